@@ -2,6 +2,8 @@
 
 import os
 import platform
+import shutil
+import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
@@ -9,6 +11,8 @@ from pathlib import Path
 
 SHARED = Path(os.environ.get("COHORTSIFT_SHARED", Path(__file__).parents[2] / "shared"))
 CACHE = Path(__file__).parent / ".cache"
+COMMAND = [str(Path(sys.executable).with_name("cohortsift"))]
+RSCRIPT = os.environ.get("RSCRIPT") or shutil.which("Rscript")
 
 
 def best_time(work: Callable[[], object], repeats: int = 3) -> float:

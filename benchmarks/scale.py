@@ -15,9 +15,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.common import SHARED, best_time, machine, print_table
+from benchmarks.common import COMMAND, SHARED, best_time, machine, print_table
 
-COMMAND = [str(Path(sys.executable).with_name("cohortsift"))]
 N_CAUSES = 10
 
 

@@ -21,14 +21,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.common import SHARED, best_time, machine, print_table
+from benchmarks.common import RSCRIPT, SHARED, best_time, machine, print_table
 from benchmarks.speed_limits import THREADS, report_instructions, report_limits
 from cohortsift.cohort import PackedCalls, Table
 from cohortsift.information.threads import thread_count
 from cohortsift.selection.information import rank
 from cohortsift.selection.votes import vote
 
-RSCRIPT = os.environ.get("RSCRIPT") or shutil.which("Rscript")
 TARGETS = {"mim": 3, "mrmr": 30, "jmi": 60, "cmim": 3, "disr": 60}
 
 

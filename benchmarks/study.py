@@ -1,0 +1,139 @@
+"""A whole study beside the same resampling of glmnet in R, and the start of the small commands.
+
+    python -m benchmarks.study [glmnet] [start] [cores]
+
+glmnet needs Rscript, on PATH or in the RSCRIPT variable. It runs on one core, as it does by
+default, and cohortsift with its defaults on all. Each is timed in turn, and the best run counts.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+import warnings
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+import cohortsift as cs
+from benchmarks.common import COMMAND, RSCRIPT, SHARED, best_time, machine, print_table
+from cohortsift.models.preparation import Preparation
+from cohortsift.runs.settings import Settings
+from cohortsift.study.prepare.study import read_candidates
+from cohortsift.study.select import DEFAULT_K
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    data: Path
+    options: dict[str, Any]
+    #: How often each side is timed.
+    repeats: int = 3
+
+    def select(self, **more: Any) -> cs.Run:
+        with warnings.catch_warnings(action="ignore"):
+            return cs.select(self.data, **self.options, **more)
+
+    def command(self, out: Path) -> None:
+        words = ["select", self.data, "--out", out]
+        for name, given in self.options.items():
+            for value in given if isinstance(given, list) else [given]:
+                words += ["-k" if name == "k" else f"--{name}", value]
+        run(*COMMAND, *words)
+
+    def glmnet(self, scratch: Path) -> float:
+        """On the same candidates, as indicators and standardised numbers with the mean filled in."""
+        people, _, table = read_candidates(Settings.of(data=self.data, **self.options))
+        outcome, is_timed = people.outcome, "time" in self.options
+        frame = pd.DataFrame(Preparation.fit(table).transform(table))
+        frame.insert(0, "time", outcome.time if is_timed else 1)
+        frame.insert(1, "event", outcome.status == 1 if is_timed else outcome.labels)
+        frame.astype(float).to_csv(scratch / "terms.csv", index=False)
+        script, family = Path(__file__).with_name("glmnet.R"), "cox" if is_timed else "binomial"
+        words = RSCRIPT, script, scratch / "terms.csv", family, self.options.get("k", DEFAULT_K)
+        return min(float(run(*words)) for _ in range(self.repeats))
+
+
+def run(*words: object) -> str:
+    return subprocess.run([*map(str, words)], capture_output=True, text=True, check=True).stdout
+
+
+def jobs(scratch: Path) -> dict[str, Job]:
+    found = {}
+    heart = {"k": 6, "time": "days", "case": "Died", "competing": "Transplant"}
+    for name, simulated, options in [
+        ("demo", cs.simulate_pain(), {"k": 10}),
+        ("survival demo", cs.simulate_survival(), heart),
+    ]:
+        data, codebook = (scratch / f"{name} {part}.csv" for part in ("data", "codebook"))
+        simulated.data.to_csv(data, index=False)
+        simulated.codebook.to_csv(codebook, index=False)
+        found[name] = Job(name, data, {"codebook": codebook, "outcome": simulated.outcome} | options)
+    death = json.loads((SHARED / "cohorts/support2/tasks.json").read_text())[0]
+    for name, folder, options in [
+        ("NHANES", "surveys/nhanes_2017", {"outcome": "y_depression", "exclude": ["DPQ*", "y_*"]}),
+        (
+            "SUPPORT",
+            "cohorts/support2",
+            {"outcome": "death", "time": "days", "exclude": death["exclude"]},
+        ),
+    ]:
+        options["codebook"] = SHARED / folder / "codebook.csv"
+        found[name] = Job(name, SHARED / folder / "data.csv.gz", options, repeats=2)
+    return found
+
+
+def glmnet(scratch: Path) -> None:
+    def rows():
+        for job in jobs(scratch).values():
+            job.command(scratch / "run")  # Fills the caches of embeddings and compiled code.
+            theirs, data = job.glmnet(scratch), job.select().summary["data"]
+            ours = best_time(job.select, job.repeats)
+            whole = best_time(partial(job.command, scratch / "run"), job.repeats)
+            size = f"{job.name}, {data['rows']:,} × {data['candidates']:,}"
+            figures = (theirs, ours, theirs / ours, whole, whole / theirs)
+            yield size, *(f"{each:.2f}" for each in figures)
+
+    headers = ["glmnet, s", "cs.select, s", "Times faster", "The command, s", "Times as long"]
+    print_table(["Study", *headers], rows())
+
+
+def start(scratch: Path) -> None:
+    demo = jobs(scratch)["demo"]
+    demo.command(scratch / "run")
+    reading = (demo.data, "--codebook", demo.options["codebook"])
+    commands = {
+        "import pandas, sklearn": (sys.executable, "-c", "import pandas, sklearn"),
+        "--help": (*COMMAND, "--help"),
+        "inspect": (*COMMAND, "inspect", *reading),
+        "predict": (*COMMAND, "predict", scratch / "run", *reading, "--out", scratch / "s.csv"),
+    }
+    times = {name: best_time(partial(run, *words), 7) for name, words in commands.items()}
+    bare = times["import pandas, sklearn"]
+    rows = [(name, f"{each:.2f}", f"{each / bare:.2f}") for name, each in times.items()]
+    print_table(["Start", "s", "Times as long"], rows)
+
+
+def cores(scratch: Path) -> None:
+    job = jobs(scratch)["NHANES"]
+    one, two = (job.select(jobs=count) for count in (1, 2))
+    is_same = one.performance == two.performance and one.selected.equals(two.selected)
+    one, two = (best_time(partial(job.select, jobs=count)) for count in (1, 2))
+    row = (job.name, f"{one:.2f}", f"{two:.2f}", f"{one / two:.2f}", is_same)
+    print_table(["cs.select", "One core, s", "Two, s", "Times faster", "The same results"], [row])
+
+
+SECTIONS = {each.__name__: each for each in (glmnet, start, cores)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", default=SECTIONS, help=", ".join(SECTIONS))
+    print(machine())
+    for section in parser.parse_args().sections:
+        with tempfile.TemporaryDirectory() as folder:
+            SECTIONS[section](Path(folder))
