@@ -8,7 +8,6 @@ requirements-speed.txt. Our times include input checks, binning and packing, but
 
 import argparse
 import os
-import shutil
 import subprocess
 import tempfile
 import time

@@ -47,7 +47,7 @@ class Job:
         run(*COMMAND, *words)
 
     def glmnet(self, scratch: Path) -> float:
-        """On the same candidates, as indicators and standardised numbers with the mean filled in."""
+        """On the same candidates, as indicators and standardised numbers, filled by the mean."""
         people, _, table = read_candidates(Settings.of(data=self.data, **self.options))
         outcome, is_timed = people.outcome, "time" in self.options
         frame = pd.DataFrame(Preparation.fit(table).transform(table))
@@ -73,7 +73,9 @@ def jobs(scratch: Path) -> dict[str, Job]:
         data, codebook = (scratch / f"{name} {part}.csv" for part in ("data", "codebook"))
         simulated.data.to_csv(data, index=False)
         simulated.codebook.to_csv(codebook, index=False)
-        found[name] = Job(name, data, {"codebook": codebook, "outcome": simulated.outcome} | options)
+        found[name] = Job(
+            name, data, {"codebook": codebook, "outcome": simulated.outcome} | options
+        )
     death = json.loads((SHARED / "cohorts/support2/tasks.json").read_text())[0]
     for name, folder, options in [
         ("NHANES", "surveys/nhanes_2017", {"outcome": "y_depression", "exclude": ["DPQ*", "y_*"]}),

@@ -7,10 +7,11 @@ from cohortsift._version import __version__
 from cohortsift.errors import CohortsiftWarning, InputError
 
 if TYPE_CHECKING:
-    from cohortsift.api import Run, compare, load_run, select
+    from cohortsift.api import compare, select
     from cohortsift.cohort import Cohort
     from cohortsift.readers import read_cohort
     from cohortsift.report import figures
+    from cohortsift.run import Run, load_run
     from cohortsift.selection.baselines import BaselineSelector
     from cohortsift.selection.decoys import real_picks
     from cohortsift.selection.guided import GuidedClassifier, GuidedRegressor, GuidedSurvival
@@ -49,7 +50,8 @@ __all__ = [
 
 # Loaded on first use, so that `cohortsift --help` need not wait for pandas and numba.
 _NAMES_IN = {
-    "api": ("Run", "compare", "load_run", "select"),
+    "api": ("compare", "select"),
+    "run": ("Run", "load_run"),
     "cohort": ("Cohort",),
     "readers": ("read_cohort",),
     "selection.baselines": ("BaselineSelector",),

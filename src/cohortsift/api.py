@@ -1,114 +1,37 @@
-"""What the commands do, as functions: run a study, draw its report, load a run."""
+"""``select`` and ``compare`` as functions: run a study, and draw its report."""
 
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
 
-import pandas as pd
 from joblib import effective_n_jobs
 
-from cohortsift.errors import CohortsiftWarning, InputError, PrivateWarning
-from cohortsift.information.compiled import on_compiling
+from cohortsift.compiled import on_compiling
+from cohortsift.errors import CohortsiftWarning, InputError, PrivateWarning, is_quiet
 from cohortsift.options import CompareOptions, SelectOptions, shows_options
-from cohortsift.runs.files import MODEL, MODEL_IN_POINTS, MODEL_WITH_CONFOUNDERS, STUDY
+from cohortsift.readers.alike import Source
+from cohortsift.run import Run, load_run
+from cohortsift.runs.files import STUDY
 from cohortsift.runs.findings import Findings, check_out
 from cohortsift.runs.folder import check_replaceable, locked
 from cohortsift.runs.loading import stored_summary
 from cohortsift.runs.migrations import FORMAT_1_SETTINGS
-from cohortsift.runs.record import CROSS_VALIDATION
 from cohortsift.runs.settings import Settings, read_study
 from cohortsift.study.compare import prepare_compare, run_compare
 from cohortsift.study.conclude.confounding import write_balanced
 from cohortsift.study.conclude.provenance import warn_of_changed_inputs
-from cohortsift.study.prepare.arguments import InMemory, Source, separate
-from cohortsift.study.prepare.external import read_like
-from cohortsift.study.prepare.people import arranged
+from cohortsift.study.prepare.arguments import InMemory, separate
 from cohortsift.study.prepare.study import Study
 from cohortsift.study.progress import Progress
 from cohortsift.study.select import prepare_select, run_select
 from cohortsift.study.validate.runner import Checkpoints, single_threaded
 
-_COMPILING = "Compiling the counting kernel for this processor. Later runs skip this."
+__all__ = ["Run", "compare", "load_run", "select"]
 
-
-class Run(Findings):
-    """What a study found.
-
-    Attributes
-    ----------
-    selected : DataFrame, a row a pick
-    performance : ``{"cross_validation": {"auroc": ..., "auroc_interval": [...], ...}, ...}``
-    results : DataFrame, a row for each model that was tried
-    summary, settings, tables : the content of run.json, study.toml and the CSV files
-    """
-
-    @property
-    def selected(self) -> pd.DataFrame:
-        return self.tables["selected"]
-
-    @property
-    def results(self) -> pd.DataFrame:
-        return self.tables["results"]
-
-    @cached_property
-    def summary(self) -> dict[str, Any]:
-        return self.record.model_dump(mode="json")
-
-    @property
-    def performance(self) -> dict[str, Any]:
-        return self.summary["performance"]  # type: ignore[no-any-return]
-
-    def predict(
-        self, data: Source, *, with_confounders: bool = False, **reading: Any
-    ) -> pd.DataFrame:
-        """Score new people, from anything that ``read_cohort`` reads; ``reading`` is for that.
-
-        Gives their ids, the ``probability`` or ``prediction``, what was unanswered or unseen, and
-        any ``points``.
-        """
-        name = MODEL_WITH_CONFOUNDERS if with_confounders else MODEL
-        if name not in self.models:
-            raise InputError("This run had no confounders, so it has no model that adds them.")
-        model, settings = self.models[name], self.settings
-        variables = [each.variable for each in model.variables]
-        as_read, options = read_like(data, variables, settings.reading, reading)
-        cohort = arranged(as_read, (), options, settings.group)
-        ids = cohort.columns(cohort.id_columns)
-        if isinstance(data, pd.DataFrame) and ids.equals(as_read.columns(ids.columns)):
-            ids.index = data.index
-        predictions = model.predict(cohort)
-        if MODEL_IN_POINTS in self.models:
-            is_silent = predictions["unanswered"] == len(variables)
-            predictions = predictions.join(self.models[MODEL_IN_POINTS].add_up(cohort)[~is_silent])
-        predictions = predictions.set_axis(ids.index)
-        ids = ids.rename(columns={name: f"{name}_id" for name in predictions})
-        return pd.concat([ids, predictions], axis=1)
-
-    def save(self, out: str | Path) -> "Run":
-        """Write the run folder with its report. An earlier run there stays whole until then."""
-        with locked(Path(out)):
-            return self._saved(Path(out))
-
-    def _saved(self, out: Path) -> "Run":
-        from cohortsift.report import write_report
-
-        return replace(self, record=self.write(out, write_report), folder=out)
-
-    def __repr__(self) -> str:
-        metric, model = self.record.headline, self.record.model
-        return (
-            f"<Run: {model.method}, {len(self.selected)} variables, cross-validated "
-            f"{metric.label} {self.record.performance[CROSS_VALIDATION][metric.key].value:.3f}>"
-        )
-
-    def _repr_html_(self) -> str:
-        from cohortsift.report import notebook_html
-
-        return notebook_html(self)
+_COMPILING = "Compiling the arithmetic for this processor. Later runs skip this."
 
 
 @shows_options(SelectOptions, Settings)
@@ -148,11 +71,6 @@ def compare(
     """
     work = partial(run_compare, scheduler=options.pop("scheduler", None))
     return _conduct(prepare_compare, work, cohort, progress, dict(options, outcome=outcome))
-
-
-def load_run(folder: str | Path, *, trusted: tuple[str, ...] = ()) -> Run:
-    """Open a run folder. Nothing is unpickled; ``trusted`` names types of your own classifier."""
-    return Run.load(folder, tuple(trusted))
 
 
 def _conduct(
@@ -199,7 +117,7 @@ def _kept_warnings(progress: Progress | None) -> Iterator[list[str]]:
     kept: list[str] = []
 
     def note(message: Any, *_: Any, **__: Any) -> None:
-        if str(message) not in seen:
+        if str(message) not in seen and not is_quiet.get():
             seen[str(message)] = message
             if isinstance(message, CohortsiftWarning) and not isinstance(message, PrivateWarning):
                 kept.append(str(message))

@@ -3,7 +3,9 @@
 import difflib
 import errno
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 
 class InputError(ValueError):
@@ -35,8 +37,23 @@ class PrivateWarning(CohortsiftWarning):
     """A warning that names people. It is shown to the user, and kept out of the run folder."""
 
 
+#: Python's own filters hold for every thread at once.
+is_quiet = ContextVar("is_quiet", default=False)
+
+
 def warn(message: str) -> None:
-    warnings.warn(message, CohortsiftWarning, stacklevel=3)
+    if not is_quiet.get():
+        warnings.warn(message, CohortsiftWarning, stacklevel=3)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Drop this thread's warnings, as a resample's only repeat those of the fit on all rows."""
+    token = is_quiet.set(True)
+    try:
+        yield
+    finally:
+        is_quiet.reset(token)
 
 
 def listing(items: Iterable[object], *, most: int = 5, quote: bool = True) -> str:

@@ -6,12 +6,13 @@ from typing import NamedTuple, Self, cast
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc, fdtrc, log_ndtr, ndtri, stdtr, stdtrit
+from scipy.special import chdtrc, fdtrc, log_ndtr, stdtr
 
 from cohortsift.association.firth import firth_fit
 from cohortsift.outcomes import Outcome
 from cohortsift.outcomes.base import DIFFERENCE
 from cohortsift.stats.confounders import confounders_of
+from cohortsift.stats.intervals import reach_of
 from cohortsift.stats.newton import Floats, RowLoss, minimise
 from cohortsift.stats.sampling import Sampling
 
@@ -172,10 +173,6 @@ def log_p_of(z: Floats, freedom: float) -> Floats:
         return np.asarray(np.log(2) + log_ndtr(-np.abs(z)))
     p, beyond = 2 * stdtr(freedom, -np.abs(z)), np.sqrt(freedom * np.log1p(z**2 / freedom))
     return np.where(p > 1e-300, np.log(p.clip(1e-300)), log_p_of(beyond, np.inf))
-
-
-def reach_of(freedom: float) -> float:
-    return float(ndtri(0.975) if np.isinf(freedom) else stdtrit(freedom, 0.975))
 
 
 def _joint_log_p(effects: Floats, covariance: Floats, freedom: float) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cohortsift.cohort import Table
-from cohortsift.information.compiled import kernel
+from cohortsift.compiled import kernel
 from cohortsift.information.sums import power_sums
 from cohortsift.stats.newton import Floats
 

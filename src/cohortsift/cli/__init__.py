@@ -1,5 +1,7 @@
 """The command line. Commands import their work when they run, so that --help is quick."""
 
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -71,11 +73,18 @@ def _as_meant(argument: str) -> str:
     return os.path.expanduser(argument) if argument[:2] in ("~/", "~\\") else argument  # noqa: PTH111
 
 
+def _spare_the_collector() -> None:
+    """The libraries' many objects live to the end, and would be searched again and again."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+
+
 def main(arguments: list[str] | None = None) -> None:
     """Exit with 0 when done, 2 when the input or the options are at fault, 1 otherwise."""
     spell_what_cannot_be_encoded()
-    # Left to fetch them itself, Typer on Windows turns --exclude "pain*" into the names of files.
     if arguments is None:
+        _spare_the_collector()
+        # Left to fetch them itself, Typer on Windows turns --exclude "pain*" into files' names.
         arguments = [*map(_as_meant, sys.argv[1:])] if sys.platform == "win32" else sys.argv[1:]
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: show_warning(str(message))

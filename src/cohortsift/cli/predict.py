@@ -23,8 +23,8 @@ def predict(
     reading: dict[str, Any],
 ) -> None:
     """Score new people with a run's model."""
-    from cohortsift.api import load_run
     from cohortsift.readers.writing import refuse_overwriting, write_csv
+    from cohortsift.run import load_run
     from cohortsift.runs.checksums import input_checksum
 
     loaded = load_run(run)

@@ -4,7 +4,6 @@ from functools import partial
 
 import pandas as pd
 
-from cohortsift.api import Run
 from cohortsift.cli.console import out, say, show_table
 from cohortsift.errors import counted, listing
 from cohortsift.report.associations import in_words, linked
@@ -12,6 +11,7 @@ from cohortsift.report.fading import Fading
 from cohortsift.report.overview import beyond_groups
 from cohortsift.report.phrases import dropped, estimate, number, people, winner
 from cohortsift.report.views import contenders, with_interval
+from cohortsift.run import Run
 from cohortsift.runs.files import CALCULATOR, CARD, REPORT
 from cohortsift.runs.record import CROSS_VALIDATION, EXTERNAL, HOLD_OUT, TITLES, Confounders, Grid
 

@@ -162,7 +162,10 @@ class Table:
     def take(self, rows: NDArray[Any]) -> Self:
         """The given rows, by position."""
         packed = None if self.packed is None else self.packed.take(rows)
-        return replace(self, dense=self.dense[rows], packed=packed)
+        rows, dense = np.asarray(rows), self.dense
+        if dense.flags.f_contiguous and rows.dtype.kind in "iu":  # It stays stored by columns.
+            return replace(self, dense=dense.T.take(rows, axis=1).T, packed=packed)
+        return replace(self, dense=dense[rows], packed=packed)
 
     def beside(self, other: "Table") -> "Table":
         """These columns, unpacked, and then the other table's."""
@@ -195,7 +198,7 @@ class Table:
         return replace(
             self,
             dense=dense,
-            names=[self.names[column] for column in columns],
+            names=[self.names[column] for column in columns.tolist()],
             nominal=self.nominal[columns],
             genotype=self.genotype[columns],
             packed=None,
@@ -249,7 +252,7 @@ def encode(frame: pd.DataFrame, levels: Levels) -> tuple[NDArray[Any], dict[str,
 
     Such answers become NaN; the caller decides whether to go on.
     """
-    values = np.empty(frame.shape)
+    values = np.empty(frame.shape, order="F")
     unseen: dict[str, list[Code]] = {}
     plain = np.array([name not in levels for name in frame.columns], bool)
     try:

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from cohortsift.cohort import PackedCalls
 from cohortsift.cohort.calls import COPIES_OF_CODE, MISSING_CALL
+from cohortsift.compiled import read_only
 from cohortsift.information.columns import Columns, FewLevels
-from cohortsift.information.compiled import read_only
 from cohortsift.information.cuts import FEW_VALUES, scan_bytes
 from cohortsift.information.lanes import LANES
 from cohortsift.information.layout import lay_out

@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from cohortsift.information.compiled import inlined, kernel
+from cohortsift.compiled import inlined, kernel
 from cohortsift.information.counting import Chance, Floats, Others, Tiles
 from cohortsift.information.lanes import LANES
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cohortsift.information.compiled import inlined, kernel
+from cohortsift.compiled import inlined, kernel
 from cohortsift.information.lanes import (
     LANES,
     at_least,

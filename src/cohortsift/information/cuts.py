@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cohortsift.information.compiled import inlined, kernel
+from cohortsift.compiled import inlined, kernel
 
 #: A column with at most this many distinct values is taken as it is.
 FEW_VALUES = 10

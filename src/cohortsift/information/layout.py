@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cohortsift.information.compiled import kernel
+from cohortsift.compiled import kernel
 
 WORD = 64
 _SPARE_BLOCKS = 32

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cohortsift.information.compiled import inlined, kernel
+from cohortsift.compiled import inlined, kernel
 from cohortsift.information.counting import Chance, Floats, Others, Tiles, sum_tables
 from cohortsift.information.lanes import LANES
 from cohortsift.information.layout import Layout

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cohortsift.compiled import inlined, kernel, read_only
 from cohortsift.information.columns import FewLevels
-from cohortsift.information.compiled import inlined, kernel, read_only
 from cohortsift.information.lanes import (
     LANES,
     equal,

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from cohortsift.cohort import PackedCalls, Table
 from cohortsift.cohort.calls import COPIES_OF_CODE, MISSING_CALL
-from cohortsift.information.compiled import kernel, read_only
+from cohortsift.compiled import kernel, read_only
 from cohortsift.information.lanes import LANES, load, prefetch, store
 from cohortsift.information.threads import spread
 

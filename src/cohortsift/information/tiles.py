@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from cohortsift.compiled import kernel
 from cohortsift.information.columns import MOST_PLANE_LEVELS, Columns, tiled
-from cohortsift.information.compiled import kernel
 from cohortsift.information.counting import Floats, Others, Tiles, count_margins
 from cohortsift.information.lanes import LANES, lowest_bit
 from cohortsift.information.layout import WORD, Layout

@@ -3,47 +3,60 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.special import chdtrc, logsumexp, softmax
+from scipy.special import chdtrc
 
+from cohortsift.compiled import dense, kernel
+from cohortsift.models.evaluation import TermArrays
 from cohortsift.models.terms import Curve
 from cohortsift.outcomes import Outcome
 from cohortsift.stats.newton import Floats, Loss, minimise
 
+#: Whole numbers within a range this wide are the points of a scale.
+WIDEST_SCALE = 10
 #: How large a departure may be: each of these is as likely as the others. They are standard
 #: deviations for a score on whose scale a row carries one unit of information.
 SIZES = np.array([0.1, 0.2, 0.4, 0.8])
 
 
 def chance_of_departure(
-    groups: NDArray[np.intp], line: Floats, response: Floats, weights: Floats
+    values: Floats, lowest: Floats, line: Floats, response: Floats, weights: Floats
 ) -> Floats:
     """For every column at once: the p-value of its groups' means about a least-squares line.
 
-    It is only a screen, as a line in the log odds is none in the risk. Group 0 is no answer.
+    It is only a screen, as a line in the log odds is none in the risk. A scale is grouped by its
+    points, from ``lowest``. Where that is NaN, the column is cut into five bands of ``line``.
     """
-    n_groups, n_columns = int(groups.max()) + 1, groups.shape[1]
-    cells = (groups + n_groups * np.arange(n_columns)).ravel()
-
-    def by_group(values: Floats) -> Floats:
-        each = np.broadcast_to(values, groups.shape).ravel()
-        return (
-            np.bincount(cells, each, n_groups * n_columns)
-            .reshape(n_columns, -1)[:, 1:]
-            .astype(float)
-        )
-
-    counts = by_group(weights[:, None])
+    by_group = np.zeros((values.shape[1], WIDEST_SCALE + 2, 2 + response.shape[1]))
+    weighted = dense(weights[:, None] * response)
+    _sum_groups(dense(values.T), lowest, dense(line.T), dense(weights), weighted, by_group)
+    counts, lines, *responses = by_group.transpose(2, 0, 1)
     total, filled = np.maximum(counts.sum(axis=1), 1e-300), np.maximum(counts, 1e-300)
-    x = by_group(line * weights[:, None]) / filled
+    x = lines / filled
     x -= (np.vecdot(counts, x) / total)[:, None]
-    departure = np.zeros(n_columns)
-    for column in response.T:
-        sums = by_group((column * weights)[:, None])
+    departure = np.zeros(len(counts))
+    for sums in responses:
         straight = np.vecdot(sums, x) ** 2 / np.maximum(np.vecdot(counts, x**2), 1e-300)
         departure += np.vecdot(sums, sums / filled) - sums.sum(axis=1) ** 2 / total - straight
     freedom = ((counts > 0).sum(axis=1) - 2) * max(response.shape[1] - 1, 1)
     return np.where(freedom > 0, chdtrc(freedom.clip(1), departure.clip(0)), 1)
+
+
+@kernel
+def _sum_groups(
+    columns: Floats, lowest: Floats, lines: Floats, weights: Floats, responses: Floats, sums: Floats
+) -> None:
+    for at in range(len(columns)):
+        column, line, own, low = columns[at], lines[at], sums[at], lowest[at]
+        for row in range(len(column)):
+            value, z, weight = column[row], line[row], weights[row]
+            if value == value:
+                place = value - low if low == low else min(max(z * 1.25, -2.0), 2.0) + 2
+                group = np.uintp(min(place + 0.5, len(own) - 1))
+                own[group, 0] += weight
+                own[group, 1] += weight * z
+                own[group, 2] += responses[row, 0]
+                for more in range(1, responses.shape[1]):
+                    own[group, 2 + more] += responses[row, more]
 
 
 @dataclass(frozen=True)
@@ -68,29 +81,34 @@ class Bend:
         self, values: Floats, outcome: Outcome, weights: Floats, bar: float
     ) -> tuple[Curve, float] | None:
         """The fitted curve and its log Bayes factor over the line, if that passes ``bar``."""
-        rows = np.flatnonzero(~np.isnan(values) & (weights > 0))
-        outcome, weights = outcome.take(rows).under(weights[rows]), weights[rows]
+        if len(rows := np.flatnonzero(~np.isnan(values) & (weights > 0))) < len(values):
+            outcome, weights = outcome.take(rows), weights[rows]
+        outcome = outcome.under(weights)
         if not outcome.varies(weights):
             return None
-        terms = np.column_stack(
-            [np.interp(values[rows], self.knots, each) for each in self.basis.T]
-        )
+        n_terms, values, information = self.basis.shape[1], values[rows], outcome.information
+        if outcome.has_classes:  # People with the same answer and class are one weighted row.
+            values, outcome, weights = _merged(values, outcome, weights)
+        curves = TermArrays.of_curves(self.knots[:, None].repeat(n_terms, axis=1), self.basis)
+        terms = curves.unscaled(values[None].repeat(n_terms, axis=0).T)
         terms -= weights @ terms / weights.sum()
         n_scores, baseline = outcome.n_scores, outcome.baseline(weights)
         bent = slice(n_scores, n_scores * terms.shape[1])
 
         start = np.append(np.zeros(n_scores), baseline)
-        precision = np.append(np.ones(n_scores), 1e-6 + 0 * baseline) * outcome.information
+        precision = np.append(np.ones(n_scores), 1e-6 + 0 * baseline) * information
         line = minimise(outcome.loss(terms[:, :1]), start, weights, precision, start).parameters[0]
         loss, none = outcome.loss(terms), np.zeros(bent.stop - bent.start)
-        start, precision = (np.insert(each, n_scores, none) for each in (line, precision))
-        factors = _log_bayes_factors(
-            loss, start, weights, precision, bent, variances := SIZES**2 / outcome.information
+        start, precision = (
+            np.concatenate([each[:n_scores], none, each[n_scores:]]) for each in (line, precision)
         )
-        if (evidence := float(logsumexp(factors) - np.log(len(SIZES)))) < bar:
+        factors = _log_bayes_factors(
+            loss, start, weights, precision, bent, variances := SIZES**2 / information
+        )
+        if (evidence := float((total := np.logaddexp.reduce(factors)) - np.log(len(SIZES)))) < bar:
             return None
 
-        precision[bent] = softmax(factors) @ (1 / variances)
+        precision[bent] = np.exp(factors - total) @ (1 / variances)
         fitted = minimise(
             loss, start, weights, precision, np.where(precision < 1e-3, start, 0)
         ).parameters[0]
@@ -99,8 +117,19 @@ class Bend:
             departures = self.basis[:, 1:] @ fitted[bent].reshape(-1, n_scores)
             heights = np.linalg.svd(departures - departures.mean(axis=0))[0]
         # It rises on the whole, so that the sign of its coefficient is that of the effect.
-        heights = heights * np.copysign(1, np.cov(heights[:, 0], self.basis[:, 0])[0, 1])
+        heights = heights * np.copysign(
+            1, (heights[:, 0] - heights[:, 0].mean()) @ self.basis[:, 0]
+        )
         return Curve(tuple(self.knots.tolist()), tuple(heights[:, 0].tolist())), evidence
+
+
+def _merged(values: Floats, outcome: Outcome, weights: Floats) -> tuple[Floats, Outcome, Floats]:
+    cells = np.searchsorted(np.unique(values), values) * (outcome.labels.max() + 1) + outcome.labels
+    totals = np.bincount(cells, weights).astype(float)
+    examples = np.empty(len(totals), np.intp)
+    examples[cells] = np.arange(len(cells))
+    examples = examples[totals > 0]
+    return values[examples], outcome.take(examples), totals[totals > 0]
 
 
 def _log_bayes_factors(
@@ -108,9 +137,12 @@ def _log_bayes_factors(
 ) -> Floats:
     """For each prior variance of the ``bent`` parameters, by a second-order view from the line."""
     gradient, curvature = loss.derivatives(line[None], weights[None])
-    whole, rest = curvature()[0] + np.diag(precision), np.delete(np.arange(len(line)), bent)
+    whole, rest = (
+        curvature()[0] + np.diag(precision),
+        [*range(bent.start), *range(bent.stop, len(line))],
+    )
     mixed = whole[bent, rest]
-    own = whole[bent, bent] - mixed @ np.linalg.solve(whole[np.ix_(rest, rest)], mixed.T)
+    own = whole[bent, bent] - mixed @ np.linalg.solve(whole[rest][:, rest], mixed.T)
     strengths, axes = np.linalg.eigh(own)
     gains, pulls = (
         np.outer(variances, strengths.clip(0)),

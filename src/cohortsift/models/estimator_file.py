@@ -5,7 +5,6 @@ from typing import Any
 from zipfile import BadZipFile
 
 from cohortsift.errors import InputError, listing
-from cohortsift.models.classifiers import import_xgboost
 
 #: What our classifiers are made of, beyond the types that skops itself trusts.
 _TRUSTED = (
@@ -37,6 +36,8 @@ def holds_rows(part: Any) -> bool:
 
 def load_estimator(path: Path, trusted: tuple[str, ...]) -> Any:
     import skops.io
+
+    from cohortsift.models.classifiers import import_xgboost
 
     try:
         needed = skops.io.get_untrusted_types(file=path)

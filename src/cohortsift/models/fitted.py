@@ -7,6 +7,8 @@ import numpy as np
 from scipy.special import softmax
 
 from cohortsift.cohort import Table
+from cohortsift.compiled import dense
+from cohortsift.models.evaluation import add_up
 from cohortsift.models.preparation import Preparation
 from cohortsift.models.terms import Array
 from cohortsift.outcomes import Link
@@ -20,7 +22,14 @@ class Linear:
     intercept: Array
 
     def scores(self, terms: Floats) -> Floats:
-        return np.asarray(terms @ self.coefficients + self.intercept)
+        """Not by BLAS, whose rounding depends on a row's place: equal rows must tie exactly."""
+        if terms.shape[1] != len(self.coefficients):
+            raise ValueError(f"Expected {len(self.coefficients)} terms, not {terms.shape[1]}.")
+        scores = np.zeros((self.coefficients.shape[1], len(terms)))
+        # Taking out a common factor leaves whole points whole, so that equal totals tie too.
+        factor = np.abs(self.coefficients).max(initial=0) or 1
+        add_up(dense(terms.T), dense(self.coefficients.T / factor), scores)
+        return np.asarray(factor * scores.T + self.intercept)
 
     def calibrated(self, slope: float, intercept: Floats) -> "Linear":
         return Linear(slope * self.coefficients, slope * self.intercept + intercept)

@@ -12,13 +12,14 @@ from scipy.special import ndtr
 from scipy.stats import rankdata
 
 from cohortsift.cohort import Table
+from cohortsift.models.bends import WIDEST_SCALE
 from cohortsift.models.fitted import FittedModel, Linear
 from cohortsift.models.preparation import Preparation
-from cohortsift.models.ranks import ROWS_A_KNOT, standardised
-from cohortsift.models.shapes import WIDEST_SCALE
+from cohortsift.models.ranks import ROWS_A_KNOT
 from cohortsift.models.terms import Steps
 from cohortsift.outcomes import Outcome
 from cohortsift.outcomes.slopes import fit_baseline
+from cohortsift.stats.moments import Moments
 from cohortsift.stats.newton import Floats
 from cohortsift.stats.rounding import roundest
 
@@ -76,7 +77,8 @@ def as_points(
     tried = [points for points in tried if max(map(max, points)) <= MOST_POINTS]
     totals = [sum(map(np.take, points, of_rows)) for points in tried]
     # By ranks, or one large and rare effect would leave the others no points.
-    ranks = standardised(rankdata([scores.round(9), *totals], axis=1).T, weights)[0]
+    ranks = rankdata([scores.round(9), *totals], axis=1).T
+    ranks = Moments.of(ranks, weights).standardised(ranks)
     fits = (weights * ranks[:, 0]) @ ranks[:, 1:] / weights.sum()
     chosen = int(np.argmax(fits >= fits.max() - _WORTH_FINER_POINTS))
     points, total = tried[chosen], np.asarray(totals[chosen])

@@ -1,15 +1,17 @@
 """From variables to a model's columns: fill, encode and scale, learned from training rows."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cohortsift.cohort import Table
-from cohortsift.models.terms import VALUE, Answer, Array, Curve, Steps, Term, Value
+from cohortsift.models.evaluation import TermArrays, answers_given
+from cohortsift.models.terms import VALUE, Answer, Array, Term, Value
 
 CLIP = 5.0
 _ARRAYS = ("variable", "fill", "center", "scale")
@@ -45,22 +47,18 @@ class Preparation:
         Two levels need one indicator. A missing answer is filled with the term's mean.
         ``shapes`` has other terms for some numbers.
         """
-        values, shapes = table.values(), shapes or {}
-        by_variable = [
-            _indicators(values[:, column]) if nominal else shapes.get(column, (VALUE,))
-            for column, nominal in enumerate(table.nominal.tolist())
-        ]
-        terms = tuple(term for each in by_variable for term in each)
+        values, nominal = np.asfortranarray(table.values(), float), np.flatnonzero(table.nominal)
+        by_variable: list[tuple[Term, ...]] = [(VALUE,)] * table.shape[1]
+        indicators = map(_indicators, answers_given(values, nominal) if len(nominal) else ())
+        for column, own in (
+            *(shapes or {}).items(),
+            *zip(nominal.tolist(), indicators, strict=True),
+        ):
+            by_variable[column] = own
+        terms = tuple(chain.from_iterable(by_variable))
         variable = np.repeat(np.arange(table.shape[1]), np.fromiter(map(len, by_variable), np.intp))
-        raw = _raw_terms(values, variable, terms)
         weights = np.ones(len(table)) if weights is None else weights
-        missing = np.isnan(raw)
-        raw[missing] = 0
-        answered = weights @ ~missing
-        mean = weights @ raw / np.where(answered > 0, answered, 1)
-        raw -= mean
-        raw[missing] = 0
-        deviation = np.sqrt(np.einsum("i,ij,ij->j", weights, raw, raw) / weights.sum())
+        mean, deviation = TermArrays.of(terms, variable).moments(values, weights)
         # Rounding leaves a constant column with a deviation a few bits above zero.
         scale = np.where(deviation > 1e-12 * np.abs(mean), deviation, np.inf)
         return cls(terms, variable, mean, mean, scale)
@@ -81,13 +79,15 @@ class Preparation:
         """Which terms are of that type."""
         return np.array([type(term) is kind for term in self.terms], bool)
 
-    def transform(self, table: Table) -> NDArray[np.float64]:
-        """Rows by terms. A term that was constant in training is 0 throughout."""
-        terms = _raw_terms(table.values(), self.variable, self.terms)
-        np.copyto(terms, self.fill, where=np.isnan(terms))
-        terms -= self.center
-        terms /= self.scale
-        np.clip(terms, -self.clip, self.clip, out=terms)
+    def transform(
+        self, table: Table, out: NDArray[np.float64] | None = None
+    ) -> NDArray[np.float64]:
+        """Rows by terms, stored by columns. A term that was constant in training is all 0."""
+        arrays, scaling = (
+            TermArrays.of(self.terms, self.variable),
+            (self.fill, self.center, self.scale),
+        )
+        terms = arrays.scaled(table.values(), scaling, self.clip, out)
         if self.unit_norm:
             length = np.linalg.norm(terms[:, self.are(Value)], axis=1, keepdims=True)
             terms[:, self.are(Value)] /= np.where(length > 0, length, 1)
@@ -121,21 +121,7 @@ class Preparation:
         return replace(parts[0], **arrays).take(np.argsort(arrays["variable"], kind="stable"))
 
 
-def _indicators(column: NDArray[Any]) -> tuple[Term, ...]:
-    present = np.unique(column[~np.isnan(column)]).astype(int).tolist()
+@lru_cache(maxsize=256)
+def _indicators(is_given: bytes) -> tuple[Term, ...]:
+    present = [level for level, mark in enumerate(is_given) if mark]
     return tuple(map(Answer, present if len(present) > 2 else present[-1:] or [0]))
-
-
-def _raw_terms(
-    values: NDArray[Any], variable: NDArray[np.intp], terms: Sequence[Term]
-) -> NDArray[np.float64]:
-    raw: NDArray[np.float64] = values.take(variable, axis=1).astype(np.float64, copy=False)
-    alike = defaultdict(list)
-    for at, term in enumerate(terms):
-        if isinstance(term, Curve | Steps):
-            raw[:, at] = term.of(raw[:, at])
-        elif not isinstance(term, Value):
-            alike[term].append(at)
-    for term, columns in alike.items():
-        raw[:, columns] = term.of(raw[:, columns])
-    return raw

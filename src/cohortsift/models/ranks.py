@@ -4,7 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, ndtr, ndtri
 
+from cohortsift.compiled import dense, kernel, summing_kernel
+from cohortsift.models.evaluation import TermArrays
 from cohortsift.models.terms import Curve
+from cohortsift.stats.moments import Moments
 from cohortsift.stats.newton import Floats
 
 #: A knot is the rounded mean of this many neighbouring rows, so it is no one's own value.
@@ -18,36 +21,58 @@ MOST_SKEW, MOST_KURTOSIS = 0.5, 6.0
 _RANKS_LEAD = 1.0
 
 
-def are_skewed(z: Floats, weights: Floats, answered: Floats) -> NDArray[np.bool_]:
-    """For standardised columns: clearly skewed, or with long tails."""
-    squares = z * z
-    skew, kurtosis = (
-        np.einsum("i,ij,ij->j", weights, squares, each) / answered for each in (z, squares)
-    )
-    by_luck = 3 * np.sqrt(6 / answered)
+def are_skewed(moments: Moments) -> NDArray[np.bool_]:
+    """Clearly skewed, or with long tails."""
+    skew, kurtosis = moments.third / moments.deviation**3, moments.fourth / moments.deviation**4
+    by_luck = 3 * np.sqrt(6 / moments.answered)
     return np.asarray((np.abs(skew) > np.maximum(MOST_SKEW, by_luck)) | (kurtosis > MOST_KURTOSIS))
 
 
-def knots_of(values: Floats, weights: Floats) -> Floats:
+def knots_of(values: Floats, weights: Floats, answered: Floats) -> Floats:
     """Knots by columns, evenly spaced in normal rank. The outermost rows lie beyond them."""
-    order = np.argsort(values, axis=0)
-    ordered = np.take_along_axis(values, order, axis=0)
-    counted = np.where(np.isnan(ordered), 0, weights[order])
-    ordered = np.nan_to_num(ordered)
-    ends = counted.cumsum(axis=0)
-    farthest = np.minimum(-ndtri(ROWS_A_KNOT / ends[-1]), _FARTHEST_KNOT)
-    knots = np.empty((len(_STEPS), values.shape[1]))
-    for at, middle in enumerate(ndtr(_STEPS * farthest) * ends[-1]):
-        rows = slice(*_rows_near(ends, middle))
-        upper, lower = middle + ROWS_A_KNOT / 2, middle - ROWS_A_KNOT / 2
-        within = np.minimum(ends[rows], upper) - np.maximum(ends[rows] - counted[rows], lower)
-        knots[at] = np.einsum("ij,ij->j", within.clip(0), ordered[rows]) / ROWS_A_KNOT
-    return _rounded(knots)
+    columns = dense(values.T)
+    order = np.argsort(np.fmin(columns, np.inf))  # Several times quicker without NaN.
+    farthest = np.minimum(-ndtri(ROWS_A_KNOT / answered), _FARTHEST_KNOT)
+    middles = ndtr(_STEPS * farthest) * answered
+    knots = np.zeros(middles.shape)
+    _sum_around(columns, order, dense(weights), middles, knots)
+    return _rounded(knots / ROWS_A_KNOT)
 
 
-def _rows_near(ends: Floats, middle: Floats) -> tuple[int, int]:
-    first = np.searchsorted(ends.max(axis=1), middle.min() - ROWS_A_KNOT)
-    return int(first), int(np.searchsorted(ends.min(axis=1), middle.max() + ROWS_A_KNOT)) + 1
+@kernel
+def _sum_around(
+    columns: Floats, order: NDArray[np.intp], weights: Floats, middles: Floats, sums: Floats
+) -> None:
+    """Sum the values whose rank, counted in weight, is within half a knot's rows of each middle."""
+    reach = ROWS_A_KNOT / 2
+    for at in range(len(columns)):
+        end, first = 0.0, 0
+        for row in order[at]:
+            value = columns[at, row]
+            if np.isnan(value):
+                break
+            start, end = end, end + weights[row]
+            while first < len(middles) and middles[first, at] + reach <= start:
+                first += 1
+            knot = first
+            while knot < len(middles) and middles[knot, at] - reach < end:
+                middle = middles[knot, at]
+                within = min(end, middle + reach) - max(start, middle - reach)
+                sums[knot, at] = sums[knot, at] + within * value
+                knot += 1
+
+
+@summing_kernel
+def _weigh_below(columns: Floats, weights: Floats, knots: Floats, below: Floats) -> None:
+    """A row at the knot counts half."""
+    for at in range(len(columns)):
+        column = columns[at]
+        for step in range(len(knots)):
+            knot, total = knots[step, at], 0.0
+            for row in range(len(column)):
+                value, weight = column[row], weights[row]
+                total += weight if value < knot else weight / 2 if value == knot else 0.0
+            below[step, at] = total
 
 
 def _rounded(knots: Floats) -> Floats:
@@ -59,22 +84,23 @@ def _rounded(knots: Floats) -> Floats:
     return np.maximum.accumulate(np.floor(knots * up / down + 0.5001) * down / up, axis=0)
 
 
-def tamed(values: Floats, weights: Floats, response: Floats) -> tuple[list[Curve], Floats]:
+def tamed(
+    values: Floats, weights: Floats, answered: Floats, response: Floats
+) -> tuple[list[Curve], Floats]:
     """For each column a curve, and the rows' heights on it, standardised.
 
     It lies between the normal rank and the value held within the outer knots, nearer to whichever
     follows the response better: some effects grow with a marker's logarithm, and some with itself.
     """
-    knots, answered = knots_of(values, weights), weights @ ~np.isnan(values)
-    below = np.array([weights @ (values < each) + weights @ (values <= each) for each in knots])
-    ranks = ndtri((below / (2 * answered)).clip(1e-3, 1 - 1e-3))
-    by_rank = np.array(
-        [np.interp(*each) for each in zip(values.T, knots.T, ranks.T, strict=True)]
-    ).T
+    knots = dense(knots_of(values, weights, answered))
+    _weigh_below(dense(values.T), dense(weights), knots, below := np.empty(knots.shape))
+    ranks = ndtri((below / answered).clip(1e-3, 1 - 1e-3))
+    by_rank = TermArrays.of_curves(knots, ranks).unscaled(values)
     ends, fits = [], []
     for heights, at_rows in [(ranks, by_rank), (knots, values.clip(knots[0], knots[-1]))]:
-        z, mean, deviation = standardised(at_rows, weights)
-        ends.append(((heights - mean) / deviation, z))
+        moments = Moments.of(at_rows, weights)
+        z = moments.standardised(at_rows)
+        ends.append(((heights - moments.mean) / moments.deviation, z))
         fits.append((((weights * response.T) @ z) ** 2).sum(axis=0) / answered)
     share = expit((fits[1] - fits[0] - _RANKS_LEAD) / 2)
     heights, z = ((1 - share) * a + share * b for a, b in zip(*ends, strict=True))
@@ -83,16 +109,3 @@ def tamed(values: Floats, weights: Floats, response: Floats) -> tuple[list[Curve
         for pair in zip(knots.T.tolist(), heights.T.tolist(), strict=True)
     )
     return [Curve(tuple(each), tuple(each.values())) for each in points], z
-
-
-def standardised(values: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
-    """With 0 for a missing value; and the columns' means and deviations."""
-    missing = np.isnan(values)
-    z, answered = np.where(missing, 0, values), weights @ ~missing
-    mean = weights @ z / answered
-    z -= mean
-    z[missing] = 0
-    deviation = np.sqrt(np.einsum("i,ij,ij->j", weights, z, z) / answered)
-    deviation[deviation <= 1e-12 * np.abs(mean)] = np.inf
-    z /= deviation
-    return z, mean, deviation

@@ -8,22 +8,20 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from cohortsift.cohort import Table
-from cohortsift.models.bends import Bend, chance_of_departure
+from cohortsift.models.bends import WIDEST_SCALE, Bend, chance_of_departure
 from cohortsift.models.preparation import Preparation
 from cohortsift.models.ranks import (
     FEWEST_ROWS,
     ROWS_A_KNOT,
     are_skewed,
     knots_of,
-    standardised,
     tamed,
 )
 from cohortsift.models.terms import VALUE, Curve, Term
 from cohortsift.outcomes import Outcome
+from cohortsift.stats.moments import Moments
 from cohortsift.stats.newton import Floats
 
-#: Whole numbers within a range this wide are the points of a scale.
-WIDEST_SCALE = 10
 #: A curve's Bayes factor over the line must pass this for each variable that could have had one,
 #: counting no fewer than so many.
 ODDS_A_VARIABLE, FEWEST_VARIABLES = 3.0, 20
@@ -92,38 +90,34 @@ def shapes_of(
     if groups is not None:  # A person's rows may say no more than one of them does.
         weights = weights * len(np.unique(groups)) / len(groups)
     columns = np.flatnonzero(~table.nominal)
-    values = table.select(columns).values().astype(float, copy=False)
-    values = values if weights.all() else np.where(weights[:, None] > 0, values, np.nan)
-    missing = np.isnan(values)
+    values = np.asfortranarray(table.select(columns).values(), float)
+    values = values if weights.all() else np.where(weights > 0, values.T, np.nan).T
+    moments = Moments.of(values, weights)
     low, high = np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)
-    is_scale = (high - low <= WIDEST_SCALE) & ((values == np.rint(values)) | missing).all(axis=0)
-    is_scale |= table.genotype[columns]
-    answered = weights @ ~missing
-    usable = (answered >= FEWEST_ROWS) & (high > low) & ~(is_scale & (high - low <= 1))
+    is_scale = (high - low <= WIDEST_SCALE) & (moments.n_fractions == 0) | table.genotype[columns]
+    usable = (moments.answered >= FEWEST_ROWS) & (high > low) & ~(is_scale & (high - low <= 1))
     if not usable.any():
         return Shapes()
-    columns, values, is_scale, low = (
-        columns[usable],
-        values[:, usable],
-        is_scale[usable],
-        low[usable],
-    )
+    if not usable.all():
+        columns, is_scale, low = columns[usable], is_scale[usable], low[usable]
+        values, moments = values.T[usable].T, moments.take(usable)
 
-    z, response, lines = standardised(values, weights)[0], outcome.response(weights), {}
-    if len(skewed := np.flatnonzero(~is_scale & are_skewed(z, weights, answered[usable]))):
-        ranks, z[:, skewed] = tamed(np.asfortranarray(values[:, skewed]), weights, response)
+    z, response, lines = moments.standardised(values), outcome.response(weights), {}
+    if len(skewed := np.flatnonzero(~is_scale & are_skewed(moments))):
+        own = values.T[skewed].T
+        ranks, z[:, skewed] = tamed(own, weights, moments.answered[skewed], response)
         lines = dict(zip(skewed.tolist(), ranks, strict=True))
     terms: dict[int, tuple[Term, ...]] = {int(columns[at]): (line,) for at, line in lines.items()}
     if not curves:
         return Shapes(terms)
-    places = np.where(is_scale, values - np.floor(low), (z * 1.25).clip(-2, 2) + 2 + 0 * values)
-    chances = chance_of_departure(np.nan_to_num(places + 1.5).astype(np.intp), z, response, weights)
+    lowest = np.where(is_scale, np.floor(low), np.nan)
+    chances = chance_of_departure(values, lowest, z, response, weights)
     factor, doubtful = ODDS_A_VARIABLE * max(n_variables or table.shape[1], FEWEST_VARIABLES), {}
     for at in np.argsort(chances, kind="stable")[:_MOST_FITTED].tolist():
         if chances[at] > _SCREEN / factor:
             break
         line = lines.get(at, VALUE)
-        bend = _bend(values[:, at], weights, line, is_scale[at])
+        bend = _bend(values[:, at], weights, moments.take(np.array([at])), line, is_scale[at])
         if bend and (found := bend.curve(values[:, at], outcome, weights, np.log(factor))):
             terms[int(columns[at])] = (line, found[0])[outcome.n_scores == 1 :]
             if found[1] < 2 * np.log(factor):
@@ -131,19 +125,20 @@ def shapes_of(
     return Shapes(terms, doubtful)
 
 
-def _bend(values: Floats, weights: Floats, line: Term, is_scale: bool) -> Bend | None:
-    answered = ~np.isnan(values)
-    values, weights = values[answered], weights[answered]
+def _bend(
+    values: Floats, weights: Floats, moments: Moments, line: Term, is_scale: bool
+) -> Bend | None:
     if isinstance(line, Curve):
         knots, heights = np.array(line.knots), np.array(line.heights)
     else:
         if is_scale:  # Only answers that several people gave have an effect of their own.
-            points, which = np.unique(np.rint(values), return_inverse=True)
-            knots = points[np.bincount(which, weights) >= ROWS_A_KNOT]
+            answered = ~np.isnan(values)
+            points = np.rint(values[answered])
+            given = np.bincount((points - points.min()).astype(np.intp), weights[answered])
+            knots = points.min() + np.flatnonzero(given >= ROWS_A_KNOT)
         else:
-            knots = np.unique(knots_of(values[:, None], weights))
-        mean = np.average(values, weights=weights)
-        heights = (knots - mean) / np.sqrt(np.average((values - mean) ** 2, weights=weights))
+            knots = np.unique(knots_of(values[:, None], weights, moments.answered))
+        heights = (knots - moments.mean) / np.sqrt(moments.variance)
     if len(knots) < 3:
         return None
     return (Bend.of_scale if is_scale else Bend.of_number)(knots, heights)

@@ -27,18 +27,12 @@ class Answer:
     level: int
     x: Literal["answer"] = "answer"
 
-    def of(self, values: NDArray[Any]) -> NDArray[Any]:
-        return np.where(np.isnan(values), np.nan, values == self.level)
-
 
 @dataclass(frozen=True)
 class Unanswered:
     """1 where the variable is missing, else 0."""
 
     x: Literal["unanswered"] = "unanswered"
-
-    def of(self, values: NDArray[Any]) -> NDArray[Any]:
-        return np.asarray(np.isnan(values))
 
 
 @dataclass(frozen=True)
@@ -49,10 +43,6 @@ class Curve:
     heights: tuple[float, ...]
     x: Literal["curve"] = "curve"
 
-    def of(self, values: NDArray[Any]) -> NDArray[Any]:
-        heights = np.interp(values, self.knots, self.heights)
-        return np.asarray(heights if len(self.knots) > 1 else heights + 0 * values)
-
 
 @dataclass(frozen=True)
 class Steps:
@@ -61,10 +51,6 @@ class Steps:
     knots: tuple[float, ...]
     heights: tuple[float, ...]
     x: Literal["steps"] = "steps"
-
-    def of(self, values: NDArray[Any]) -> NDArray[Any]:
-        band = np.searchsorted(self.knots, values, "right")
-        return np.where(np.isnan(values), np.nan, np.take(self.heights, band))
 
 
 Term: TypeAlias = Annotated[Value | Answer | Unanswered | Curve | Steps, Field(discriminator="x")]

@@ -87,8 +87,7 @@ class Tested:
         """Over folds, a figure is the mean of theirs. Pooling would compare different models."""
         resampled = []
         for at, fold in enumerate(self.folds):
-            point, drawn = (measure(at, fold.row_weights * each) for each in self._factors(at))
-            resampled.append({key: np.append(point[key], drawn[key]) for key in point})
+            resampled.append(measure(at, fold.row_weights * np.vstack(self._factors(at))))
         estimate = self._in_survey if self.is_survey else self._plainly
         return {
             each.key: estimate(each, np.array([fold[each.key] for fold in resampled]))
@@ -108,7 +107,7 @@ class Tested:
         difference, error, _ = self.difference(other)
         return normal_interval(difference, error**2, UNBOUNDED, self.freedom)
 
-    @property
+    @cached_property
     def headline(self) -> float:
         return float(self._mean(np.array([[each.headline] for each in self.folds]))[0])
 
@@ -120,7 +119,7 @@ class Tested:
         )
         return normal_interval(self.headline, variance, UNBOUNDED, self.freedom).within(bounds)
 
-    @property
+    @cached_property
     def freedom(self) -> float:
         if len(self.folds) == 1 and not self.is_survey:
             return np.inf
@@ -139,6 +138,8 @@ class Tested:
         value, known = float(self._mean(figures[:, :1])[0]), np.isfinite(figures[:, 0])
         if not known.any():
             return Estimate(np.nan, np.nan, np.nan)
+        if len(self.folds) > 1 and metric == self.folds[0].outcome.metrics[0]:
+            return self.headline_estimate
         folds = [each for each, is_known in zip(self.folds, known, strict=True) if is_known]
         variances = np.array([metric.variance(each) for each in folds if metric.variance])
         widening = 1 if metric.steady else self.pooled_widening
@@ -147,15 +148,17 @@ class Tested:
                 return normal_interval(value, variances[0] * widening, metric.bounds)
             ends = np.subtract(with_percentiles(value, figures[0, 1:]), value) * np.sqrt(widening)
             return Estimate(*(value + ends)).within(metric.bounds)
-        if metric == self.folds[0].outcome.metrics[0]:
-            return self.headline_estimate
-        variance = variance_within(list(figures[known, 1:]), metric.bounds == UNBOUNDED)
         if np.isfinite(variances).any():
             variance = float(np.nanmean(variances))
-        errors = self._headline_errors
-        widening = float(np.nan_to_num(ratio(self._variance(errors), _square(errors)), nan=2))
-        variance *= (1 if metric.steady else widening) * self.n_repeats / known.sum()
+        else:
+            variance = variance_within(figures[known, 1:], metric.bounds == UNBOUNDED)
+        variance *= (1 if metric.steady else self._widening) * self.n_repeats / known.sum()
         return normal_interval(value, variance, UNBOUNDED, self.freedom).within(metric.bounds)
+
+    @cached_property
+    def _widening(self) -> float:
+        errors = self._headline_errors
+        return float(np.nan_to_num(ratio(self._variance(errors), _square(errors)), nan=2))
 
     def _in_survey(self, metric: Metric, figures: Floats) -> Estimate:
         errors, value = self._replicated_errors(figures), float(self._mean(figures[:, :1])[0])

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import block_diag
 
 from cohortsift.outcomes.base import Outcome
 from cohortsift.stats.intervals import UNBOUNDED
@@ -46,8 +45,11 @@ def calibration_slope(outcome: Outcome, scores: Floats, weights: Floats) -> Floa
         return np.full(len(weights), np.nan)
     standard = (scores - scores.mean(axis=0)) / spread
     found = _regress(outcome, standard, np.nan_to_num(weights), 0, np.inf)
-    varies = [outcome.varies(each) for each in weights] if len(weights) == 1 else True
-    return np.where(found.converged & varies, found.parameters[:, 0] / spread, np.nan)
+    return np.where(
+        found.converged & outcome.varies(np.nan_to_num(weights[0])),
+        found.parameters[:, 0] / spread,
+        np.nan,
+    )
 
 
 def calibration_intercept(y: NDArray[Any], log_odds: Floats, weights: Floats) -> Floats:
@@ -65,7 +67,11 @@ def _regress(
     same_slope = np.eye(scores.shape[1]).ravel()
     baseline = outcome.baseline(np.atleast_2d(weights).mean(axis=0))
     start = np.append(usual * same_slope, baseline)
-    directions = block_diag(same_slope[:, None], np.eye(len(baseline)))[:, deviation == 0 :]
+    directions = None
+    if len(same_slope) > 1 or deviation == 0:
+        directions = np.eye(len(start))[:, len(same_slope) - 1 :]
+        directions[: len(same_slope), 0] = same_slope
+        directions = directions[:, deviation == 0 :]
     precision = np.zeros(len(start))
     if np.isfinite(deviation):
         precision[len(same_slope) :] = _BASELINE_PRECISION

@@ -11,6 +11,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader
 
+from cohortsift import helpers
 from cohortsift.errors import InputError, counted, listing, warn
 from cohortsift.readers.writing import write_csv
 from cohortsift.report import phrases
@@ -19,7 +20,7 @@ from cohortsift.report.bedside.calculator import Calculator, card_of
 from cohortsift.report.bedside.questions import Questionnaire
 from cohortsift.report.bedside.redcap import instrument
 from cohortsift.report.contents import sections
-from cohortsift.report.drawing import Drawing, drawn
+from cohortsift.report.drawing import drawn
 from cohortsift.report.methods import Methods
 from cohortsift.report.overview import overview
 from cohortsift.report.parts import Figure, Table
@@ -74,16 +75,19 @@ def _write(run: Findings, folder: Path) -> None:
     # A model of format 1 was saved with its exact centres.
     run = replace(run, models={name: run.masking.model(each) for name, each in run.models.items()})
     contents, methods = sections(run), Methods(run)
-    drawings: dict[str, Drawing] = {}
     for name in ("figures", "tables"):
         (folder / name).mkdir()
-    for part in (part for parts in contents.values() for part in parts):
-        if isinstance(part, Figure):
-            drawing = drawings[part.name] = drawn(partial(part.draw, run))
-            (folder / "figures" / f"{part.name}.svg").write_bytes(drawing.svg)
-            (folder / "figures" / f"{part.name}.png").write_bytes(drawing.png)
-        elif isinstance(part, Table) and part.values is not None:
-            write_csv(part.values, folder / part.file)
+    parts = [part for each in contents.values() for part in each]
+    figures = [part for part in parts if isinstance(part, Figure)]
+    tasks = [partial(drawn, partial(part.draw, run)) for part in figures]
+    with helpers.shared(tasks, helpers.DRAWING) as ended:
+        for part in parts:
+            if isinstance(part, Table) and part.values is not None:
+                write_csv(part.values, folder / part.file)
+        drawings = {figures[number].name: drawing for number, drawing in ended}
+    for name, drawing in drawings.items():
+        (folder / "figures" / f"{name}.svg").write_bytes(drawing.svg)
+        (folder / "figures" / f"{name}.png").write_bytes(drawing.png)
     if any(drawing.lacks_letters for drawing in drawings.values()):
         warn(
             "No installed font has some of the wording's letters, so the PNG figures show boxes "

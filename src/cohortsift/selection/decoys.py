@@ -18,7 +18,7 @@ from sklearn.base import clone
 from cohortsift.cohort import Table
 from cohortsift.errors import InputError, counted
 from cohortsift.selection.base import Selector, Training
-from cohortsift.selection.resampling import OnDone, Picks, fit_each
+from cohortsift.selection.refits import OnDone, Picks, fit_each
 
 LOWEST_RATE = 0.001
 

@@ -1,8 +1,7 @@
 """Any selector, refitted on resamples of the rows: which of its picks are more than luck."""
 
-import warnings
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -11,13 +10,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import clone
-from threadpoolctl import threadpool_limits
 
 from cohortsift.cohort import Table
-from cohortsift.errors import InputError, warn
-from cohortsift.information.threads import thread_count
+from cohortsift.errors import InputError
 from cohortsift.models.preparation import Preparation
 from cohortsift.selection.base import Selector, Training
+from cohortsift.selection.refits import OnDone, Picks, fit_each
 from cohortsift.stats.resamples import draw_resamples
 from cohortsift.stats.stability import Stability, stability
 
@@ -28,9 +26,6 @@ TAKES_TURNS = 0.05
 #: The two are picked together in no more than this share of the resamples that have either.
 MOST_TOGETHER = 0.5
 MOST_STAND_INS = 3
-
-Picks = NDArray[np.intp]
-OnDone = Callable[[], object] | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -131,6 +126,16 @@ def resample(
 
     ``on_done`` is called, in the caller's thread, once for each.
     """
+    picks_in = picker(selector, training, n_resamples, half, seed)
+    fitted = fit_each(picks_in, n_resamples, "resamples", n_jobs, on_done)
+    return Resampled.of_picks(training.table, fitted, n_resamples - len(fitted))
+
+
+def picker(
+    selector: Selector, training: Training, n_resamples: int, half: bool, seed: int | None
+) -> Callable[[int], Picks]:
+    """From a resample's number to its picks."""
+    unfitted = clone(selector)
     draws = draw_resamples(
         training.outcome.bootstrap_strata, n_resamples, groups=training.groups, half=half, seed=seed
     )
@@ -140,10 +145,9 @@ def resample(
         drawn = drawn.take(np.flatnonzero(draws[number]))
         if not drawn.outcome.varies(drawn.weights):
             raise InputError("The outcome is the same in all of its rows.")
-        return np.asarray(clone(selector).fit_training(drawn).picks_)
+        return np.asarray(copy(unfitted).fit_training(drawn).picks_)
 
-    fitted = fit_each(picks_in, n_resamples, "resamples", n_jobs, on_done)
-    return Resampled.of_picks(training.table, fitted, n_resamples - len(fitted))
+    return picks_in
 
 
 def resample_selector(
@@ -174,44 +178,3 @@ def resample_selector(
     return resample(
         selector, training, n_bootstraps, half=half_samples, seed=random_state, n_jobs=n_jobs
     )
-
-
-def fit_each(
-    fit: Callable[[int], Picks], count: int, plural: str, n_jobs: int | None, on_done: OnDone
-) -> Sequence[Picks]:
-    """``fit(0)``, ``fit(1)``, ... over threads, silently, less those whose rows are refused.
-
-    Threads, as starting processes takes longer than most whole jobs.
-    """
-
-    def attempt(number: int) -> Picks | InputError:
-        try:
-            return fit(number)
-        except InputError as refusal:
-            return refusal
-
-    fitted, refusals = [], []
-    with (
-        warnings.catch_warnings(action="ignore"),
-        # Sums that BLAS splits over its own threads can differ in the last bit, and so break ties.
-        threadpool_limits(1, user_api="blas"),
-        ThreadPoolExecutor(thread_count(n_jobs)) as threads,
-    ):
-        try:
-            for outcome in threads.map(attempt, range(count)):
-                if isinstance(outcome, InputError):
-                    refusals.append(outcome)
-                else:
-                    fitted.append(outcome)
-                if on_done:
-                    on_done()
-        finally:
-            threads.shutdown(cancel_futures=True)
-    if not fitted:
-        raise refusals[0]
-    if refusals:
-        warn(
-            f"{len(refusals)} of the {count} {plural} could not be fitted, and are left out. "
-            f"The first said: {refusals[0]}"
-        )
-    return fitted

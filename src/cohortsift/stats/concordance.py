@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cohortsift.compiled import dense, kernel
 from cohortsift.stats.metrics import Floats, ratio
 
 
@@ -17,25 +18,42 @@ class Pairs(NamedTuple):
 
 
 def pairs_below(standing: NDArray[Any], scores: NDArray[Any], weights: NDArray[Any]) -> Pairs:
-    """For each row, the rows of strictly lower ``standing``. ``weights`` is sets by rows.
+    """For each row, the rows of strictly lower ``standing``. ``weights`` is sets by rows."""
+    order, (_, place) = np.argsort(standing), np.unique(scores, return_inverse=True)
+    tree, found = np.empty((2, len(place) + 1)), np.empty((2, *weights.shape))
+    _count_pairs(dense(standing), order, place, dense(weights), tree[0], tree[1], found)
+    return Pairs(*found)
 
-    Two ranks first differ at one bit, so each bit settles its own pairs with one sort.
-    """
-    rank, place = (np.unique(each, return_inverse=True)[1] for each in (standing, scores))
-    found, n_places = Pairs(np.zeros(weights.shape), np.zeros(weights.shape)), len(place) + 1
-    for bit in range(int(rank.max(initial=0)).bit_length()):
-        is_upper = (rank >> bit) & 1 == 1
-        upper, lower = np.flatnonzero(is_upper), np.flatnonzero(~is_upper)
-        first = (rank >> bit + 1) * n_places
-        keys = first + place
-        lower = lower[np.argsort(keys[lower])]
-        running = np.zeros((len(weights), len(lower) + 1))
-        np.cumsum(weights[:, lower], axis=1, out=running[:, 1:])
-        edges = (first[upper], keys[upper], keys[upper] + 1, first[upper] + n_places)
-        start, below, up_to, end = (running[:, np.searchsorted(keys[lower], at)] for at in edges)
-        found.beaten[:, upper] += (below + up_to) / 2 - start
-        found.total[:, upper] += end - start
-    return found
+
+@kernel
+def _count_pairs(
+    standing: Floats,
+    order: NDArray[np.intp],
+    place: NDArray[np.intp],
+    weights: Floats,
+    tree: Floats,
+    tied: Floats,
+    found: Floats,
+) -> None:
+    """Rows enter a Fenwick tree of scores, once all of their standing have been counted."""
+    for each in range(len(weights)):
+        for node in range(len(tree)):
+            tree[node] = tied[node] = 0
+        total, entered = 0.0, 0
+        for row in order:
+            while standing[order[entered]] < standing[row]:
+                lower = order[entered]
+                weight, node = weights[each, lower], place[lower] + 1
+                tied[node - 1] += weight
+                total, entered = total + weight, entered + 1
+                while node < len(tree):
+                    tree[node] += weight
+                    node += node & -node
+            beaten, node = tied[place[row]] / 2, place[row]
+            while node:
+                beaten += tree[node]
+                node &= node - 1
+            found[0, each, row], found[1, each, row] = beaten, total
 
 
 def concordance(

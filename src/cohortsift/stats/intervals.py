@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import stats
-from scipy.special import expit, logit
+from scipy.special import expit, logit, ndtri, stdtrit
 
 UNBOUNDED = (-np.inf, np.inf)
 _Map = Callable[[Any], Any]
@@ -34,9 +33,14 @@ def normal_interval(
     [1, 0.822, 1.217]
     """
     onto, back, slope = scale_for(bounds if bounds[0] < value < bounds[1] else UNBOUNDED)
-    margin = stats.t.ppf(0.975, freedom) * np.sqrt(variance) * slope(value)
+    margin = reach_of(freedom) * np.sqrt(variance) * slope(value)
     with np.errstate(over="ignore"):
         return Estimate(value, float(back(onto(value) - margin)), float(back(onto(value) + margin)))
+
+
+def reach_of(freedom: float) -> float:
+    """Half the width of a 95% interval, in standard errors."""
+    return float(ndtri(0.975) if np.isinf(freedom) else stdtrit(freedom, 0.975))
 
 
 def scale_for(bounds: tuple[float, float]) -> tuple[_Map, _Map, _Map]:
@@ -56,13 +60,20 @@ def wilson(share: float, size: float) -> Estimate:
     return Estimate(share, float(middle - margin), float(middle + margin))
 
 
-def variance_within(resampled: Sequence[NDArray[Any]], long_tailed: bool = False) -> float:
-    """The mean over folds of a figure's variance over their bootstraps."""
-    known = [kept for each in resampled if len(kept := each[np.isfinite(each)]) > 1]
-    spreads = [
-        stats.iqr(each, scale="normal") if long_tailed else each.std(ddof=1) for each in known
-    ]
-    return float(np.mean(np.square(spreads or [np.nan])))
+def variance_within(resampled: NDArray[Any], long_tailed: bool = False) -> float:
+    """The mean over folds of a figure's variance over their bootstraps, which are the columns."""
+    is_known = np.isfinite(resampled)
+    if is_known.all():
+        return float(_variances(resampled, long_tailed).mean())
+    known = [each[own] for each, own in zip(resampled, is_known, strict=True) if own.sum() > 1]
+    return float(np.mean([_variances(each, long_tailed) for each in known] or [np.nan]))
+
+
+def _variances(resampled: NDArray[Any], long_tailed: bool) -> Any:
+    if not long_tailed:
+        return resampled.var(axis=-1, ddof=1)
+    lower, upper = np.quantile(resampled, [0.25, 0.75], axis=-1)
+    return ((upper - lower) / (2 * ndtri(0.75))) ** 2
 
 
 def best_of_many(

@@ -6,21 +6,36 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, log_softmax
 
-from cohortsift.stats.newton import Derivatives, Floats, weighted_gram
+from cohortsift.compiled import dense, kernel, part
+from cohortsift.stats.descent import Problem, descend
+from cohortsift.stats.loops import add_gram, combine, dot, exp_of_negative, fill, log_of_positive
+from cohortsift.stats.newton import CompiledLoss, Derivatives, Floats, weighted_gram
+
+_LARGEST_EXPONENT = 700
 
 
-class LogisticLoss:
+class LogisticLoss(CompiledLoss):
     def __init__(self, terms: Floats, is_case: NDArray[Any]) -> None:
-        self.design, self._y = np.column_stack([terms, np.ones(len(terms))]), is_case
+        # By columns, so that the sums over rows run along the memory.
+        self.design, self._y = np.ones((len(terms), terms.shape[1] + 1), order="F"), dense(is_case)
+        self.design[:, :-1] = terms
 
     def value(self, parameters: Floats, weights: Floats) -> Floats:
-        log_odds = parameters @ self.design.T
-        return np.vecdot(weights, np.logaddexp(0, np.where(self._y, -log_odds, log_odds)))  # type: ignore[no-any-return]
+        against = parameters @ self.design.T * (1 - 2 * self._y)
+        # Several times quicker than logaddexp, as the next is than expit.
+        losses = np.maximum(against, 0) + np.log1p(np.exp(-np.abs(against)))
+        return np.asarray(np.vecdot(weights, losses))
 
     def derivatives(self, parameters: Floats, weights: Floats) -> Derivatives:
-        risk = expit(parameters @ self.design.T)
+        risk = 1 / (1 + np.exp(np.minimum(-parameters @ self.design.T, _LARGEST_EXPONENT)))
         gradient = weights * (risk - self._y) @ self.design
         return gradient, lambda: weighted_gram(self.design, weights * risk * (1 - risk))
+
+    def descend(self, problem: Problem) -> None:
+        assert problem.weights.shape[1] == len(self._y) and problem.found.shape[1] == len(
+            self.design.T
+        )
+        _descend((self.design.T, self._y, np.empty((2, len(self._y)))), problem)
 
     def working(self, parameters: Floats, weights: Floats) -> tuple[Floats, Floats]:
         risk = expit(self.design @ parameters)
@@ -28,6 +43,36 @@ class LogisticLoss:
 
     def gradients(self, parameters: Floats, weights: Floats) -> Floats:
         return np.asarray(-self.working(parameters, weights)[0][:, None] * self.design)
+
+
+@part
+def _evaluate(
+    data: Any, weights: Floats, _: bool, parameters: Floats, gradient: Floats, curvature: Floats
+) -> float:
+    columns, y, scratch = data
+    residuals, variances, value = scratch[0], scratch[1], 0.0
+    combine(columns, parameters, residuals)
+    for row in range(len(y)):
+        score, weight = residuals[row], weights[row]
+        odds = exp_of_negative(-abs(score))
+        likelier = 1 / (1 + odds)
+        value += weight * (
+            log_of_positive(1 + odds) + ((score if score > 0 else 0.0) - y[row] * score)
+        )
+        residuals[row] = weight * ((likelier if score > 0 else odds * likelier) - y[row])
+        variances[row] = weight * odds * likelier * likelier
+    for at in range(len(columns)):
+        gradient[at] = dot(columns[at], residuals)
+    if len(curvature):
+        for at in range(len(columns)):
+            fill(curvature[at], 0.0)
+        add_gram(curvature, 1.0, columns, variances)
+    return value
+
+
+@kernel
+def _descend(data: Any, problem: Problem) -> None:
+    descend(_evaluate, data, problem)
 
 
 class MultinomialLoss:

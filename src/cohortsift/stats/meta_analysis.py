@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize, stats
+import scipy  # Its parts load on first use, so predict need not wait for them.
 
 from cohortsift.stats.metrics import Floats
 
@@ -36,10 +36,10 @@ def random_effects(values: Floats, variances: Floats) -> Summary:
     grid = np.linspace(0, np.ptp(values) + 1e-9, 50)
     best, step = min(grid, key=misfit), grid[1]
     bounds = max(best - step, 0), best + step
-    tau = optimize.minimize_scalar(misfit, bounds=bounds, options={"xatol": 1e-9}).x
+    tau = scipy.optimize.minimize_scalar(misfit, bounds=bounds, options={"xatol": 1e-9}).x
     weights = 1 / (variances + tau**2)
     mean = float(np.average(values, weights=weights))
     variance = max(weights @ (values - mean) ** 2 / (count - 1), 1) / weights.sum()
-    margin = stats.t.ppf(0.975, count - 1) * np.sqrt(variance)
-    reach = stats.t.ppf(0.975, count - 2) * np.sqrt(variance + tau**2)
+    margin = scipy.stats.t.ppf(0.975, count - 1) * np.sqrt(variance)
+    reach = scipy.stats.t.ppf(0.975, count - 2) * np.sqrt(variance + tau**2)
     return Summary(mean, mean - margin, mean + margin, mean - reach, mean + reach, float(tau))

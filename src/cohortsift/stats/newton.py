@@ -1,4 +1,4 @@
-"""The one solver: Newton's method for a weighted loss with a ridge penalty.
+"""The solver: Newton's method for a weighted loss with a ridge penalty.
 
 A study makes thousands of small fits, where a library's input checks would outlast the arithmetic.
 """
@@ -7,18 +7,25 @@ from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.optimize import minimize
+
+from cohortsift.stats.descent import (
+    LAST_STEP,
+    LEAST_GAIN,
+    LEAST_RIDGE,
+    MOST_HALVINGS,
+    MOST_STEPS,
+    SAFE_GAIN,
+    Problem,
+)
 
 Floats = NDArray[np.float64]
 #: The gradient, and a function that gives the curvature, which a wide problem never asks for.
 Derivatives = tuple[Floats, Callable[[], Floats]]
 
-#: The error left after a step is about its square.
-_LAST_STEP = 1e-4
-#: A full step that promises to gain less than this cannot overshoot.
-_SAFE_GAIN = 0.25
-_MOST_STEPS = 20
+#: With more parameters than this, BLAS forms the curvature faster than a compiled loop.
+_MOST_COMPILED = 48
 
 
 class Loss(Protocol):
@@ -41,6 +48,13 @@ class RowLoss(Loss, Protocol):
         ...
 
 
+class CompiledLoss:
+    """A loss that a study fits so often that the whole search is compiled, as in ``descent``."""
+
+    def descend(self, problem: Problem) -> None:
+        raise NotImplementedError
+
+
 class Solution(NamedTuple):
     #: A row for each set of weights.
     parameters: Floats
@@ -61,37 +75,46 @@ def minimise(
     The parameters move from ``start`` along the columns of ``directions`` only, if it is given.
     """
     weights = np.atleast_2d(weights)
-    found = np.tile(start, (len(weights), 1))
-    precision = np.broadcast_to(precision, len(start))
-    ridge = np.diag(precision + 1e-10)
+    if isinstance(loss, CompiledLoss) and len(start) <= _MOST_COMPILED:
+        loss.descend(problem := Problem.of(start, weights, precision, centre, directions))
+        return Solution(problem.found, problem.converged)
+    found, converged = np.empty((len(weights), len(start))), np.ones(len(weights), bool)
+    precision = precision + np.zeros(len(start))
+    ridge = np.diag(precision + LEAST_RIDGE)
 
     def penalised(parameters: Floats, weights: Floats) -> Floats:
         return loss.value(parameters, weights) + (parameters - centre) ** 2 @ precision / 2
 
-    going = np.arange(len(weights))
-    for _ in range(_MOST_STEPS):
-        parameters, its_weights = found[going], weights[going]
-        gradient, curvature = loss.derivatives(parameters, its_weights)
+    # These hold the sets that have not converged. ``height`` is the last that was worked out.
+    going, parameters = np.arange(len(weights)), start + np.zeros(found.shape)
+    height: Floats | None = None
+    for _ in range(MOST_STEPS):
+        gradient, curvature = loss.derivatives(parameters, weights)
         gradient = gradient + precision * (parameters - centre)
         if directions is None:
             step = np.linalg.solve(curvature() + ridge, gradient[..., None])[..., 0]
         else:
             along = directions.T @ (curvature() + ridge) @ directions
             step = np.linalg.solve(along, (gradient @ directions)[..., None])[..., 0] @ directions.T
-        moving = np.abs(step).max(axis=1, initial=0) > _LAST_STEP
-        if len(far := np.flatnonzero((gradient * step).sum(axis=1) > _SAFE_GAIN)):
-            before = penalised(parameters[far], its_weights[far])
-            for _ in range(60):
-                worse = ~(penalised(parameters[far] - step[far], its_weights[far]) <= before)
-                far, before = far[worse], before[worse]
-                if not len(far):
+        moving = (np.abs(step) > LAST_STEP).any(axis=1)
+        if (far := np.vecdot(gradient, step) > SAFE_GAIN).any():
+            before = penalised(parameters, weights) if height is None else height
+            height = penalised(parameters - step, weights)
+            for _ in range(MOST_HALVINGS):
+                if not (far := far & ~(height <= before)).any():
                     break
                 step[far] /= 2
-        found[going] = parameters - step
-        if not len(going := going[moving]):
-            break
-    converged = np.ones(len(weights), bool)
-    converged[going] = False
+                height[far] = penalised(parameters[far] - step[far], weights[far])
+        else:
+            height = None
+        parameters = parameters - step
+        if not moving.all():
+            found[going] = parameters
+            if not moving.any():
+                return Solution(found, converged)
+            going, parameters, weights = going[moving], parameters[moving], weights[moving]
+            height = None if height is None else height[moving]
+    found[going], converged[going] = parameters, False
     return Solution(found, converged)
 
 
@@ -100,6 +123,9 @@ def minimise_wide(
 ) -> Floats:
     """The same by L-BFGS, for many parameters. ``curvature`` is about the loss's along any one."""
     unit = 1 / np.sqrt(precision + curvature)
+    if isinstance(loss, CompiledLoss):
+        loss.descend(problem := Problem.of(start, weights[None], precision, unit=unit**2))
+        return np.asarray(problem.found[0])
 
     def objective(scaled: Floats) -> tuple[float, Floats]:
         parameters = scaled * unit
@@ -107,7 +133,9 @@ def minimise_wide(
         gradient = loss.derivatives(*at)[0][0] + precision * parameters
         return loss.value(*at)[0] + precision @ parameters**2 / 2, gradient * unit
 
-    found = minimize(objective, start / unit, jac=True, method="L-BFGS-B", options={"ftol": 1e-6})
+    found = scipy.optimize.minimize(
+        objective, start / unit, jac=True, method="L-BFGS-B", options={"ftol": LEAST_GAIN}
+    )
     return np.asarray(found.x * unit)
 
 

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy
 
 #: With nothing known, the criteria suppose that this share of what can be explained is.
 USUAL_SHARE = 0.15
@@ -55,6 +55,10 @@ def for_values(n_parameters: int, r2: float) -> Needed:
         unexplained = (1 - r2) * (n - n_parameters - 1) / (n - 1)
         return 1 + (n_parameters - 2) / (n * math.log(unexplained)) - _SHRINKAGE
 
-    shrinkage = fewest if shortfall(fewest) >= 0 else math.ceil(brentq(shortfall, fewest, 1e12))
+    shrinkage = (
+        fewest
+        if shortfall(fewest) >= 0
+        else math.ceil(scipy.optimize.brentq(shortfall, fewest, 1e12))
+    )
     optimism = math.ceil(1 + n_parameters * (1 - r2) / _OPTIMISM)
     return Needed(r2, shrinkage, optimism, _FOR_THE_SD + n_parameters)

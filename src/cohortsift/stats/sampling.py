@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from cohortsift.stats.metrics import Floats
 from cohortsift.stats.resamples import draw_resamples
@@ -99,8 +99,8 @@ class Sampling:
         return times * growth, np.full(len(times), 1 / len(times))
 
 
-def _summing(labels: Labels) -> csr_array:
-    return csr_array((np.ones(len(labels)), (labels, np.arange(len(labels)))))
+def _summing(labels: Labels) -> "scipy.sparse.csr_array":
+    return scipy.sparse.csr_array((np.ones(len(labels)), (labels, np.arange(len(labels)))))
 
 
 def _pooled(strata: Labels) -> Labels:

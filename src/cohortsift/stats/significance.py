@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import scipy  # Its parts load on first use, so predict need not wait for them.
 from numpy.typing import NDArray
-from scipy import stats
 
 from cohortsift.errors import InputError
 
@@ -33,7 +33,7 @@ def delong(y: Any, scores_a: Any, scores_b: Any, *, groups: Any = None) -> Diffe
     case = _cases(y)
     placements = _placements(case, scores_a) - _placements(case, scores_b)
     error = math.sqrt(_variance(case, placements, groups))
-    return _tested(placements[case].mean(), error, stats.norm)
+    return _tested(placements[case].mean(), error, scipy.stats.norm)
 
 
 def delong_variance(y: Any, scores: Any, *, groups: Any = None) -> float:
@@ -54,9 +54,10 @@ def _placements(case: NDArray[np.bool_], scores: Any) -> NDArray[np.float64]:
     scores = np.asarray(scores, dtype=float)
     if scores.shape != case.shape or np.isnan(scores).any():
         raise InputError(f"Expected one score for each of the {len(case):,} rows, and no NaN.")
-    others_below: NDArray[np.float64] = stats.rankdata(scores)
+    others_below = np.empty(len(scores))
     for rows in (case, ~case):
-        others_below[rows] -= stats.rankdata(scores[rows])
+        others, own = np.sort(scores[~rows]), scores[rows]
+        others_below[rows] = (others.searchsorted(own) + others.searchsorted(own, "right")) / 2
     n_cases = int(case.sum())
     return np.where(case, others_below / (len(case) - n_cases), 1 - others_below / n_cases)
 
@@ -89,12 +90,12 @@ def corrected_t_test(differences: Any, test_share_over_train_share: float) -> Di
     if (n_folds := len(differences)) < 2:
         return Difference(float(differences[0]) if n_folds else math.nan, math.nan, math.nan)
     error = math.sqrt(differences.var(ddof=1) * (1 / n_folds + test_share_over_train_share))
-    return _tested(differences.mean(), error, stats.t(n_folds - 1))
+    return _tested(differences.mean(), error, scipy.stats.t(n_folds - 1))
 
 
 def z_test(difference: float, variance: float, freedom: float = math.inf) -> Difference:
     """A t-test, if the variance has few degrees of freedom."""
-    return _tested(difference, math.sqrt(variance), stats.t(freedom))
+    return _tested(difference, math.sqrt(variance), scipy.stats.t(freedom))
 
 
 def _tested(difference: float, error: float, distribution: Any) -> Difference:
@@ -119,7 +120,7 @@ def benjamini_hochberg(p: Any) -> NDArray[np.float64]:
 def _for_false_discoveries(p: Any, method: str) -> NDArray[np.float64]:
     adjusted = np.array(p, dtype=float)
     if (tested := ~np.isnan(adjusted)).any():
-        adjusted[tested] = stats.false_discovery_control(adjusted[tested], method=method)
+        adjusted[tested] = scipy.stats.false_discovery_control(adjusted[tested], method=method)
     return adjusted
 
 
@@ -145,14 +146,16 @@ def compare_families(frame: pd.DataFrame, factor: str, value: str) -> pd.DataFra
 
     rows = []
     if len(families) > 2:
-        rows.append((factor, "ANOVA", "", "", math.nan, *stats.f_oneway(*families.values())))
+        rows.append((factor, "ANOVA", "", "", math.nan, *scipy.stats.f_oneway(*families.values())))
     for (a, in_a), (b, in_b) in combinations(families.items(), 2):
         difference = in_a.mean() - in_b.mean()
         t = difference / math.sqrt(within * (1 / len(in_a) + 1 / len(in_b)))
         if len(families) == 2:
-            rows.append((factor, "t-test", a, b, difference, t, 2 * stats.t.sf(abs(t), freedom)))
+            rows.append(
+                (factor, "t-test", a, b, difference, t, 2 * scipy.stats.t.sf(abs(t), freedom))
+            )
         else:
             spread = math.sqrt(2) * abs(t)
-            p = stats.studentized_range.sf(spread, len(families), freedom)
+            p = scipy.stats.studentized_range.sf(spread, len(families), freedom)
             rows.append((factor, "Tukey's HSD", a, b, difference, spread, p))
     return pd.DataFrame(rows, columns=_FAMILY_COLUMNS)

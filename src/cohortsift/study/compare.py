@@ -15,6 +15,7 @@ from cohortsift.study.conclude.conclusion import Conclusion
 from cohortsift.study.conclude.differences import contenders
 from cohortsift.study.conclude.provenance import fingerprint
 from cohortsift.study.conclude.results import Results
+from cohortsift.study.conclude.stability import resampling
 from cohortsift.study.methods import method_named
 from cohortsift.study.prepare.arguments import InMemory
 from cohortsift.study.prepare.external import check_external, code_external, read_external
@@ -103,7 +104,9 @@ def _run_grid(
         fitted |= engine.fit(extra, folds, external, "Fitting the reference models")
     selector = engine.rank_here(grid, study.final, winner.ranker)
     results = Results(study, external, fitted)
-    return Conclusion(engine, results, winner, selector, others, grid).findings(progress, warnings)
+    conclusion = Conclusion(engine, results, winner, selector, others, grid)
+    with resampling(study, engine, winner) as stabilities:
+        return conclusion.findings(stabilities, progress, warnings)
 
 
 def _winner(results: Results, grid: Sequence[Recipe]) -> Recipe:

@@ -9,6 +9,7 @@ from cohortsift.runs.settings import Settings
 from cohortsift.selection.base import checked_k
 from cohortsift.study.conclude.conclusion import Conclusion
 from cohortsift.study.conclude.results import Results
+from cohortsift.study.conclude.stability import n_threads_for, resampling
 from cohortsift.study.methods import GUIDED, method_named
 from cohortsift.study.prepare.arguments import InMemory
 from cohortsift.study.prepare.external import check_external, code_external, read_external
@@ -47,7 +48,7 @@ def run_select(
     others, external = read_external(study), None
     final, *smaller = _recipes(study)
     recipes = list(dict.fromkeys([final, *smaller, *reference_models(study, final).values()]))
-    runner, folds = Runner(study.n_jobs, progress), [study.final, *study.outer]
+    runner, folds = Runner(n_threads_for(study, final), progress), [study.final, *study.outer]
     engine = Engine(study.data, runner, True, study.workload.allows_resampling)
 
     progress.begin("Selecting")
@@ -57,9 +58,11 @@ def run_select(
         check_external(study, others, engine.picks(study.final, final))
         used = {column for each in recipes for column in engine.picks(study.final, each)}
         external = code_external(study, others, sorted(used))
-    engine.rank(recipes, folds, "Selecting afresh in each fold")
-    results = Results(study, external, engine.fit(recipes, folds, external, "Cross-validating"))
-    return Conclusion(engine, results, final, selector, others).findings(progress, warnings)
+    with resampling(study, engine, final) as stabilities:
+        engine.rank(recipes, folds, "Selecting afresh in each fold")
+        results = Results(study, external, engine.fit(recipes, folds, external, "Cross-validating"))
+        conclusion = Conclusion(engine, results, final, selector, others)
+        return conclusion.findings(stabilities, progress, warnings)
 
 
 def _recipes(study: Study) -> list[Recipe]:

@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cohortsift.compiled import dense
+from cohortsift.outcomes.survival.sweeps import CENSORED, COMPETING, EVENT, Timeline, follow
 from cohortsift.stats.newton import Floats
 
-CENSORED, EVENT, COMPETING = 0, 1, 2
+__all__ = ["CENSORED", "COMPETING", "EVENT", "FollowUp"]
 
 
 class FollowUp:
@@ -19,15 +21,25 @@ class FollowUp:
         self.time, self.status = time, status
         #: The distinct times, and each row's place among them.
         self.times, self.step = np.unique(time, return_inverse=True)
-        self._order = np.argsort(self.step, kind="stable")
-        self._starts = np.searchsorted(self.step[self._order], np.arange(len(self.times)))
+        self.is_event = status == EVENT
+        order = np.argsort((2 * self.step + ~self.is_event) * len(time) + np.arange(len(time)))
+        steps, counts = self.step[order], np.bincount(self.step)
+        self._starts = counts.cumsum() - counts
+        first, events = self._starts[steps], np.flatnonzero(self.is_event[order])
+        ends = first[events] + np.bincount(steps[events])[steps[events]]
         self.has_competing = bool((status == COMPETING).any())
+        places = np.array([events, first[events], ends])
+        self.timeline = Timeline(
+            order, dense(status[order], np.intp), first, places, self.has_competing
+        )
+        #: The rows with an event, in order of time.
+        self.events = order[events]
 
     def at_each_time(self, values: NDArray[Any]) -> Floats:
         """Sums over the rows that end at each time. Rows are the second axis."""
         if not len(self.times):
             return values.astype(float)
-        return np.add.reduceat(values[:, self._order], self._starts, axis=1, dtype=float)
+        return np.add.reduceat(values[:, self.timeline.order], self._starts, axis=1, dtype=float)
 
     def at_risk(self, values: NDArray[Any]) -> Floats:
         """Sums over the rows that end at each time or later."""
@@ -35,9 +47,14 @@ class FollowUp:
 
     def uncensored(self, weights: Floats) -> Floats:
         """The chance of not being censored before each time, and then before a last, later one."""
-        censored = self.at_each_time(weights * (self.status == CENSORED))
-        exposed = self.at_risk(weights) - self.at_each_time(weights) + censored
-        return _surviving(censored, exposed)
+        followed = np.empty((len(weights), len(self.time) + 1))
+        for each, own in zip(self.in_order(weights), followed, strict=True):
+            follow(self.timeline, each, own)
+        return followed[:, np.append(self._starts, len(self.time))]
+
+    def in_order(self, values: NDArray[Any]) -> Floats:
+        """With the rows, which are the last axis, in the timeline's order."""
+        return dense(values.take(self.timeline.order, axis=-1))
 
     def incidence(self, weights: Floats) -> Floats:
         """The risk of the event before each time, and then before a last, later one."""

@@ -116,11 +116,15 @@ class Survival(Outcome):
         return {"one status": self.fold_strata, "one range of follow-up time": ranges(self.time)}
 
     def _expected(self, weights: Floats, scores: Floats | None = None) -> Floats:
-        flat = np.zeros((1, len(self))) if scores is None else scores.T
-        return np.asarray(RiskSets(self.follow_up, weights[None], flat).expected()[0])
+        flat = np.zeros(len(self)) if scores is None else scores[:, 0]
+        return RiskSets(self.follow_up, weights, flat).expected()
 
     def varies(self, weights: Floats) -> bool:
-        return bool(weights @ self.is_event) and super().varies(weights)
+        """Someone must outlast an event, or be censored when it happens."""
+        if not (has_event := self.is_event & (weights > 0)).any():
+            return False
+        is_at_risk = (self.time > self.time[has_event].min()) & (weights > 0)
+        return bool(is_at_risk.any()) or super().varies(weights)
 
     def response(self, weights: Floats) -> Floats:
         """Martingale residuals, whose correlation with a term is the log-rank test."""
@@ -150,12 +154,8 @@ class Survival(Outcome):
         return np.empty(0)
 
     def link(self, scores: Floats, weights: Floats) -> RiskByHorizon:
-        sets = RiskSets(self.follow_up, weights[None], scores.T)
-        cumulative = np.append(0, sets.hazards()[0].cumsum()) * np.exp(-sets.shift[0])
-        steps = np.searchsorted(self.follow_up.times, self.horizons, "right")
-        return RiskByHorizon(
-            horizons=list(self.horizons), baseline_hazard=cumulative[steps].tolist()
-        )
+        hazards = RiskSets(self.follow_up, weights, scores[:, 0]).cumulative_hazard(self.horizons)
+        return RiskByHorizon(horizons=list(self.horizons), baseline_hazard=hazards.tolist())
 
     def discrimination(self, scores: Floats, weights: NDArray[Any]) -> Floats:
         return concordance(standing(self.follow_up), scores[:, 0], weights, self.is_event)

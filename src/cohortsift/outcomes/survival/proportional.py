@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+import scipy  # Its parts load on first use, so predict need not wait for them.
 
 from cohortsift.outcomes.survival.cox import CoxLoss, RiskSets
 from cohortsift.outcomes.survival.follow_up import FollowUp
@@ -22,13 +22,13 @@ class Drift(NamedTuple):
 
 def drifts(follow_up: FollowUp, terms: Floats, names: Sequence[str]) -> dict[str, Drift]:
     """For each variable, given the others. ``names`` has each term's."""
-    weights = np.ones((1, len(terms)))
+    weights = np.ones(len(terms))
     fit = minimise(CoxLoss(terms, follow_up), np.zeros(terms.shape[1]), weights, _RIDGE)
-    sets = RiskSets(follow_up, weights, fit.parameters @ terms.T)
-    when = stats.rankdata(follow_up.time)[sets.events]
+    sets = RiskSets(follow_up, weights, terms @ fit.parameters[0])
+    when = scipy.stats.rankdata(follow_up.time)[sets.events]
     when = (when - when.mean()) / (np.ptp(np.quantile(when, [0.1, 0.9])) or np.inf)
-    score = when @ (terms[sets.events] - sets.means(terms)[0])
-    plain, mixed, timed = (sets.information(terms, weights, when**power)[0] for power in range(3))
+    score = when @ (terms[sets.events] - sets.means(terms))
+    plain, mixed, timed = (sets.information(terms, when**power) for power in range(3))
     variance = timed - mixed @ np.linalg.solve(plain + _RIDGE * np.eye(len(plain)), mixed)
     found = {}
     for name in dict.fromkeys(names):
@@ -36,7 +36,7 @@ def drifts(follow_up: FollowUp, terms: Floats, names: Sequence[str]) -> dict[str
         sizes, axes = np.linalg.eigh(variance[np.ix_(own, own)])
         if (kept := sizes > 1e-6).any():
             along = score[own] @ axes[:, kept]
-            p = stats.chi2.sf(along**2 @ (1 / sizes[kept]), kept.sum())
+            p = scipy.stats.chi2.sf(along**2 @ (1 / sizes[kept]), kept.sum())
             change = (terms[:, own] @ axes[:, kept] @ (along / sizes[kept])).std()
             found[name] = Drift(float(p), float(change))
     return found

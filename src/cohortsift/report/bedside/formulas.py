@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cohortsift.cohort.table import DAYS_A_YEAR
+from cohortsift.models.evaluation import values_of
 from cohortsift.models.saved import Model, ModelVariable, SavedTerm
 from cohortsift.outcomes.link import Output, literal
 from cohortsift.report.bedside.questions import Question, Questionnaire
@@ -95,8 +96,8 @@ class Formulas:
         if term.x == "unanswered":
             return language.choose.format(language.is_blank.format(field), z(1), z(0))
         if question.choices:
-            values, of = np.array([each.value for each in question.choices]), variable.term(term)
-            heights = list(map(z, getattr(of, "of", np.asarray)(values)))
+            values = [each.value for each in question.choices]
+            heights = list(map(z, values_of(variable.term(term), values)))
             answered = usual = max(heights, key=heights.count)
             for choice, height in zip(question.choices, heights, strict=True):
                 if height != usual:

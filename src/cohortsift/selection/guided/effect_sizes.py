@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import expit
 
 from cohortsift.selection.guided.sample import Sample
 from cohortsift.selection.guided.terms import Floats
@@ -83,23 +83,25 @@ def _search(sample: Sample, log_signal: Floats, favour: Floats, odds_of_one: flo
     correlations, new = sample.correlations.copy(), sample.varies.astype(float)
     found = np.empty((0, len(signal)))
     unexplained, chance_of_any = float(sample.degrees), 0.0
-    for _ in range(MOST_STRONG):
+    steepness = sample.degrees / 2 * (1 / ordinary - 1 / strong)
+    log_odds -= sample.degrees / 2 * np.log(strong / ordinary)
+    for step in range(MOST_STRONG):
         open_ = new > _LEAST_NEW_VARIANCE
         explains = (correlations**2).sum(axis=1) / np.where(open_, new, np.inf)
         z_squared = -sample.size * np.log(np.maximum(1 - explains / unexplained, 1e-3))
-        evidence = z_squared * (1 / ordinary - 1 / strong) - np.log(strong / ordinary)
-        log_chances = np.where(open_, log_odds + sample.degrees / 2 * evidence, -np.inf)
-        chances = softmax(np.append(log_chances, 0))[:-1]
+        log_chances = np.where(open_, log_odds + steepness * z_squared, -np.inf)
+        chances = np.exp(log_chances - (highest := max(log_chances.max(), 0)))
+        chances /= chances.sum() + np.exp(-highest)  # Beside the chance that there is none.
         best, convincing = int(chances.argmax()), chances.sum() > 0.5
         clear = convincing & (z_squared > GAP_Z**2) & (chances >= _GAP_LIKELINESS * chances[best])
         total += chances * z_squared * (clear | ~sample.terms.is_gap)
         unexplained -= explains[best]
         if not len(found):
             chance_of_any = chances.sum()
-        if not convincing or unexplained < _LEAST_NEW_VARIANCE:
+        if not convincing or unexplained < _LEAST_NEW_VARIANCE or step + 1 == MOST_STRONG:
             break
         row = (sample.correlations_with(best) - found[:, best] @ found) / np.sqrt(new[best])
-        correlations -= np.outer(row, correlations[best] / np.sqrt(new[best]))
+        correlations -= row[:, None] * (correlations[best] / np.sqrt(new[best]))
         new -= row**2
         found = np.vstack([found, row])
     return _Search(total, chance_of_any)

@@ -11,7 +11,7 @@ from cohortsift.models.fitted import LinearModel
 from cohortsift.models.shapes import shapes_of
 from cohortsift.models.terms import Unanswered
 from cohortsift.selection.base import Training
-from cohortsift.selection.guided.opinions import WORDING, Opinion
+from cohortsift.selection.guided.opinions import WORDING
 from cohortsift.selection.guided.sample import Sample
 from cohortsift.selection.guided.terms import MOST_LEVELS, Floats, Terms
 from cohortsift.selection.guided.trust import Trust
@@ -19,7 +19,7 @@ from cohortsift.selection.guided.trust import Trust
 _Z_95 = 1.96
 
 
-def trust_table(opinions: Sequence[Opinion], trust: Trust) -> pd.DataFrame:
+def trust_table(opinions: Sequence[str], trust: Trust) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "trust": trust.measured,
@@ -28,15 +28,18 @@ def trust_table(opinions: Sequence[Opinion], trust: Trust) -> pd.DataFrame:
             "high": trust.measured + _Z_95 * trust.standard_errors,
             "applied": trust.applied,
         },
-        index=pd.Index([opinion.name for opinion in opinions], name="opinion"),
+        index=pd.Index(opinions, name="opinion"),
     )
 
 
-def evidence_table(sample: Sample, names: Sequence[str], similarity: Floats) -> pd.DataFrame:
+def associations(sample: Sample) -> Floats:
     """A correlation has a sign only where one term meets two classes."""
     strongest = sample.correlations[sample.terms.best_of_each_variable(sample.z_squared)]
     signed = (sample.terms.breadth == 1) & (sample.degrees == 1)
-    association = np.where(signed, strongest[:, 0], np.linalg.norm(strongest, axis=1))
+    return np.where(signed, strongest[:, 0], np.linalg.norm(strongest, axis=1))
+
+
+def evidence_table(names: Sequence[str], association: Floats, similarity: Floats) -> pd.DataFrame:
     return pd.DataFrame(
         {"association": association, "similarity": similarity},
         index=pd.Index(names, name="variable"),

@@ -96,7 +96,7 @@ class Fit:
         values = self._terms.values[:, self.projection.terms]
         preparation = self._terms.preparation.take(np.sort(self.projection.terms))
         models = []
-        for step, coefficients in enumerate(self.projection.path):
+        for step, coefficients in enumerate(self.projection.path(self.sample)):
             held_scores = np.vstack([coefficients[:0], *(fold.scores[step] for fold in folds)])
             slope, shift = fit_slope(held, held_scores, held_weights, USUAL_SLOPE, SLOPE_DEVIATION)
             slope = max(slope, LEAST_SLOPE)
@@ -126,7 +126,7 @@ class Fit:
             sample = self._sample(terms, weights)
             _, projection, _ = self._learn(sample, 1 - share)
             held = values[np.ix_(rows, projection.terms)] - sample.means[projection.terms]
-            scores = [held[:, : len(each)] @ each for each in projection.path]
+            scores = [held[:, : len(each)] @ each for each in projection.path(sample)]
             held_weights = self._as_sampled * share / self._repetition
             folds.append(_HeldOut(rows, held_weights[rows], scores))
             scored = scored + np.bincount(outcome.fold_strata, held_weights)

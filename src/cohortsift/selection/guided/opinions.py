@@ -1,7 +1,8 @@
 """Opinions on which variables matter that owe nothing to the outcome's values."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,8 @@ CHANCES_OF_SIZES = (0.15, 0.95)
 _TOO_FEW_TO_COHERE = (20, 60)
 _MOST_PROBED = 400
 _FARTHEST_SCORE = 5
+#: From the positions of some questions to the cosine of each two.
+Likeness = Callable[[NDArray[np.intp]], Floats]
 
 
 @dataclass(frozen=True)
@@ -109,17 +112,14 @@ def size_opinion(sizes: Floats, sample: Sample) -> Opinion | None:
 def wording_opinion(similarity: Similarity, sample: Sample) -> Opinion | None:
     if not _can_be_judged("wording", similarity.relevance):
         return None
-    centre = similarity.text_vectors.mean(axis=0, dtype=float)
-    questions = similarity.text_vectors - centre
     scores = np.full(len(similarity.has_text), np.nan)
-    scores[similarity.has_text] = _contrast(questions, similarity.outcome_vectors.mean(0) - centre)
+    likeness_of, scores[similarity.has_text] = _meanings(similarity)
     if (spread := _spread(scores, sample)) is None:
         return None
     standardised, covers, probed, correlation = spread
     variables, firsts = np.unique(sample.terms.variable[probed], return_index=True)
     rows = np.cumsum(similarity.has_text)[variables] - 1
-    units = _unit(questions[rows])
-    coherence = _coherence(units @ units.T, np.abs(correlation[np.ix_(firsts, firsts)]))
+    coherence = _coherence(likeness_of(rows), np.abs(correlation[firsts][:, firsts]))
     chance = np.interp(coherence, [2, 4], [CHANCE_IF_NOT, CHANCE_IF_COHERENT])
     return Opinion(WORDING, standardised, covers, float(chance), probed, correlation)
 
@@ -152,6 +152,24 @@ def _spread(
     probed = judged[np.argsort(scores[judged], kind="stable")[ranks]]
     scores = scores.clip(-_FARTHEST_SCORE, _FARTHEST_SCORE)
     return scores, covers, probed, sample.correlation(probed)
+
+
+def _meanings(similarity: Similarity) -> tuple[Likeness, Floats]:
+    """The questions' likeness to each other, and to the outcome."""
+    vectors = np.vstack([similarity.outcome_vectors.mean(axis=0), similarity.text_vectors])
+    return _meanings_of(vectors.tobytes(), vectors.dtype, len(vectors))
+
+
+@lru_cache(maxsize=1)
+def _meanings_of(stored: bytes, dtype: np.dtype[Any], count: int) -> tuple[Likeness, Floats]:
+    """Kept, since every fold and resample of a study has the same questions."""
+    vectors = np.frombuffer(stored, dtype).reshape(count, -1)
+    centred = vectors - vectors[1:].mean(axis=0, dtype=float)
+    units, relevance = _unit(centred[1:]), _contrast(centred[1:], centred[0])
+    if len(units) > 2 * _MOST_PROBED:
+        return lambda rows: (some := units[rows]) @ some.T, relevance
+    likeness = units @ units.T
+    return lambda rows: likeness[rows][:, rows], relevance
 
 
 def _contrast(questions: Floats, outcome: Floats) -> Floats:

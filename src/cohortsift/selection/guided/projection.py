@@ -7,7 +7,6 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import solve_triangular
 
 from cohortsift.association.linkage import COPY
 from cohortsift.selection.guided.sample import Sample
@@ -30,6 +29,8 @@ USUAL_BEST, MOST_EASING, RIDGE_EASING = 0.06, 30, 0.6
 SPARSE_EASING = 1.2
 #: From this r² with all rows, two terms are looked at as possible copies.
 _SUSPECT = 0.5
+_SMALLEST_HALF = 16
+_MOST_EXPLAINED = 0.95
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,18 @@ class Projection:
     picks: NDArray[np.intp]
     #: The picks' terms, in the same order.
     terms: NDArray[np.intp]
-    #: After each pick: the coefficients of the terms so far, by scores, before calibration.
-    path: list[Floats]
+    #: How many terms there are after each pick.
+    sizes: list[int]
+    #: The terms' Cholesky factor, and their targets as solved by its transpose.
+    factor: Floats
+    solved: Floats
+    with_outcome: Floats
+
+    def path(self, sample: Sample) -> list[Floats]:
+        """After each pick: the coefficients of the terms so far, by scores, before calibration."""
+        # A triangle's inverse holds the inverses of all its leading triangles.
+        steps = np.cumsum(np.linalg.inv(np.triu(self.factor))[..., None] * self.solved, axis=1)
+        return [_as_scores(steps[:n, n - 1], self.with_outcome[:n], sample) for n in self.sizes]
 
 
 @dataclass(frozen=True)
@@ -83,10 +94,11 @@ def project(sample: Sample, reference: Reference, k: int, forced: Sequence[int])
     ridged = covariance + reference.ridge / sample.size * np.eye(len(terms))
     target = covariance @ reference.coefficients
     copies_of = partial(_copies_of, sample, reference)
-    picks, taken, path = _greedy(ridged, target, sample.terms.variable[terms], k, forced, copies_of)
-    explained = reference.with_outcome[taken]
-    path = [_as_scores(each, explained[: len(each)], sample) for each in path]
-    return Projection(np.array(picks), terms[taken], path)
+    variable = sample.terms.variable[terms]
+    picks, taken, sizes, factor, solved = _greedy(ridged, target, variable, k, forced, copies_of)
+    return Projection(
+        np.array(picks), terms[taken], sizes, factor, solved, reference.with_outcome[taken]
+    )
 
 
 def _candidates(
@@ -121,19 +133,33 @@ def _denoised(sample: Sample, terms: NDArray[np.intp]) -> Floats:
     """The covariance of the terms with its strong factors and its close pairs, and little else."""
     measured = sample.covariance(terms)
     edge = NOISE_EDGE * len(terms) / sample.size
-    factors = measured @ np.linalg.solve(measured + edge * np.eye(len(terms)), measured)
+    ridge = edge * np.eye(len(terms))
+    factors = measured - ridge + edge**2 * _inverse(measured + ridge)  # M (M + ridge)⁻¹ M
     correlation = measured / np.outer(sample.deviations[terms], sample.deviations[terms])
     # A product of two such matrices, cell by cell, is still a covariance.
     denoised: Floats = factors + (measured - factors) * np.square(correlation**2)
     return denoised
 
 
+def _inverse(matrix: Floats) -> Floats:
+    """Of a positive definite matrix, by halves: products are far quicker than LAPACK's pivoting."""
+    if (half := len(matrix) // 2) < _SMALLEST_HALF:
+        return np.asarray(np.linalg.inv(matrix))
+    found, first = np.empty(matrix.shape), _inverse(matrix[:half, :half])
+    slopes = first @ matrix[:half, half:]
+    found[half:, half:] = rest = _inverse(matrix[half:, half:] - matrix[half:, :half] @ slopes)
+    found[:half, half:] = mixed = -slopes @ rest
+    found[half:, :half], found[:half, :half] = mixed.T, first - mixed @ slopes.T
+    return found
+
+
 def _copies_of(sample: Sample, reference: Reference, at: int) -> NDArray[np.intp]:
     """The reference's terms that say the same as that one, in the rows that have both."""
     variances = reference.covariance.diagonal()
-    is_close = reference.covariance[at] ** 2 > _SUSPECT * variances * variances[at]
+    is_close = reference.covariance[at] ** 2 > _SUSPECT * variances[at] * variances
     if len(suspects := np.flatnonzero(is_close)) < 2:
         return suspects
+    suspects = suspects[suspects != at]
     x, y = (sample.terms.values[:, reference.terms[each]] for each in (suspects, [at]))
     weights = sample.weights[:, None] * (x != 0) * (y != 0)  # An unanswered term is exactly 0.
     weights /= weights.sum(axis=0).clip(1e-300)
@@ -149,7 +175,7 @@ def _greedy(
     k: int,
     forced: Sequence[int],
     copies_of: Callable[[int], NDArray[np.intp]],
-) -> tuple[list[int], list[int], list[Floats]]:
+) -> tuple[list[int], list[int], list[int], Floats, Floats]:
     """Forward selection by whole variables, as a Cholesky factorisation that chooses its pivots."""
     variables, group = np.unique(variable, return_inverse=True)
     left, new = target.copy(), np.diag(covariance).copy()
@@ -157,7 +183,7 @@ def _greedy(
     free, worth = np.ones(len(variable), bool), np.ones(len(variable))
     picks: list[int] = []
     taken: list[int] = []
-    path = []
+    sizes = []
     for step in range(k):
         gains = np.where(free, worth * (left**2).sum(axis=1) / np.where(free, new, 1), -1)
         # Rounding must not decide between copies of a column: the first one wins.
@@ -168,20 +194,22 @@ def _greedy(
             done, pivot = len(taken), np.sqrt(new[term])
             factor[done] = (covariance[term] - factor[:done, term] @ factor[:done]) / pivot
             solved[done] = left[term] / pivot
-            left -= np.outer(factor[done], solved[done])
+            left -= factor[done, :, None] * solved[done]
             new -= factor[done] ** 2
             free[term] = False
             # The ridge would let a copy add a little. It is taken only when nothing else is left.
             worth[copies_of(int(term))] = 1e-100
             taken.append(int(term))
-        triangle = factor[: len(taken), taken]
-        path.append(solve_triangular(triangle, solved[: len(taken)], check_finite=False))
-    return picks, taken, path
+        sizes.append(len(taken))
+    return picks, taken, sizes, factor[: len(taken), taken], solved[: len(taken)]
 
 
 def _as_scores(coefficients: Floats, with_outcome: Floats, sample: Sample) -> Floats:
     """From least squares to the outcome's own scale, by the variance that is left unexplained."""
     explained = coefficients.T @ with_outcome
-    strengths, directions = np.linalg.eigh((explained + explained.T) / 2)
-    within = (directions / (1 - strengths.clip(0, 0.95))) @ directions.T
+    if len(explained) == 1:
+        within = np.array([[1 / (1 - min(max(explained[0, 0], 0), _MOST_EXPLAINED))]])
+    else:
+        strengths, directions = np.linalg.eigh((explained + explained.T) / 2)
+        within = (directions / (1 - strengths.clip(0, _MOST_EXPLAINED))) @ directions.T
     return sample.outcome.from_least_squares(coefficients, within, sample.given)

@@ -1,18 +1,23 @@
 """The terms and the outcome under one set of row weights: all training rows, or a fold's."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from cohortsift.compiled import dense, kernel, summing_kernel
 from cohortsift.outcomes import Outcome
 from cohortsift.selection.guided.terms import Floats, Terms
+
+Positions = NDArray[np.intp]
 
 #: A standardised term that varies less than this is constant in these rows.
 _LEAST_VARIANCE = 1e-9
 _TERMS_AT_ONCE = 256
+_MOST_IN_FULL_PRECISION = 200_000_000
 
 
 @dataclass(frozen=True)
@@ -47,13 +52,14 @@ class Sample:
         response, weights = (
             (outcome.response(given), given) if plain else outcome.working_response(given)
         )
-        means = weights @ terms.values
-        variances = np.einsum("i,ij,ij->j", weights, terms.values, terms.values) - means**2
+        sums = np.empty((2 + response.shape[1], terms.values.shape[1]))
+        _sum(dense(terms.values.T), dense(weights), dense(weights * response.T), sums)
+        means, variances = sums[0], sums[1] - sums[0] ** 2
         deviations = np.sqrt(np.where(variances > _LEAST_VARIANCE, variances, np.inf))
-        correlations = terms.values.T @ (weights[:, None] * response) / deviations[:, None]
+        correlations = dense((sums[2:] / deviations).T)
         return cls(terms, outcome, given, weights, size, means, deviations, correlations)
 
-    @property
+    @cached_property
     def varies(self) -> NDArray[np.bool_]:
         return np.isfinite(self.deviations)
 
@@ -62,7 +68,7 @@ class Sample:
         """The degrees of freedom of one term's association with the outcome."""
         return max(self.outcome.n_scores - 1, 1)
 
-    @property
+    @cached_property
     def z_squared(self) -> Floats:
         """Each term's measured association, which averages 1 where there is none."""
         squares: Floats = self.size * (self.correlations**2).sum(axis=1) / self.degrees
@@ -73,15 +79,49 @@ class Sample:
         correlations: Floats = (self.weights * column) @ self.terms.values / self.deviations
         return correlations
 
-    def covariance(self, terms: NDArray[np.intp]) -> Floats:
-        columns = self.terms.values[:, terms]
-        columns -= self.means[terms]
-        columns *= np.sqrt(self.weights)[:, None]
-        covariance: Floats = columns.T @ columns
+    def covariance(self, terms: Positions, dtype: type = float) -> Floats:
+        rows = np.flatnonzero(self.weights)
+        columns: Floats = np.empty((len(terms), len(rows)), dtype)
+        roots = np.sqrt(self.weights[rows])
+        _centre(dense(self.terms.values.T), dense(terms, np.intp), rows, self.means, roots, columns)
+        covariance: Floats = columns @ columns.T
         return covariance
 
     def correlation(self, terms: NDArray[np.intp]) -> Floats:
-        return self.covariance(terms) / np.outer(self.deviations[terms], self.deviations[terms])
+        """Only for judging opinions, where with many rows six digits are worth half the time."""
+        is_large = len(self.weights) * len(terms) ** 2 > _MOST_IN_FULL_PRECISION
+        covariance = self.covariance(terms, np.float32 if is_large else float)
+        return covariance / np.outer(self.deviations[terms], self.deviations[terms])
+
+
+@summing_kernel
+def _sum(terms: Floats, weights: Floats, responses: Floats, sums: Floats) -> None:
+    """For each term: its weighted sum and square, and its product with each response."""
+    for at in range(len(terms)):
+        term, total, square = terms[at], 0.0, 0.0
+        for row in range(len(term)):
+            total += weights[row] * term[row]
+            square += weights[row] * term[row] * term[row]
+        sums[0, at], sums[1, at] = total, square
+        for each in range(len(responses)):
+            response, product = responses[each], 0.0
+            for row in range(len(term)):
+                product += response[row] * term[row]
+            sums[2 + each, at] = product
+
+
+@kernel
+def _centre(
+    terms: Floats, chosen: Positions, rows: Positions, means: Floats, roots: Floats, out: Floats
+) -> None:
+    for at in range(len(chosen)):
+        term, mean, own = terms[chosen[at]], means[chosen[at]], out[at]
+        if len(rows) == len(term):
+            for row in range(len(rows)):
+                own[row] = (term[row] - mean) * roots[row]
+        else:
+            for row in range(len(rows)):
+                own[row] = (term[np.uintp(rows[row])] - mean) * roots[row]
 
 
 def repetition(

@@ -132,13 +132,23 @@ class GuidedSelector(Selector):
         self.picks_ = kept[fit.projection.picks]
         self.selected_ = [names[pick] for pick in self.picks_]
         self.followed_ = fit.followed
-        self.trust_ = explanation.trust_table(fit.opinions, fit.trust)
-        self.evidence_ = explanation.evidence_table(fit.sample, table.names, similarity.relevance)
+        self._trust = [opinion.name for opinion in fit.opinions], fit.trust
+        self._evidence = table.names, explanation.associations(fit.sample), similarity.relevance
         self._levels = {name: table.levels[name] for name in self.selected_ if name in table.levels}
         self._signed = (fit.sample.terms.breadth[fit.projection.picks] == 1).tolist()
         self._knows_names = True
         self._path = LazyPath(fit)
         return self
+
+    @property
+    def trust_(self) -> pd.DataFrame:
+        check_is_fitted(self)
+        return explanation.trust_table(*self._trust)
+
+    @property
+    def evidence_(self) -> pd.DataFrame:
+        check_is_fitted(self)
+        return explanation.evidence_table(*self._evidence)
 
     @property
     def path_(self) -> list[LinearModel]:

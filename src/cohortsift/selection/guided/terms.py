@@ -9,10 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cohortsift.cohort import Table
+from cohortsift.compiled import dense, summing_kernel
 from cohortsift.errors import InputError, listing
 from cohortsift.models.preparation import Preparation
 from cohortsift.models.shapes import Shapes
 from cohortsift.models.terms import Curve, Term, Unanswered
+from cohortsift.stats.moments import Moments
 
 Floats = NDArray[np.float64]
 
@@ -23,8 +25,6 @@ _RAREST_GAP = 0.03
 _NORMAL_MEAN_SIZE = np.sqrt(2 / np.pi)
 _VALUES_AT_ONCE = 1 << 20
 _FEWEST_COLUMNS_AT_ONCE = 32
-#: So many rows of a block stay in the cache while they are turned into columns.
-_ROWS_AT_ONCE = 2048
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Terms:
         _refuse_free_text(table)
         width = max(_FEWEST_COLUMNS_AT_ONCE, _VALUES_AT_ONCE // len(table))
         blocks = np.split(np.arange(table.shape[1]), range(width, table.shape[1], width))
-        prepared = (_prepare(table.select(block), weights, shapes_for) for block in blocks)
+        prepared = (_prepare(_block(table, block), weights, shapes_for) for block in blocks)
         parts, answered, shapes = zip(*prepared, strict=True)
         doubtful = {
             int(block[at]): line
@@ -66,13 +66,10 @@ class Terms:
         values = np.empty((len(table), len(preparation.variable)), order="F")
         start, reach = 0, np.ones(values.shape[1])
         for part, block in zip(parts, blocks, strict=True):
-            terms, stop = part.transform(table.select(block)), start + len(part.variable)
-            for row in range(0, len(table), _ROWS_AT_ONCE):
-                values[row : row + _ROWS_AT_ONCE, start:stop] = terms[row : row + _ROWS_AT_ONCE]
+            stop = start + len(part.variable)
+            terms = part.transform(_block(table, block), out=values[:, start:stop])
             if shapes_for:
-                reach[start:stop] = (
-                    weights @ np.abs(terms, out=terms) / weights.sum() / _NORMAL_MEAN_SIZE
-                )
+                _mean_sizes(terms.T, dense(weights / weights.sum()), reach[start:stop])
             start = stop
         # A rare allele is worth finding, whatever it adds to the concordance.
         reach = np.where(table.genotype[preparation.variable], 1, reach.clip(1e-9, 1))
@@ -102,7 +99,7 @@ class Terms:
         """The terms that mark a missing answer."""
         return self.preparation.are(Unanswered)
 
-    @property
+    @cached_property
     def breadth(self) -> NDArray[np.intp]:
         """For each variable, how many terms its answers take."""
         return np.bincount(self.variable[~self.is_gap])
@@ -123,10 +120,31 @@ class Terms:
         return order[np.searchsorted(self.variable, np.arange(len(self.answered)))]
 
 
+def _block(table: Table, columns: NDArray[np.intp]) -> Table:
+    """Those neighbouring columns, as floats stored by columns."""
+    if table.packed is None and table.dense.flags.f_contiguous:  # Then no copy is needed.
+        own = slice(columns[0], columns[-1] + 1)
+        kinds = table.nominal[own], table.genotype[own]
+        table = Table(table.dense[:, own], table.names[own], *kinds, table.levels, table.labels)
+    else:
+        table = table.select(columns)
+    return replace(table, dense=np.asfortranarray(table.dense, float))
+
+
+@summing_kernel
+def _mean_sizes(terms: Floats, shares: Floats, sizes: Floats) -> None:
+    """Relative to that of a standard normal number."""
+    for at in range(len(terms)):
+        term, total = terms[at], 0.0
+        for row in range(len(term)):
+            total += shares[row] * abs(term[row])
+        sizes[at] = total / _NORMAL_MEAN_SIZE
+
+
 def _prepare(
     table: Table, weights: Floats, shapes_for: Callable[[Table], Shapes] | None
 ) -> tuple[Preparation, Floats, Shapes]:
-    missing = weights @ np.isnan(table.values()) / weights.sum()
+    missing = (weights.sum() - Moments.of(table.dense, weights).answered) / weights.sum()
     # A failed genotype call tells of the laboratory's batches, not of the person.
     gappy = np.flatnonzero((np.minimum(missing, 1 - missing) > _RAREST_GAP) & ~table.genotype)
     share = missing[gappy]

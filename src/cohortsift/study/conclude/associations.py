@@ -15,7 +15,6 @@ from cohortsift.association.regression import (
     Regression,
     covariates_of,
     log_p_of,
-    reach_of,
 )
 from cohortsift.association.scan import Scan
 from cohortsift.cohort import Variable
@@ -23,6 +22,7 @@ from cohortsift.information.sums import power_sums
 from cohortsift.outcomes.base import DIFFERENCE
 from cohortsift.runs.appraisal import Associations
 from cohortsift.selection.base import Training
+from cohortsift.stats.intervals import reach_of
 from cohortsift.stats.newton import Floats
 from cohortsift.stats.sampling import Sampling
 from cohortsift.stats.significance import benjamini_hochberg

@@ -94,7 +94,8 @@ def _rows(
 
 def _levels(variable: Variable, answers: pd.Series, min_count: int) -> dict[str, NDArray[np.bool_]]:
     """Rare answers that no codebook lists are pooled: their very text could point to someone."""
-    codes = answers.astype(object).map(as_code, na_action="ignore")
+    places, given = pd.factorize(answers)
+    codes = pd.Series(np.array([*map(as_code, given), None], object)[places], dtype=object)
     counts = codes.value_counts()
     choices = variable.choices
     if variable.kind is Kind.GENOTYPE and not choices:

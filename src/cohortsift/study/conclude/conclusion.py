@@ -30,7 +30,7 @@ from cohortsift.study.conclude.expectations import expectations_entry
 from cohortsift.study.conclude.points import card_tables, points_entry
 from cohortsift.study.conclude.provenance import checksums, data_summary, survey_summary, versions
 from cohortsift.study.conclude.results import Results
-from cohortsift.study.conclude.stability import n_bootstraps_for, stability_of
+from cohortsift.study.conclude.stability import Stabilities, n_bootstraps_for
 from cohortsift.study.conclude.variants import score_table
 from cohortsift.study.methods import GUIDED, Vote
 from cohortsift.study.prepare import People, Study
@@ -62,16 +62,18 @@ class Conclusion:
     def study(self) -> Study:
         return self.results.study
 
-    def findings(self, progress: Progress, warnings: Sequence[str]) -> Findings:
+    def findings(
+        self, stabilities: Stabilities, progress: Progress, warnings: Sequence[str]
+    ) -> Findings:
         study, settings, recipe = self.study, self.study.settings, self.recipe
         people, picks = study.people, self.engine.picks(study.final, recipe)
         others = reference_models(study, recipe)
         others = {name: each for name, each in others.items() if each in self.results.fitted}
-        stable, entries = stability_of(study, self.engine, recipe, progress)
+        names, entries = [study.data.rows.table.names[at] for at in picks], dict[str, Any]()
         described = [*study.appraising.described, *settings.confounders, *settings.comparator]
-        leading = stable.index[:_MOST_IN_COHORT_TABLE]
+        leading = names[:_MOST_IN_COHORT_TABLE]
         cohort = describe_sets(study, self.external, [*described, *leading])
-        missing = pd.DataFrame(self._training(stable.index).values(), columns=stable.index).isna()
+        missing = pd.DataFrame(self._training(names).values(), columns=names).isna()
         masking = Masking.of(cohort, missing.mean(), len(missing), settings.min_count)
 
         saved = {MODEL: recipe, MODEL_WITH_CONFOUNDERS: others.get("picks_and_confounders")}
@@ -87,8 +89,7 @@ class Conclusion:
         every_result = results.table(progress)
         tested, performance = results.tested(recipe), results.figures(recipe)
         comparisons = {name: results.figures(each) for name, each in others.items()}
-        tables = self._on_picks(exact[MODEL], stable, masking)
-        tables |= {"results": every_result, "cohort": cohort}
+        tables = {"results": every_result, "cohort": cohort}
         if scored := others.get(POINTS):
             card = models[MODEL_IN_POINTS] = self._model(scored)
             tables |= card_tables(card, self._training([each.name for each in card.variables]))
@@ -132,6 +133,12 @@ class Conclusion:
             performance = performance | {
                 CROSS_VALIDATION: performance[CROSS_VALIDATION] | corrected
             }
+
+        stable, more_entries = stabilities(progress)
+        tables, entries = (
+            self._on_picks(exact[MODEL], stable, masking) | tables,
+            entries | more_entries,
+        )
 
         aliases = {each.alias: each.key for each in people.outcome.metrics if each.alias}
         entries["comparisons"] = comparisons

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from cohortsift.cohort import Kind, Table, as_code
+from cohortsift.models.bends import WIDEST_SCALE
 from cohortsift.models.fitted import Linear
 from cohortsift.models.preparation import Preparation
 from cohortsift.models.saved import Model, ModelVariable
-from cohortsift.models.shapes import WIDEST_SCALE
 from cohortsift.outcomes import Outcome
 from cohortsift.stats.newton import Floats
 from cohortsift.stats.rounding import round_step

@@ -9,6 +9,7 @@ import pandas as pd
 from cohortsift.cohort import Kind, Table
 from cohortsift.cohort.table import as_day
 from cohortsift.errors import counted
+from cohortsift.models.evaluation import values_of
 from cohortsift.models.saved import Model, ModelVariable
 from cohortsift.models.terms import Steps
 from cohortsift.runs.appraisal import Points
@@ -55,7 +56,8 @@ def _rows(variable: ModelVariable, values: Floats) -> Iterator[tuple[str, int]]:
     steps = variable.term(term)
     assert isinstance(steps, Steps)
     if answers := variable.answers:
-        points, alike = steps.of(np.array(list(answers))), defaultdict(list)
+        points = values_of(steps, list(answers))
+        alike = defaultdict(list)
         runs = np.cumsum(np.diff(points, prepend=0) != 0) if variable.ordered else points
         for label, run, its_points in zip(answers.values(), runs, points, strict=True):
             alike[run, int(its_points)].append(label)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 
@@ -11,13 +11,12 @@ from cohortsift.cohort import Cohort
 from cohortsift.cohort.frames import as_pandas
 from cohortsift.errors import InputError
 from cohortsift.readers import read_cohort
+from cohortsift.readers.alike import Source
 from cohortsift.readers.codebooks.expectations import EXPECTED, VARIABLE
 from cohortsift.readers.options import ReadOptions
 from cohortsift.runs.settings import Settings
 from cohortsift.study.prepare.people import ARRANGING
 from cohortsift.wording import EncoderSpec
-
-Source: TypeAlias = Cohort | pd.DataFrame | str | Path
 
 
 @dataclass(frozen=True)

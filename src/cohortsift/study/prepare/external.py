@@ -2,28 +2,22 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cohortsift.cohort import Cohort, Table, Variable
+from cohortsift.cohort import Table
 from cohortsift.errors import InputError, counted, listing, warn
 from cohortsift.models.coding import Coding, recode, recode_what_fits
 from cohortsift.outcomes import Outcome, Survival
-from cohortsift.readers import read_cohort
 from cohortsift.readers.align import align
-from cohortsift.readers.columns.missing import MissingCodes
+from cohortsift.readers.alike import arranged, read_like
 from cohortsift.readers.formats.redcap.schedule import EVENT
-from cohortsift.readers.options import ReadOptions
 from cohortsift.stats.sampling import Survey
-from cohortsift.study.prepare.people import People, arranged, confounder_frame
+from cohortsift.study.prepare.people import People, confounder_frame
 from cohortsift.study.prepare.study import Study
-
-#: The reading options that say what a study's variables mean, and so hold for any of its files.
-_MEANING = {"hla_fields", "carriers", "predictor_event", "responses"}
 
 
 @dataclass(frozen=True)
@@ -38,25 +32,6 @@ class External:
     confounders: pd.DataFrame | None
     #: Why each of the other needed variables cannot be used.
     problems: Mapping[str, str]
-
-
-def read_like(
-    source: Cohort | pd.DataFrame | str | Path,
-    variables: Sequence[Variable],
-    reading: ReadOptions,
-    own: Mapping[str, Any],
-) -> tuple[Cohort, ReadOptions]:
-    """New data, read as a study's was unless ``own`` says otherwise; and the options for that."""
-    options = reading.model_dump(include=_MEANING, exclude_defaults=True) | dict(own)
-    if isinstance(source, Cohort):
-        read_with = {name: value for name, value in source.read_with.items() if name != "data"}
-        return source, ReadOptions.of(**options | read_with)
-    names = {each.name for each in variables}
-    missing = [
-        code for code in reading.missing if not MissingCodes.of([code]).unused_patterns(names)
-    ]
-    options["missing"] = [*missing, *ReadOptions.of(**options).missing]
-    return read_cohort(source, like=variables, **options), ReadOptions.of(**options)
 
 
 def read_external(study: Study) -> People | None:

@@ -12,8 +12,6 @@ from cohortsift.cohort import Cohort, Kind, Variable, as_code
 from cohortsift.errors import InputError, counted, listing
 from cohortsift.outcomes import Outcome
 from cohortsift.readers.align import align
-from cohortsift.readers.options import ReadOptions
-from cohortsift.readers.rows.events import arrange
 from cohortsift.runs.settings import Settings
 from cohortsift.stats.sampling import Survey
 from cohortsift.study.prepare.definition import Definition
@@ -21,15 +19,6 @@ from cohortsift.study.prepare.design import has_weight, survey_of
 
 #: The reading options that a study applies, after the file is read.
 ARRANGING = {"predictor_event", "outcome_event", "responses"}
-
-
-def arranged(
-    cohort: Cohort, columns: Sequence[str], reading: ReadOptions, group: str | None
-) -> Cohort:
-    """Choose events and merge responses. Grouping by the record id says to keep every row."""
-    if reading.responses is None and group in cohort.id_columns:
-        reading = reading.model_copy(update={"responses": "keep"})
-    return arrange(cohort, columns, reading)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from cohortsift.cohort import Cohort, Table
 from cohortsift.cohort.outliers import warn_of_outliers
 from cohortsift.errors import InputError, listing, warn
 from cohortsift.readers import read_cohort
+from cohortsift.readers.alike import arranged
 from cohortsift.runs.settings import Settings
 from cohortsift.selection.base import Training
 from cohortsift.study.methods import GUIDED, Method, Scoring
@@ -24,7 +26,7 @@ from cohortsift.study.prepare.expected import Expected
 from cohortsift.study.prepare.folds import Fold, make_folds
 from cohortsift.study.prepare.kinds import define, outcome_columns, with_horizons
 from cohortsift.study.prepare.leaks import Leak
-from cohortsift.study.prepare.people import People, arranged, confounder_frame
+from cohortsift.study.prepare.people import People, confounder_frame
 from cohortsift.study.prepare.priors import read_priors
 from cohortsift.study.prepare.screening import leaks_among, twins_among
 from cohortsift.study.prepare.wording import StudyWording
@@ -146,7 +148,7 @@ class Study:
             fitting_jobs,
         )
 
-    @property
+    @cached_property
     def development(self) -> Training:
         """The rows that the final model learns from."""
         return self.data.rows.take(self.final.train)

@@ -19,6 +19,8 @@ MOST_FOR_RESAMPLING = 50_000_000
 #: Bytes a value: two bits mapped and two in planes; a fold's copy and codes; float working copies.
 _PACKED, _COUNTED, _MODELLED = 0.5, 20, 32
 _OVERHEAD = 500e6
+_FEWEST_RESAMPLES, _FEWEST_FOR_HELPERS, _MOST_FOR_HELPERS = 50, 15_000, 5_000_000
+_VALUES_A_THREAD = 300_000
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,17 @@ class Workload:
     def allows_resampling(self) -> bool:
         return self.n_values <= MOST_FOR_RESAMPLING
 
+    def suits_helpers(self, n_resamples: int) -> bool:
+        """Small enough to send to another process, and work enough for it to start in time."""
+        is_small = self.n_values <= _MOST_FOR_HELPERS and not self.n_packed
+        return (
+            is_small and n_resamples >= _FEWEST_RESAMPLES and self.n_values >= _FEWEST_FOR_HELPERS
+        )
+
+    def threads_of(self, n_jobs: int) -> int:
+        """For the guided method. On a small table, more would only queue for the interpreter."""
+        return min(n_jobs, 1 + self.n_values // _VALUES_A_THREAD)
+
     def _bytes_for(self, method: Method) -> int:
         n_plain = self.n_values - self.n_packed
         if isinstance(method, Criterion):
@@ -67,4 +80,5 @@ class Workload:
             )
         if not self.allows_resampling:
             return 1  # The cores are then better spent within a fold.
-        return int(max(1, min(wanted, (available - _OVERHEAD) // needed)))
+        # A job may have a fold and a resample in hand at once.
+        return int(max(1, min(wanted, (available - _OVERHEAD) // (2 * needed))))

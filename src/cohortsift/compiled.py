@@ -5,22 +5,32 @@ from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels allocate nothing, so they can do without reference counts, which threads would contend
-# for. There is no fastmath: ties must repeat.
+# for. They let go of the interpreter's lock, so that threads can share the cores.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_OPTIONS["fastmath"] = (
+    False  # Left unsaid, it would be inherited from whichever kernel calls first.
+)
+_SUMMING = {"fastmath": {"reassoc", "nsz", "contract"}}
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """Compile on first use, and cache beside the source or else in the user's cache folder."""
     try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+        return cast(Function, numba.njit(cache=True, **_OPTIONS | options)(function))
     except RuntimeError:  # Neither place can be written to.
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+        return cast(Function, numba.njit(**_OPTIONS | options)(function))
+
+
+def summing_kernel(function: Function) -> Function:
+    """A kernel that adds several numbers at a time. Equal columns still give equal sums."""
+    return kernel(function, **_SUMMING)
 
 
 def inlined(function: Function) -> Function:
@@ -29,11 +39,27 @@ def inlined(function: Function) -> Function:
     return cast(Function, compiler(function))
 
 
+def part(function: Function) -> Function:
+    """A large part of a kernel, compiled once for all its callers. Its sums are as above."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS | _SUMMING)(function))
+
+
+def template(function: Function) -> Function:
+    """A part that takes other parts as arguments. Written into its caller, it can be cached."""
+    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
+
+
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
     """A view for a kernel, which would be compiled twice if only some inputs were writable."""
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def dense(array: Any, dtype: type = float) -> NDArray[Any]:
+    """One type and layout for a kernel's input, as each other would be compiled afresh."""
+    array = np.ascontiguousarray(array, dtype)
+    return array if array.flags.writeable else array.copy()  # type: ignore[no-any-return]
 
 
 @contextmanager

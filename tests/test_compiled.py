@@ -1,7 +1,7 @@
 import numba
 import pytest
 
-from cohortsift.information.compiled import kernel, on_compiling
+from cohortsift.compiled import kernel, on_compiling
 from cohortsift.information.threads import spread, thread_count
 
 

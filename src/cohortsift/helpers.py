@@ -1,0 +1,103 @@
+"""Other processes that take a share of some tasks, once they have started.
+
+Small tasks spend their time in Python, where threads must take turns. A process takes seconds to
+start, so nothing waits for one: the caller works through whatever they have not reached.
+"""
+
+import gc
+import signal
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from importlib import import_module
+from queue import SimpleQueue
+from threading import Thread
+from typing import Any, TypeVar
+
+#: Each takes about 0.3 GB, and more would finish before the caller's own work does.
+MOST_HELPERS = 2
+_IDLE_SECONDS = 60
+#: What a helper imports for each kind of task.
+RESAMPLING, DRAWING = "cohortsift.selection.guided", "cohortsift.report.contents"
+_ONE_THREAD = dict.fromkeys(
+    ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
+)
+R = TypeVar("R")
+
+
+class _Helper:
+    def __init__(self) -> None:
+        from joblib.externals.loky import ProcessPoolExecutor
+
+        # The caller hears of an interruption and of any warning, so a helper says nothing.
+        self.executor = ProcessPoolExecutor(
+            1,
+            timeout=_IDLE_SECONDS,
+            initializer=signal.signal,
+            initargs=(signal.SIGINT, signal.SIG_IGN),
+            env=_ONE_THREAD | {"PYTHONWARNINGS": "ignore"},
+        )
+        self.modules: set[str] = set()
+
+    def load(self, module: str) -> Future[None]:
+        self.modules.add(module)
+        return self.executor.submit(_load, module)  # type: ignore[no-any-return]
+
+
+_helpers: list[_Helper] = []
+
+
+def _load(module: str) -> None:
+    gc.set_threshold(100_000)  # Or it searches the libraries' objects again and again.
+    import_module(module)
+
+
+def start(count: int, module: str) -> None:
+    """Have that many helpers import a module. Where no process can be started, there are none."""
+    with suppress(OSError, RuntimeError, AssertionError, ImportError):
+        _helpers.extend(_Helper() for _ in range(min(count, MOST_HELPERS) - len(_helpers)))
+        for helper in _helpers[:count]:
+            helper.load(module)
+
+
+def stop() -> None:
+    while _helpers:
+        _helpers.pop().executor.shutdown(kill_workers=True)
+
+
+@contextmanager
+def shared(
+    tasks: Sequence[Callable[[], R]], module: str, most_helpers: int = MOST_HELPERS
+) -> Iterator[Iterator[tuple[int, R]]]:
+    """The tasks' numbers and results, as they end. The helpers that have the module begin at once.
+
+    A task that fails in a helper is done again by the caller, who thus gets its own error.
+    """
+    left, ended = deque(range(len(tasks))), SimpleQueue[tuple[int, Future[Any]]]()
+
+    def feed(helper: _Helper) -> None:
+        with suppress(Exception):  # No task is left, or the process is lost.
+            helper.load(module).result()
+            while True:
+                number, done = left.popleft(), Future[Any]()
+                try:
+                    done.set_result(helper.executor.submit(tasks[number]).result())
+                finally:
+                    ended.put((number, done))
+
+    def results() -> Iterator[tuple[int, R]]:
+        for _ in tasks:
+            try:
+                number, done = (left.pop(), Future()) if ended.empty() else ended.get()
+            except IndexError:
+                number, done = ended.get()
+            yield number, done.result() if done.done() else tasks[number]()
+
+    # With two feeders, a helper's next task is on its way while it works on one.
+    for helper in 2 * [each for each in _helpers[:most_helpers] if module in each.modules]:
+        Thread(target=feed, args=[helper], daemon=True).start()
+    try:
+        yield results()
+    finally:
+        left.clear()
