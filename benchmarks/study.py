@@ -4,6 +4,7 @@
 
 glmnet needs Rscript, on PATH or in the RSCRIPT variable. It runs on one core, as it does by
 default, and cohortsift with its defaults on all. Each is timed in turn, and the best run counts.
+A first call has to start its helper process, and later ones find it ready.
 """
 
 import argparse
@@ -21,6 +22,7 @@ import pandas as pd
 
 import cohortsift as cs
 from benchmarks.common import COMMAND, RSCRIPT, SHARED, best_time, machine, print_table
+from cohortsift import helpers
 from cohortsift.models.preparation import Preparation
 from cohortsift.runs.settings import Settings
 from cohortsift.study.prepare.study import read_candidates
@@ -46,7 +48,7 @@ class Job:
                 words += ["-k" if name == "k" else f"--{name}", value]
         run(*COMMAND, *words)
 
-    def glmnet(self, scratch: Path) -> float:
+    def glmnet(self, scratch: Path, way: str) -> float:
         """On the same candidates, as indicators and standardised numbers, filled by the mean."""
         people, _, table = read_candidates(Settings.of(data=self.data, **self.options))
         outcome, is_timed = people.outcome, "time" in self.options
@@ -56,7 +58,7 @@ class Job:
         frame.astype(float).to_csv(scratch / "terms.csv", index=False)
         script, family = Path(__file__).with_name("glmnet.R"), "cox" if is_timed else "binomial"
         words = RSCRIPT, script, scratch / "terms.csv", family, self.options.get("k", DEFAULT_K)
-        return min(float(run(*words)) for _ in range(self.repeats))
+        return min(float(run(*words, way)) for _ in range(self.repeats))
 
 
 def run(*words: object) -> str:
@@ -86,7 +88,7 @@ def jobs(scratch: Path) -> dict[str, Job]:
         ),
     ]:
         options["codebook"] = SHARED / folder / "codebook.csv"
-        found[name] = Job(name, SHARED / folder / "data.csv.gz", options, repeats=2)
+        found[name] = Job(name, SHARED / folder / "data.csv.gz", options, repeats=1)
     return found
 
 
@@ -94,15 +96,24 @@ def glmnet(scratch: Path) -> None:
     def rows():
         for job in jobs(scratch).values():
             job.command(scratch / "run")  # Fills the caches of embeddings and compiled code.
-            theirs, data = job.glmnet(scratch), job.select().summary["data"]
-            ours = best_time(job.select, job.repeats)
+            short, stopped = (job.glmnet(scratch, way) for way in ("short", "stopped"))
+            helpers.stop()
+            first, ours = best_time(job.select, 1), best_time(job.select)
+            data = job.select().summary["data"]
+            helpers.stop()
             whole = best_time(partial(job.command, scratch / "run"), job.repeats)
-            size = f"{job.name}, {data['rows']:,} × {data['candidates']:,}"
-            figures = (theirs, ours, theirs / ours, whole, whole / theirs)
-            yield size, *(f"{each:.2f}" for each in figures)
+            yield (
+                f"{job.name}, {data['rows']:,} × {data['candidates']:,}",
+                f"{short:.1f}, {stopped:.1f}",
+                f"{ours:.1f} ({first:.1f})",
+                f"{short / ours:.1f}, {stopped / ours:.1f}",
+                f"{whole:.1f}",
+                f"{whole / short:.1f}, {whole / stopped:.1f}",
+            )
 
-    headers = ["glmnet, s", "cs.select, s", "Times faster", "The command, s", "Times as long"]
-    print_table(["Study", *headers], rows())
+    jobs(scratch)["survival demo"].select(bootstraps=0)  # Imports are not on either clock.
+    headers = ["glmnet, s: short, stopped", "cs.select, s (first call)", "Times faster"]
+    print_table(["Study", *headers, "The command, s", "Times as long"], rows())
 
 
 def start(scratch: Path) -> None:

@@ -99,3 +99,27 @@ def test_a_record_id_comes_last_even_if_it_tells_the_outcome():
     with pytest.warns(CohortsiftWarning, match='"record_id" and "code"'):
         ranking = rank(X, y, k=3)
     assert (ranking.names[0], ranking.scores.tolist()) == ("x", [0, 0, 0])
+
+
+@pytest.mark.parametrize("bins", [2, 5, 10])
+@pytest.mark.parametrize("seed", range(8))
+def test_long_columns_are_cut_at_the_gaps_nearest_their_quantiles(seed, bins):
+    """Such columns are not sorted whole. Ties, blanks, tails and stray values must not matter."""
+    rng = np.random.default_rng(seed)
+    n_rows = int(rng.integers(200, 1500))
+    normal = rng.normal(size=n_rows)
+    columns = [normal, normal.round(2), normal.round(1), np.exp(normal), 1e-300 * normal]
+    columns += [np.append(normal[1:], 40), np.where(rng.random(n_rows) < 0.3, np.nan, normal)]
+    for column in columns:
+        values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
+        below, gaps = counts.cumsum()[:-1], set()
+        for quantile in range(1, bins):
+            distances = np.abs(below * bins - counts.sum() * quantile)
+            nearest = np.flatnonzero(distances == distances.min())
+            gaps.add(nearest[-1 if 2 * quantile < bins else 0])
+        edges = np.array([values[gap] / 2 + values[gap + 1] / 2 for gap in sorted(gaps)])
+        binned = bin_table(Table.of(column[:, None]), bins=bins)
+        assert binned.edges["x0"].tolist() == edges.tolist()
+        assert binned.codes[:, 0].tolist() == [
+            len(edges) + 1 if np.isnan(each) else (edges < each).sum() for each in column
+        ]

@@ -103,17 +103,21 @@ def test_weights_strata_and_many_levels(criterion, weighted, adjust):
 def test_lazy_cmim_equals_eager_cmim(capped, options, monkeypatch):
     X, y = random_table(90, [3, 2, 4, 1] * 100 + [20], 6)
     rankings = []
-    for threshold in (0, np.inf):
-        monkeypatch.setattr(search, "WORTH_LAZINESS", threshold)
+    # In one call, step by step, and with no shortcut.
+    for threshold, tally in [(np.inf, "_LazyTally"), (0, "_LazyTally"), (0, "_Tally")]:
+        monkeypatch.setattr(search, "MOST_FOR_ONE_CALL", threshold)
+        monkeypatch.setattr(search, "_LazyTally", getattr(search, tally))
         rankings.append(rank(X, y, "cmim", 401, capped=capped, nominal=[400], **options))
-    assert_same(rankings[0], (rankings[1].indices.tolist(), rankings[1].scores))
+    for lazy in rankings[:2]:
+        assert_same(lazy, (rankings[2].indices.tolist(), rankings[2].scores))
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2])
 @pytest.mark.parametrize("adjust", ["balance", "condition"])
 @pytest.mark.parametrize("criterion", ["cmim", "uncapped"])
-def test_lazy_cmim_meets_its_definition_among_copies(criterion, adjust, n_jobs, monkeypatch):
-    monkeypatch.setattr(search, "WORTH_LAZINESS", 0)
+@pytest.mark.parametrize("most", [0, np.inf])
+def test_lazy_cmim_meets_its_definition_among_copies(criterion, adjust, n_jobs, most, monkeypatch):
+    monkeypatch.setattr(search, "MOST_FOR_ONE_CALL", most)
     monkeypatch.setattr(threads, "WORTH_A_THREAD", 1)
     X, y = random_table(120, [3, 2, 4] * 9, 7, n_classes=2)
     X = np.tile(X, 3)  # Every score is tied across tiles, and every pick makes others redundant.

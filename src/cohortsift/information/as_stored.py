@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from cohortsift.cohort import PackedCalls
@@ -42,10 +43,10 @@ def small_integers(
     if not taken.any():
         return None
     # Columns tend to share their set of values, so each set is spelled out once.
-    sets, set_of = np.unique(seen.astype(np.int64) << 8 | low.view(np.uint8), return_inverse=True)
+    set_of, sets = pd.factorize(seen.astype(np.int64) << 8 | low.view(np.uint8))
     rising = (sets[:, None] & 255) + np.arange(32)
     present = (sets[:, None] >> 8 + rising % 32) & 1
-    values = np.take_along_axis(rising, np.argsort(-present, kind="stable"), 1)[:, :FEW_VALUES]
+    values = rising[:, :1] + np.argsort(-present, kind="stable")[:, :FEW_VALUES]
     places = np.arange(n_columns)
     return FewLevels(
         data.view(np.uint8),
@@ -53,7 +54,7 @@ def small_integers(
         np.where(taken, places, -1),
         places,
         np.where(taken, n_levels, 1),
-        values.astype(np.uint8)[set_of],
+        values.astype(np.uint8).take(set_of, axis=0),
     )
 
 

@@ -12,17 +12,19 @@ from numpy.typing import NDArray
 
 from cohortsift.cohort import Table
 from cohortsift.cohort.calls import MISSING_CALL
+from cohortsift.compiled import read_only
 from cohortsift.errors import InputError, listing, warn
 from cohortsift.information.as_stored import packed_calls, small_integers
-from cohortsift.information.columns import Columns
-from cohortsift.information.cuts import FEW_VALUES, Found, Rules, cut_columns
+from cohortsift.information.columns import NO_MANY_LEVELS, Columns
+from cohortsift.information.cuts import FEW_VALUES, Found, Rules, cut_columns, turn_columns
+from cohortsift.information.narrowing import near_quantiles
 from cohortsift.information.threads import spread, thread_count
 
 #: A number of quantile bins for all columns; or, for some columns, a number or the inner edges.
 Bins = int | Mapping[Any, int | Sequence[float]]
 
 DEFAULT_BINS = 5
-_VALUES_AT_ONCE = 1 << 16
+_VALUES_AT_ONCE = 1 << 17
 _ID_NAME = re.compile(r"(?i:(^|[^a-z])(id|iid|mrn|seqn))$|[a-z]I[Dd]$")
 
 
@@ -91,11 +93,17 @@ def bin_table(
         small := small_integers(table.dense, rules.as_is[:n_dense] >= FEW_VALUES, threads)
     ):
         few, to_cut = [small], np.flatnonzero(small.positions < 0)
-    found = _cut(table, to_cut, weights, rules, own_edges, threads)
-    _blank_record_ids(table, to_cut, found)
-    cut = Columns.of_codes(found.codes, found.n_levels)
-    few += [replace(part, positions=to_cut[part.positions]) for part in cut.few]
-    many = replace(cut.many, positions=to_cut[cut.many.positions])
+    many, edges = NO_MANY_LEVELS, dict(own_edges)
+    if len(to_cut):
+        is_id = (table.nominal | _are_ids(table.names))[to_cut]
+        found = _cut(table, to_cut, weights, rules, own_edges, is_id, threads)
+        _blank_record_ids(table, to_cut, is_id, found)
+        cut = Columns.of_codes(found.codes, found.n_levels)
+        few += [replace(part, positions=to_cut[part.positions]) for part in cut.few]
+        many = replace(cut.many, positions=to_cut[cut.many.positions])
+        n_edges = np.isfinite(found.edges).sum(axis=1).tolist()
+        lines = zip(to_cut.tolist(), found.edges, n_edges, strict=True)
+        edges = {position: line[:count] for position, line, count in lines if count} | own_edges
     for_missing_call = np.empty(0, np.intp)
     if table.packed is not None and table.packed.shape[1]:
         calls, for_missing_call = packed_calls(
@@ -107,9 +115,6 @@ def bin_table(
     n_levels = np.empty(table.shape[1], np.intp)
     for part in columns.parts:
         n_levels[part.positions[part.positions >= 0]] = part.n_levels[part.positions >= 0]
-    n_edges = np.isfinite(found.edges).sum(axis=1).tolist()
-    lines = zip(to_cut.tolist(), found.edges, n_edges, strict=True)
-    edges = {position: line[:count] for position, line, count in lines if count} | own_edges
     named = {table.names[position]: edges[position] for position in sorted(edges)}
     return Binned(table, n_levels, named, columns, for_missing_call)
 
@@ -160,6 +165,7 @@ def _cut(
     weights: NDArray[np.float64] | None,
     rules: Rules,
     own_edges: Mapping[int, NDArray[np.float64]],
+    is_id: NDArray[np.bool_],
     threads: int,
 ) -> Found:
     n_rows, n_columns = len(table), len(positions)
@@ -181,14 +187,15 @@ def _cut(
         for first in range(start, stop, step):
             part = slice(first, min(first + step, stop))
             values = _values_of(table, positions[part], own_edges)
-            codes = np.empty(values.shape, np.int32)
             its_rules = Rules._make(rule[part] for rule in rules)
-            its_found = Found._make([codes, *(figures[part] for figures in found[1:])])
-            cut_columns(values, *_in_order(values, weights), its_rules, its_found, last_of)
-            found.codes[part] = codes
+            its_found = Found._make(figures[part] for figures in found)
+            # To tell a record id, all of its distinct values must be counted.
+            is_plain = weights is None and not is_id[part].any()
+            ordered = near_quantiles(values, its_rules) if is_plain else None
+            ordered = ordered or _in_order(values, weights)
+            cut_columns(values, *ordered, its_rules, its_found, last_of)
 
-    if n_columns:
-        spread(work, n_columns, 20 * found.codes.size, threads)
+    spread(work, n_columns, 20 * found.codes.size, threads)
     return found
 
 
@@ -198,7 +205,11 @@ def _values_of(
     """A copy, columns by rows, with dosages rounded and the user's edges applied."""
     neighbours = positions[-1] - positions[0] == len(positions) - 1
     chosen = slice(positions[0], positions[-1] + 1) if neighbours else positions
-    values = np.array(table.dense[:, chosen].T, dtype=float, order="C")
+    if neighbours and table.dense.flags.c_contiguous and table.dense.dtype == float:
+        values = np.empty((len(positions), len(table)))
+        turn_columns(read_only(table.dense), positions[0], values)
+    else:
+        values = np.array(table.dense[:, chosen].T, dtype=float, order="C")
     if (dosages := table.genotype[positions]).any():
         values[dosages] = np.rint(values[dosages])
     for line, position in zip(values, positions, strict=True) if own_edges else ():
@@ -218,22 +229,20 @@ def _in_order(
     return np.take_along_axis(counted, order, 1), weights[order].cumsum(axis=1)
 
 
-def _blank_record_ids(table: Table, positions: NDArray[np.intp], found: Found) -> None:
+def _blank_record_ids(
+    table: Table, positions: NDArray[np.intp], may_be_id: NDArray[np.bool_], found: Found
+) -> None:
     """An id tells everything about the training rows and nothing about anyone else."""
     unique = (found.n_distinct > FEW_VALUES) & (found.n_distinct > 0.9 * found.n_answers)
-    suspects = zip(np.flatnonzero(unique).tolist(), positions[unique].tolist(), strict=True)
-    ids = [
-        at for at, position in suspects if table.nominal[position] or _is_id(table.names[position])
-    ]
-    if ids:
+    if len(ids := np.flatnonzero(unique & may_be_id)):
         found.codes[ids], found.n_levels[ids], found.edges[ids] = 0, 1, np.nan
         names = listing(table.names[position] for position in positions[ids])
         warn(f"Nearly every row has its own value in {names}: taken as a record id, and scored 0.")
 
 
-def _is_id(name: str) -> bool:
+def _are_ids(names: Sequence[str]) -> NDArray[np.bool_]:
     # The last letter rules out nearly every name, many times faster than the pattern does.
-    return name.endswith(("d", "D", "n", "N")) and bool(_ID_NAME.search(name))
+    return np.array([name[-1:] in "dDnN" and bool(_ID_NAME.search(name)) for name in names])
 
 
 def _holding(n_levels: int) -> type[np.signedinteger[Any]]:

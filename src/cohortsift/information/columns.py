@@ -51,6 +51,9 @@ class ManyLevels:
     n_levels: NDArray[np.intp]
 
 
+NO_MANY_LEVELS = ManyLevels(np.empty((0, 1), np.int32), *np.empty((2, 0), np.intp))
+
+
 @dataclass(frozen=True)
 class Columns:
     few: list[FewLevels]
@@ -78,8 +81,7 @@ class Columns:
 
     @classmethod
     def of(cls, few: FewLevels) -> "Columns":
-        nothing = np.empty(0, np.intp)
-        return cls([few], ManyLevels(np.empty((0, 1), np.int32), nothing, nothing), len(few.places))
+        return cls([few], NO_MANY_LEVELS, len(few.places))
 
 
 def tiled(positions: NDArray[np.intp]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -87,7 +89,8 @@ def tiled(positions: NDArray[np.intp]) -> tuple[NDArray[np.intp], NDArray[np.int
 
     The last tile overlaps the one before, so that its lanes are neighbours too.
     """
-    n_columns = len(positions)
+    if not (n_columns := len(positions)):
+        return np.empty((0, LANES), np.intp), np.empty((0, LANES), np.intp)
     starts = np.arange(0, n_columns, LANES)[:, None]
     held = np.minimum(starts, max(0, n_columns - LANES)) + np.arange(LANES)
     spare = (held < starts) | (held >= n_columns)

@@ -9,6 +9,8 @@ from math import inf
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
+
 from cohortsift.errors import InputError, listing, near_names
 
 if TYPE_CHECKING:
@@ -64,14 +66,14 @@ CRITERIA = {
         "CMIM",
         "min(I(X;Y), min I(X;Y|W))",
         "Conditional mutual information maximisation",
-        redundancy=lambda pair: pair.overlap.clip(min=0),
+        redundancy=lambda pair: np.maximum(pair.overlap, 0),
         pooled_by="max",
     ),
     "icap": Criterion(
         "ICAP",
         "I(X;Y) − Σ max(0, I(X;W) − I(X;W|Y))",
         "Interaction capping",
-        redundancy=lambda pair: pair.overlap.clip(min=0),
+        redundancy=lambda pair: np.maximum(pair.overlap, 0),
         pooled_by="sum",
     ),
     "disr": Criterion(

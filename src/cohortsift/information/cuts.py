@@ -1,15 +1,18 @@
 """The kernels that find a column's levels."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cohortsift.compiled import inlined, kernel
+from cohortsift.information.lanes import prefetch
 
 #: A column with at most this many distinct values is taken as it is.
 FEW_VALUES = 10
 _MOST_COMPARISONS = 24
+#: A cache line holds eight floats.
+_A_LINE, _ROWS_AHEAD = 8, 16
 
 
 class Rules(NamedTuple):
@@ -26,7 +29,7 @@ class Rules(NamedTuple):
 class Found(NamedTuple):
     """An entry, or a line, for each column."""
 
-    codes: NDArray[np.int32]
+    codes: NDArray[Any]
     n_levels: NDArray[np.intp]
     n_answers: NDArray[np.intp]
     n_distinct: NDArray[np.intp]
@@ -135,7 +138,7 @@ def _code(
     last_of: NDArray[np.intp],
     n_cuts: int,
     for_missing: int,
-    codes: NDArray[np.int32],
+    codes: NDArray[Any],
 ) -> bool:
     """Fill ``codes``, and say whether any value is missing."""
     n_missing = 0
@@ -143,10 +146,13 @@ def _code(
         codes[row] = for_missing if np.isnan(values[row]) else 0
         n_missing += np.isnan(values[row])
     if n_cuts <= _MOST_COMPARISONS:
-        for cut in range(n_cuts):
-            top = rising[last_of[cut]]
+        for cut in range(0, n_cuts, 3):  # Three cuts share each pass over the rows.
+            first = rising[last_of[cut]]
+            second = rising[last_of[cut + 1]] if cut + 1 < n_cuts else np.inf
+            third = rising[last_of[cut + 2]] if cut + 2 < n_cuts else np.inf
             for row in range(len(values)):
-                codes[row] += values[row] > top
+                value = values[row]
+                codes[row] += int(value > first) + int(value > second) + int(value > third)
     else:
         for row in range(len(values)):
             low, high = 0, n_cuts
@@ -158,6 +164,18 @@ def _code(
                     high = middle
             codes[row] += low
     return n_missing > 0
+
+
+@kernel
+def turn_columns(table: NDArray[np.float64], first: int, lines: NDArray[np.float64]) -> None:
+    """Copy neighbouring columns into lines. The rows are too far apart to be fetched unasked."""
+    for start in range(0, len(table), _A_LINE):
+        for row in range(start + _ROWS_AHEAD, start + _ROWS_AHEAD + _A_LINE):
+            for column in range(first, first + len(lines) + _A_LINE - 1, _A_LINE):
+                prefetch(table, (row, column))
+        for line in range(len(lines)):
+            for row in range(start, min(start + _A_LINE, len(table))):
+                lines[line, np.uintp(row)] = table[np.uintp(row), np.uintp(first + line)]
 
 
 @kernel

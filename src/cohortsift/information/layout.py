@@ -46,8 +46,8 @@ def lay_out(
 
     kept = np.flatnonzero(weights)
     order = kept[np.lexsort((weights[kept], cell[kept]))]
-    new_cell = np.diff(cell[order], prepend=-1) != 0
-    new_block = new_cell | (np.diff(weights[order], prepend=0) != 0)
+    new_cell = _changes(cell[order])
+    new_block = new_cell | _changes(weights[order])
     uneven = bool(new_block.sum() - new_cell.sum() > max(_SPARE_BLOCKS, len(order) // WORD))
     starts = np.flatnonzero(new_cell if uneven else new_block)
 
@@ -66,6 +66,12 @@ def lay_out(
     _place_rows(layout, order, np.append(starts, len(order)), times, block_totals)
     np.add.at(layout.totals.reshape(len(times), -1).T, cell[order[starts]], block_totals.T)
     return layout
+
+
+def _changes(values: NDArray[Any]) -> NDArray[np.bool_]:
+    is_new = np.ones(len(values), bool)
+    is_new[1:] = values[1:] != values[:-1]
+    return is_new
 
 
 @kernel

@@ -3,7 +3,7 @@
 A tile meets the picks that it has missed only while it could still hold the winner.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,9 @@ from cohortsift.information.counting import Chance, Floats, Others, Tiles, sum_t
 from cohortsift.information.lanes import LANES
 from cohortsift.information.layout import Layout
 from cohortsift.information.measures import ROUNDING, Measures
+from cohortsift.information.steps import Steps, take_best
 from cohortsift.information.threads import spread
+from cohortsift.information.tiles import copy_out
 
 
 class _Columns(NamedTuple):
@@ -56,13 +58,13 @@ class LazyOverlaps:
         hoped_for = measures.relevance[0] - redundancy + barred
         hoped_for[positions].max(1, where=positions >= 0, initial=-np.inf, out=self._progress.bound)
         self._lanes = np.tile(np.arange(LANES), (len(positions), 1))
-        self._n_tables = 0
+        self._n_tables = self._n_met = 0
 
     def update(self, picks: NDArray[np.intp], only: int | None = None) -> None:
         """Bring every column that could win up to date with the picks, or else ``only`` one."""
         measures, progress = self._measures, self._progress
         candidates, threads = measures.candidates, measures.threads
-        order = np.argsort(-progress.bound) if only is None else candidates.tile_and_lane[0, [only]]
+        order = (-progress.bound).argsort() if only is None else candidates.tile_and_lane[0, [only]]
         step = _Step(picks, order, np.array([-np.inf]))
         others = candidates.as_others(np.zeros(len(picks), np.intp), picks)
         counting = candidates.tiles, candidates.layout, others, measures.chance, self._lanes
@@ -74,10 +76,53 @@ class LazyOverlaps:
             _catch_up(*counting, *room, *scale, self._columns, progress, step, *share)
 
         # What a step will cost is not known, so the last one stands for it.
-        before = progress.n_met.sum()
-        cycles = self._n_tables * others.n_levels[-1] * candidates.cycles_a_level
+        cycles = self._n_tables * int(others.n_levels[-1]) * candidates.cycles_a_level
         spread(work, threads, cycles, threads)
-        self._n_tables = progress.n_met.sum() - before
+        n_met = int(progress.n_met.sum())
+        self._n_tables, self._n_met = n_met - self._n_met, n_met
+
+    def search(self, steps: Steps) -> None:
+        """Make every pick, on one thread and without coming back to Python."""
+        measures, candidates, depth = (
+            self._measures,
+            self._measures.candidates,
+            steps.picks.shape[2],
+        )
+        others = candidates.room_for_others(np.zeros(depth, np.intp), candidates.most_levels)
+        counting = candidates.tiles, candidates.layout, others, measures.chance, self._lanes
+        room = measures.scratch(), np.zeros((3, depth, LANES))
+        scale = measures.total.item(), measures.outcome_entropy.item()
+        step = _Step(steps.picks[0, 0], (-self._progress.bound).argsort(), np.empty(1))
+        standing = (
+            measures.relevance.copy(),
+            self._columns.barred[None],
+            self._columns.redundancy[None],
+        )
+        given = *counting, *room, *scale, self._columns, self._progress
+        _search(given, candidates.tile_and_lane, step, standing, steps)
+
+
+@kernel
+def _search(given: Any, places: NDArray[np.intp], step: _Step, standing: Any, steps: Steps) -> None:
+    tiles, layout, others, columns, progress = given[0], given[1], given[2], given[9], given[10]
+    scores, barred, redundancy = standing
+    order, bound = step.order, progress.bound
+    for count in range(len(step.picks)):
+        if count:
+            copy_out(tiles, layout, places, step.picks[:count], others, count - 1)
+            step.reached[0] = -np.inf
+            _catch_up(*given, _Step(step.picks[:count], order, step.reached), 0, 1, 1)  # type: ignore[call-arg]
+            for column in range(len(columns.relevance)):
+                scores[0, column] = columns.relevance[column] - columns.redundancy[column]
+            for at in range(1, len(order)):  # Few tiles have moved.
+                tile, before = order[at], at
+                while before and bound[order[before - 1]] < bound[tile]:
+                    order[before] = order[before - 1]
+                    before -= 1
+                order[before] = tile
+        take_best(
+            scores, barred, redundancy, -1, 0, count, steps.picks, steps.scores, steps.redundancy
+        )
 
 
 @kernel

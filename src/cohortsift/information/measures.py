@@ -1,12 +1,12 @@
 """Information in bits, within strata, for every candidate in every sample."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cohortsift.compiled import kernel
 from cohortsift.information.chance import chance_of_outcome, sum_chance_of_pairs
 from cohortsift.information.columns import Columns
 from cohortsift.information.counting import Chance, Floats, Others, sum_tables
@@ -33,7 +33,7 @@ class Pair:
     relevance: Floats
     pick_relevance: Floats
 
-    @cached_property
+    @property
     def overlap(self) -> Floats:
         """I(X;W) − I(X;W|Y), which is I(X;Y) − I(X;Y|W). Below zero, the two say more together."""
         return self.relevance + self.pick_relevance - self.joint
@@ -57,17 +57,17 @@ class Measures:
     ) -> None:
         self.candidates = Candidates.of(columns, layout, threads)
         self.threads = threads
-        self._corrected = units is not None
-        self._correct_mutual = self._corrected and correct_mutual
+        self._correct_mutual = units is not None and correct_mutual
         self.chance = Chance(np.empty((0, 0, 0)), np.empty(0))
         if units is not None:
             self.chance = chance_of_outcome(layout.totals, units)
         self._stratum_totals = layout.totals.sum(axis=2)
         self.total = self._stratum_totals.sum(axis=1, keepdims=True).clip(min=1e-300)
-        self._strata_sum = _sum_n_log_n(self._stratum_totals)
+        strata_sum = _sum_n_log_n(self._stratum_totals)
         n_samples = len(layout.totals)
         cells = layout.totals.reshape(n_samples, -1)
-        self.outcome_entropy = (self._strata_sum - _sum_n_log_n(cells)) / self.total
+        self.outcome_entropy = (strata_sum - _sum_n_log_n(cells)) / self.total
+        self._of_samples = np.hstack([strata_sum, 1 / self.total, self.outcome_entropy])
         self._n_columns = columns.n_columns
 
         constant = Others(
@@ -77,7 +77,9 @@ class Measures:
             cells[:, None],
         )
         #: H(X) and I(X;Y): samples by columns.
-        self.entropy, _, relevance = self._entropies(constant)
+        nothing = np.zeros((n_samples, self._n_columns))
+        relevance, _, negative = self._in_bits(constant, np.zeros(n_samples, np.intp), nothing)
+        self.entropy = -negative  # I(X;W) is H(X) + H(W) − H(X,W), and those two were given as 0.
         self.varies = self.entropy > ROUNDING
         self.relevance: Floats = np.where(self.varies & (abs(relevance) > ROUNDING), relevance, 0)
 
@@ -85,35 +87,26 @@ class Measures:
         self, samples: NDArray[np.intp], picks: NDArray[np.intp]
     ) -> tuple[Floats, Floats, Floats]:
         """I(X,W;Y), H(X,W,Y) and I(X;W) for each pick W in its sample, and every column X."""
-        others = self.candidates.as_others(samples, picks)
-        pair_entropy, entropy, joint = self._entropies(others)
-        # A single sample is left to broadcasting, which spares a copy.
-        own_entropy = self.entropy if len(self.entropy) == 1 else self.entropy[samples]
-        mutual = np.subtract(own_entropy, pair_entropy, out=pair_entropy)
-        mutual += self.entropy[samples, picks][:, None]
+        others = self.candidates.as_others(samples, picks := np.ascontiguousarray(picks))
+        joint, entropy, mutual = self._in_bits(others, picks, self.entropy)
         if self._correct_mutual:
             mutual -= self._chance_of_pairs(others) / self.total[samples]
-        # Only where a resample has lost all but one class can this be 0; DISR divides by it.
-        return joint, np.maximum(entropy, ROUNDING, out=entropy), mutual
+        return joint, entropy, mutual
 
     def scratch(self) -> Floats:
         """Room for one thread in ``sum_tables``."""
         n_classes = self.candidates.layout.totals.shape[2]
         return np.empty((n_classes + 2, max(self.candidates.most_levels, 3), LANES))
 
-    def _entropies(self, others: Others) -> tuple[Floats, Floats, Floats]:
-        """H(X,W), H(X,W,Y) and I(X,W;Y)."""
+    def _in_bits(
+        self, others: Others, picks: NDArray[np.intp], entropy: Floats
+    ) -> tuple[Floats, Floats, Floats]:
         candidates, samples = self.candidates, others.sample
-        sums = np.empty((2 + self._corrected, len(samples), self._n_columns))
+        sums = np.empty((3, len(samples), self._n_columns))
         given = candidates.tiles, candidates.layout, others, self.chance, candidates.positions
         self._run(lambda *span: sum_tables(*given, self.scratch(), sums, *span), others)
-        np.subtract(self._strata_sum[samples], sums[:2], out=sums[:2])
-        sums *= 1 / self.total[samples]
-        joint = sums[0] - sums[1]
-        joint += self.outcome_entropy[samples]
-        if self._corrected:
-            joint -= sums[2]
-        return sums[0], sums[1], joint
+        _to_bits(sums, samples, picks, self._of_samples, entropy)
+        return sums[2], sums[1], sums[0]
 
     def _chance_of_pairs(self, others: Others) -> Floats:
         sums = np.zeros((len(others.sample), self._n_columns))
@@ -124,8 +117,29 @@ class Measures:
 
     def _run(self, work: Any, others: Others) -> None:
         n_tiles = len(self.candidates.positions)
-        cycles = n_tiles * others.n_levels.sum() * self.candidates.cycles_a_level
+        cycles = n_tiles * sum(others.n_levels.tolist()) * self.candidates.cycles_a_level
         spread(work, len(others.sample) * n_tiles, cycles, self.threads)
+
+
+@kernel
+def _to_bits(
+    sums: Floats,
+    samples: NDArray[np.intp],
+    picks: NDArray[np.intp],
+    of_samples: Floats,
+    entropy: Floats,
+) -> None:
+    """In place: from what ``sum_tables`` gives to I(X;W), H(X,W,Y) and I(X,W;Y)."""
+    for other in range(len(samples)):
+        own, alone = of_samples[samples[other]], entropy[samples[other]]
+        strata_sum, share, of_outcome, of_pick = own[0], own[1], own[2], alone[picks[other]]
+        first, second, third = sums[0, other], sums[1, other], sums[2, other]
+        for at in range(len(alone)):
+            of_pair, with_y = (strata_sum - first[at]) * share, (strata_sum - second[at]) * share
+            first[at] = alone[at] - of_pair + of_pick
+            # Only where a resample has lost all but one class can this be 0; DISR divides by it.
+            second[at] = with_y if with_y > ROUNDING else ROUNDING
+            third[at] = of_pair - with_y + of_outcome - third[at] * share
 
 
 def _sum_n_log_n(counts: Floats) -> Floats:

@@ -58,7 +58,7 @@ def pack(
         columns.by_column,
         columns.people is not None,
         columns.places[held],
-        np.ascontiguousarray(columns.values[held].transpose(0, 2, 1)),
+        np.ascontiguousarray(columns.values.take(held, axis=0).transpose(0, 2, 1)),
         first_plane,
         rows,
         layout.filled,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,11 +11,12 @@ from cohortsift.information.counting import Floats
 from cohortsift.information.criteria import Criterion
 from cohortsift.information.lazy import LazyOverlaps
 from cohortsift.information.measures import ROUNDING, Measures, Pair
+from cohortsift.information.steps import Steps, take_best
 
 #: Added to the score of a constant column, to put it after every column that varies.
 _LAST = -1e300
-#: In cycles. Below this cost of a step, the shortcut saves too little to be worth compiling.
-WORTH_LAZINESS = 100_000
+#: In cycles. Below this cost of a step, Python's share of CMIM outweighs what threads would save.
+MOST_FOR_ONE_CALL = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -24,14 +25,6 @@ class Bonus:
 
     relevance: Floats
     redundancy: Callable[[int], Floats]
-
-
-class Steps(NamedTuple):
-    """Each is criteria by samples by steps."""
-
-    picks: NDArray[np.intp]
-    scores: Floats
-    redundancy: Floats
 
 
 def search(
@@ -50,32 +43,29 @@ def search(
     cycles = measures.candidates.n_levels.sum() * measures.candidates.cycles_a_level
     # The shortcut's kernel works in one sample, and knows no bonus.
     plain_cmim = shape[:2] == (1, 1) and criteria[0].pooled_by == "max" and not bonus
-    lazy = plain_cmim and cycles > WORTH_LAZINESS
     tallies = [
-        (_LazyTally if lazy else _Tally)(criterion, pairs, steps.picks[number])
+        (_LazyTally if plain_cmim else _Tally)(criterion, pairs, steps.picks[number])
         for number, criterion in enumerate(criteria)
         if criterion.redundancy
     ]
     greedy = [number for number, criterion in enumerate(criteria) if criterion.redundancy]
     for number in set(range(len(criteria))).difference(greedy):
-        steps.picks[number] = _by_relevance(pairs.relevance, measures.varies, forced)[:, :depth]
+        steps.picks[number] = _by_relevance(pairs.relevance, measures.varies, forced, depth)
         steps.scores[number] = np.take_along_axis(pairs.relevance, steps.picks[number], 1)
 
-    for step in range(depth if greedy else 0):
+    in_one_call = plain_cmim and not len(forced) and cycles < MOST_FOR_ONE_CALL
+    if in_one_call:
+        cast(_LazyTally, tallies[0]).overlaps.search(steps)
+    for step in range(depth if greedy and not in_one_call else 0):
         if step and pairs.shared:
             pairs.prepare(steps.picks[greedy, :, step - 1])
         for number, tally in zip(greedy, tallies, strict=True):
-            if step < len(forced):
-                tally.barred[:, forced[step]] = 0
-                scores = tally.scores(step, only=forced[step])
-                picks = np.full(n_samples, forced[step])
-            else:
-                scores = tally.scores(step)
-                picks = _best(scores + tally.barred)
-            steps.picks[number, :, step] = picks
-            steps.scores[number, :, step] = scores[samples, picks]
-            steps.redundancy[number, :, step] = tally.redundancy_of(picks, step)
-            tally.barred[samples, picks] = -np.inf
+            only = int(forced[step]) if step < len(forced) else None
+            standing = tally.scores(step, only), tally.barred, tally.redundancy
+            take_best(*standing, -1 if only is None else only, number, step, *steps)
+    for number in greedy:
+        if criteria[number].pooled_by == "mean":
+            steps.redundancy[number, :, 1:] /= np.arange(1, depth)
 
     constant = ~measures.varies[samples[:, None], steps.picks]
     for figures in (steps.scores, steps.redundancy):
@@ -83,24 +73,19 @@ def search(
     return steps
 
 
-def _best(scores: Floats) -> NDArray[np.intp]:
-    """For each sample, the first column that equals the highest but for rounding."""
-    highest = scores.max(axis=1, keepdims=True)
-    picks: NDArray[np.intp] = (scores >= highest - ROUNDING).argmax(axis=1)
-    return picks
-
-
 def _by_relevance(
-    relevance: Floats, varies: NDArray[np.bool_], forced: Sequence[int] | NDArray[np.intp]
+    relevance: Floats,
+    varies: NDArray[np.bool_],
+    forced: Sequence[int] | NDArray[np.intp],
+    depth: int,
 ) -> NDArray[np.intp]:
-    """All columns in order: with no redundancy, one sort does the work of every step."""
+    """The first columns in order: with no redundancy, one sort does the work of every step."""
     keys = np.where(varies, -relevance, -_LAST)
     keys[:, forced] = _LAST * np.arange(len(forced), 0, -1)
     order = np.argsort(keys)
-    rising = np.take_along_axis(keys, order, 1)
-    tier = (np.diff(rising, prepend=rising[:, :1]) > ROUNDING).cumsum(axis=1)
-    n_columns = keys.shape[1]
-    ordered: NDArray[np.intp] = np.sort(tier * n_columns + order) % n_columns
+    rising, n_columns = keys[np.arange(len(keys))[:, None], order], keys.shape[1]
+    order[:, 1:] += (rising[:, 1:] - rising[:, :-1] > ROUNDING).cumsum(axis=1) * n_columns
+    ordered: NDArray[np.intp] = np.sort(order)[:, :depth] % n_columns
     return ordered
 
 
@@ -142,7 +127,7 @@ class _Pairs:
         if self._bonus:
             repeated = np.array([self._bonus.redundancy(pick) for pick in picks.tolist()])
             joint, mutual = joint + self._bonus.relevance - repeated, mutual + repeated
-        of_picks = self.measures.relevance[samples, picks][:, None]
+        of_picks = self.measures.relevance[samples, picks, None]
         return Pair(joint, entropy, mutual, self.relevance, of_picks)
 
 
@@ -153,7 +138,7 @@ class _Tally:
         assert criterion.redundancy
         self._criterion, self._term = criterion, criterion.redundancy
         self._pairs, self._picks = pairs, picks
-        self._redundancy = np.full_like(
+        self.redundancy = np.full_like(
             pairs.relevance, -np.inf if criterion.pooled_by == "max" else 0
         )
         self._gain = np.zeros_like(pairs.relevance)
@@ -166,17 +151,13 @@ class _Tally:
             return self._pairs.relevance
         pair = self._pairs.of(self._picks[:, step - 1])
         pool = np.maximum if self._criterion.pooled_by == "max" else np.add
-        pool(self._redundancy, self._term(pair), out=self._redundancy)
+        pool(self.redundancy, self._term(pair), out=self.redundancy)
         if self._criterion.gain:
             self._gain += self._criterion.gain(pair)
             return self._gain
-        return self._pairs.relevance - self._pooled(self._redundancy, step)
-
-    def redundancy_of(self, picks: NDArray[np.intp], step: int) -> Floats | float:
-        return self._pooled(self._redundancy[np.arange(len(picks)), picks], step) if step else 0.0
-
-    def _pooled(self, redundancy: Floats, step: int) -> Floats:
-        return redundancy / step if self._criterion.pooled_by == "mean" else redundancy
+        return self._pairs.relevance - self.redundancy / (
+            step if self._criterion.pooled_by == "mean" else 1
+        )
 
 
 class _LazyTally(_Tally):
@@ -186,11 +167,13 @@ class _LazyTally(_Tally):
         super().__init__(criterion, pairs, picks)
         # Start from the term's floor, which it has at a very low overlap: 0 if it is capped.
         nothing = np.zeros_like(pairs.relevance)
-        self._redundancy = self._term(Pair(nothing - _LAST / 2, nothing, nothing, nothing, nothing))
-        self._overlaps = LazyOverlaps(pairs.measures, self._redundancy[0], self.barred[0])
+        self.redundancy = self._term(Pair(nothing - _LAST / 2, nothing, nothing, nothing, nothing))
+        self.overlaps = LazyOverlaps(pairs.measures, self.redundancy[0], self.barred[0])
 
     def scores(self, step: int, only: int | None = None) -> Floats:
         if step == 0:
             return self._pairs.relevance
-        self._overlaps.update(self._picks[0, :step], only)
-        return self._pairs.relevance - self._redundancy
+        if only is not None:  # Even a constant must then be brought up to date.
+            self.barred[:, only] = 0
+        self.overlaps.update(self._picks[0, :step], only)
+        return self._pairs.relevance - self.redundancy

@@ -57,7 +57,7 @@ class Candidates:
     @cached_property
     def n_levels(self) -> NDArray[np.intp]:
         """For each tile, the levels of the column that has most."""
-        return np.diff(self.tiles.first_level)
+        return self.tiles.first_level[1:] - self.tiles.first_level[:-1]
 
     @cached_property
     def most_levels(self) -> int:
@@ -72,8 +72,9 @@ class Candidates:
     @cached_property
     def tile_and_lane(self) -> NDArray[np.intp]:
         """Two rows, with an entry for each column."""
-        used = np.flatnonzero(self.positions >= 0)
-        return np.array(np.divmod(used[np.argsort(self.positions.ravel()[used])], LANES))
+        places = np.empty(self.positions.max() + 2, np.intp)  # Spare lanes write to the last.
+        places[self.positions.ravel()] = np.arange(self.positions.size)
+        return np.array([places[:-1] // LANES, places[:-1] % LANES])
 
     def margins(self, samples: NDArray[np.intp], columns: NDArray[np.intp]) -> Floats:
         """Columns by levels by cells. Past the levels of a column's tile, entries mean nothing."""
@@ -87,28 +88,30 @@ class Candidates:
         n_levels = self.most_levels
         if n_levels > MOST_PLANE_LEVELS:  # Room for so many is made only when it is needed.
             n_levels = self.n_levels[self.tile_and_lane[0, columns]].max()
-        others = Others(
-            samples,
-            np.empty(len(columns), np.intp),
-            np.empty((len(columns), n_levels - 1, self.tiles.planes.shape[2]), np.uint64),
-            np.empty((len(columns), n_levels, self.tiles.margins.shape[2])),
-        )
-        _copy_out(
-            self.tiles, self.layout, self.tile_and_lane, np.ascontiguousarray(columns), others
-        )
+        others, columns = self.room_for_others(samples, n_levels), np.ascontiguousarray(columns)
+        copy_out(self.tiles, self.layout, self.tile_and_lane, columns, others, 0)
         return others
+
+    def room_for_others(self, samples: NDArray[np.intp], n_levels: int) -> Others:
+        return Others(
+            samples,
+            np.empty(len(samples), np.intp),
+            np.empty((len(samples), n_levels - 1, self.tiles.planes.shape[2]), np.uint64),
+            np.empty((len(samples), n_levels, self.tiles.margins.shape[2])),
+        )
 
 
 @kernel
-def _copy_out(
+def copy_out(
     tiles: Tiles,
     layout: Layout,
     tile_and_lane: NDArray[np.intp],
     columns: NDArray[np.intp],
     others: Others,
+    start: int,
 ) -> None:
-    """Fill ``others`` from the lanes that hold those columns."""
-    for other in range(len(columns)):
+    """Fill ``others``, from ``start`` on, out of the lanes that hold those columns."""
+    for other in range(start, len(columns)):
         sample = others.sample[other]
         tile, lane = tile_and_lane[0, columns[other]], tile_and_lane[1, columns[other]]
         first = tiles.first_level[tile]

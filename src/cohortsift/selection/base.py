@@ -102,8 +102,10 @@ class Training:
 
     def forced(self, given: Sequence[str | int] | None) -> NDArray[np.intp]:
         """Where the forced variables stand, each once, in the order given."""
-        listed = [given] if isinstance(given, str) else given
-        return np.asarray(pd.unique(self.table.positions(listed, "forced variable")))
+        found = self.table.positions(
+            [given] if isinstance(given, str) else given, "forced variable"
+        )
+        return np.array(list(dict.fromkeys(found.tolist())), np.intp)
 
     def strata(self, conditioning: bool = False) -> Strata | ConfounderModel:
         """Rows that are alike in their confounders."""
