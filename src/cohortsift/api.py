@@ -126,6 +126,7 @@ def _kept_warnings(progress: Progress | None) -> Iterator[list[str]]:
 
     try:
         with warnings.catch_warnings(action="always", category=CohortsiftWarning):
+            warnings.filterwarnings("ignore", "A worker stopped")  # An idle helper, which restarts.
             warnings.showwarning = note
             yield kept
     finally:

@@ -5,6 +5,7 @@ start, so nothing waits for one: the caller works through whatever they have not
 """
 
 import gc
+import os
 import signal
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -18,6 +19,8 @@ from typing import Any, TypeVar
 #: Each takes about 0.3 GB, and more would finish before the caller's own work does.
 MOST_HELPERS = 2
 _IDLE_SECONDS = 60
+#: With two, a helper's next task is on its way while it works on one.
+_FEEDERS = 2
 #: What a helper imports for each kind of task.
 RESAMPLING, DRAWING = "cohortsift.selection.guided", "cohortsift.report.contents"
 _ONE_THREAD = dict.fromkeys(
@@ -46,6 +49,8 @@ class _Helper:
 
 
 _helpers: list[_Helper] = []
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_helpers.clear)
 
 
 def _load(module: str) -> None:
@@ -94,8 +99,7 @@ def shared(
                 number, done = ended.get()
             yield number, done.result() if done.done() else tasks[number]()
 
-    # With two feeders, a helper's next task is on its way while it works on one.
-    for helper in 2 * [each for each in _helpers[:most_helpers] if module in each.modules]:
+    for helper in _FEEDERS * [each for each in _helpers[:most_helpers] if module in each.modules]:
         Thread(target=feed, args=[helper], daemon=True).start()
     try:
         yield results()

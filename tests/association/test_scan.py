@@ -15,6 +15,7 @@ from cohortsift.cohort.calls import Dosages
 from cohortsift.information.sums import power_sums
 from cohortsift.outcomes import Binary
 from cohortsift.readers.genotypes.storage import as_bytes, store_of
+from cohortsift.report.methods import Methods
 from cohortsift.selection.base import Training
 from cohortsift.selection.guided import GuidedSelector
 from cohortsift.stats.sampling import Sampling
@@ -120,6 +121,16 @@ def test_two_linked_causes_have_a_group_each(select):
         ["twin", "x0"],
         ["x1"],
     ]
+
+
+@pytest.mark.parametrize("effect", [0, 1])
+def test_the_methods_claim_a_credible_set_only_for_a_clear_signal(effect, select):
+    rng = np.random.default_rng(6)
+    X = pd.DataFrame(rng.normal(size=(300, 10))).add_prefix("x")
+    X = X.join((X + rng.normal(0, 0.02, X.shape)).add_prefix("twin_"))
+    X["y"] = effect * X["x0"] + rng.normal(size=300)
+    methods = str(Methods(select(X, "y", k=1, folds=2)))
+    assert ("credible set" in methods, "r² of 0.8" in methods) == (bool(effect), not effect)
 
 
 def test_uneven_calls_are_a_caution(select):

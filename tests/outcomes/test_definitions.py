@@ -124,3 +124,13 @@ def test_concordance_with_a_competing_event_worked_by_hand():
     assert found["concordance"] == pytest.approx(3 / 5)
     # Three of four stay after time 2, so the later rows count 4/3 and the competing one 1.
     assert found["uno_concordance"] == pytest.approx((4 / 3 + 4 / 3 + 1) / (3 * 4 / 3 + 2))
+
+
+def test_rows_taken_from_a_survival_outcome_keep_their_order_in_time():
+    rng = np.random.default_rng(0)
+    whole = Survival(rng.integers(0, 9, 60).astype(float), rng.integers(0, 3, 60))
+    for rows in (np.flatnonzero(rng.random(60) < 0.6), rng.integers(-60, 60, 40), np.arange(0)):
+        found = whole.take(rows).follow_up
+        expected = sorted(range(len(rows)), key=lambda at: (found.time[at], found.status[at] != 1))
+        assert found.timeline.order.tolist() == expected
+        assert found.times[found.step].tolist() == whole.time[rows].tolist()

@@ -3,6 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,10 +14,14 @@ from cohortsift.options.option import Count, File, Files, Number, Option, Texts,
 Command = Callable[..., None]
 _TYPED: dict[Any, Any] = {Texts: list[str], Values: list[str], File: Path, Files: list[Path]}
 _TYPED |= {Count: int, Number: float, bool: bool}
+FIRST_STUDY = "A first study"
 
 
-def with_options(**sets: type) -> Callable[[Command], Command]:
-    """Give a command the flags of each set. It receives, under the set's name, those given."""
+def with_options(*first: str, **sets: type) -> Callable[[Command], Command]:
+    """Give a command the flags of each set. It receives, under the set's name, those given.
+
+    The ``first`` ones open its help, under a heading of their own.
+    """
     flagged = {
         name: {key: each for key, each in described(options).items() if each[1].panel}
         for name, options in sets.items()
@@ -36,7 +41,12 @@ def with_options(**sets: type) -> Callable[[Command], Command]:
 
         parameters = []
         for name, own in inspect.signature(command).parameters.items():
-            flags = [_flag(key, *each) for key, each in flagged.get(name, {}).items()]
+            rest = dict(flagged.get(name, {}))
+            leading = [(key, *rest.pop(key)) for key in first if key in rest]
+            flags = [
+                _flag(key, kind, replace(its, panel=FIRST_STUDY)) for key, kind, its in leading
+            ]
+            flags += [_flag(key, *each) for key, each in rest.items()]
             parameters += flags or [own.replace(kind=own.KEYWORD_ONLY)]
         with_sets.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         with_sets.__annotations__ = {each.name: each.annotation for each in parameters}

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from cohortsift.cli.options import with_options
+from cohortsift.cli.options import FIRST_STUDY, with_options
 from cohortsift.errors import InputError
 from cohortsift.options import CompareOptions, SelectOptions
 
@@ -16,17 +16,24 @@ Data = Annotated[
 ]
 Outcome = Annotated[
     str | None,
-    typer.Option(metavar="COLUMN", help="The column to predict.", rich_help_panel="The study"),
+    typer.Option(metavar="COLUMN", help="The column to predict.", rich_help_panel=FIRST_STUDY),
 ]
+_FIRST = ("case", "time", "codebook", "exclude", "k", "out")
 
 
-@with_options(options=SelectOptions)
+@with_options(*_FIRST, options=SelectOptions)
 def select(data: Data = None, outcome: Outcome = None, *, options: dict[str, Any]) -> None:
-    """Pick the variables to keep, and estimate how well they predict."""
+    """Pick the variables to keep, and estimate how well they predict.
+
+    For example:
+      cohortsift select data.csv --codebook book.csv --outcome pain --out run
+
+    The first group of options is all that most studies need.
+    """
     run_and_show("select", data, outcome=outcome, **options)
 
 
-@with_options(options=CompareOptions)
+@with_options(*_FIRST, options=CompareOptions)
 def compare(data: Data = None, outcome: Outcome = None, *, options: dict[str, Any]) -> None:
     """Try selectors, sizes and classifiers against each other, and keep the best."""
     run_and_show("compare", data, outcome=outcome, **options)

@@ -39,7 +39,7 @@ class QuestionOptions(TypedDict, total=False):
     exclude: Annotated[Texts, _study("PATTERN", 'Columns that may not be picked: "PHQ*".')]
     include: Annotated[Texts, _study("PATTERN", "Bring back columns that were set aside.")]
     study: Annotated[File, _study("FILE", "Take settings from a study.toml.")]
-    min_count: Annotated[Count, _study("N", "Withhold what fewer people share (5).")]
+    min_count: Annotated[Count, _study("N", "In the report, hide counts below this (5).")]
     outcome_text: Annotated[Texts, _wording("TEXT", "The outcome in words.")]
 
 
@@ -62,8 +62,8 @@ class StudyOptions(QuestionOptions, total=False):
     points: Annotated[bool, _method(None, "Also make a score that can be added up on paper.")]
     beta: Annotated[Number, _method("X", "MIFS's weight on redundancy (1).")]
     deviations: Annotated[Number, _method("C", "The threshold rule's mean + C × SD (1).")]
-    bins: Annotated[Count, _method("N", "The criteria's bins for a continuous column.")]
-    impute: Annotated[bool, _method(None, "The criteria impute missing answers.")]
+    bins: Annotated[Count, _method("N", "The information criteria's bins for a number (5).")]
+    impute: Annotated[bool, _method(None, "The information criteria fill in missing answers.")]
     correct_bias: Annotated[
         bool,
         _method(
@@ -90,10 +90,16 @@ class StudyOptions(QuestionOptions, total=False):
     confounders: Annotated[Texts, _trust("COLUMN", "Adjust for this.", "--confounder")]
     adjust: Annotated[Text, _trust("HOW", "balance (default), subsample or condition.")]
     write_balanced: Annotated[File, _trust("FILE", "Save the balanced training rows.")]
-    bootstraps: Annotated[Count, _trust("N", "Resamples for votes and stability (100).")]
+    bootstraps: Annotated[
+        Count, _trust("N", "Resamples, to show how often each pick recurs (100).")
+    ]
     half_samples: Annotated[bool, _trust(None, "Resample halves, not bootstraps.")]
-    fdr: Annotated[Number, _trust("RATE", "Mark the picks that beat decoys: 0.1.")]
-    group: Annotated[Text, _testing("COLUMN", "Keep these rows together in every split.")]
+    fdr: Annotated[
+        Number, _trust("RATE", "Mark the picks that pass this false discovery rate: 0.1.")
+    ]
+    group: Annotated[
+        Text, _testing("COLUMN", "Rows that share this, such as a family, are never split.")
+    ]
     folds: Annotated[Count, _testing("N", "Folds of the cross-validation (5).")]
     repeats: Annotated[Count, _testing("N", "Its repeats (3 on a small table, else 1).")]
     inner_folds: Annotated[Count, _no_flag("Folds within each of those, for tuning.")]

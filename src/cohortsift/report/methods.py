@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from cohortsift.association.linkage import CLOSE
 from cohortsift.association.regression import FIRTH, SCORE
 from cohortsift.errors import counted, listing
 from cohortsift.readers.columns.detection import BEYOND_LIMITS
@@ -161,10 +162,18 @@ class Methods:
         )
         if FIRTH in tests:
             yield f"Infinite estimates were replaced by Firth's {self._cite('firth')}."
-        if (groups := self._tables.get("groups")) is not None and groups["pick"].duplicated().any():
+        if (groups := self._tables.get("groups")) is None or not groups["pick"].duplicated().any():
+            return
+        has_signal = groups["probability"].notna().groupby(groups["pick"]).any()
+        if has_signal.any():
             yield (
-                "Variables that could not be told from a pick were found as 95% credible sets of a "
-                f"sum of single effects {self._cite('wang')}."
+                "For a pick with a clear signal, the variables that could not be told from it were "
+                f"found as a 95% credible set of a sum of single effects {self._cite('wang')}."
+            )
+        if not has_signal.all():
+            yield (
+                "A pick with no clear signal was grouped with the variables that had an r² of "
+                f"{CLOSE:g} or more with it."
             )
 
     def _validation(self) -> Iterator[str]:

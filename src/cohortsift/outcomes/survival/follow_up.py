@@ -17,14 +17,18 @@ __all__ = ["CENSORED", "COMPETING", "EVENT", "FollowUp"]
 
 
 class FollowUp:
-    def __init__(self, time: Floats, status: NDArray[np.intp]) -> None:
-        self.time, self.status = time, status
+    def __init__(
+        self, time: Floats, status: NDArray[np.intp], order: NDArray[np.intp] | None = None
+    ) -> None:
+        """``order`` is the timeline's, if that is known."""
+        self.time, self.status, self.is_event = time, status, status == EVENT
+        order = np.lexsort((~self.is_event, time)) if order is None else order
+        rising, is_new = time[order], np.ones(len(time), bool)
+        is_new[1:] = rising[1:] > rising[:-1]
         #: The distinct times, and each row's place among them.
-        self.times, self.step = np.unique(time, return_inverse=True)
-        self.is_event = status == EVENT
-        order = np.argsort((2 * self.step + ~self.is_event) * len(time) + np.arange(len(time)))
-        steps, counts = self.step[order], np.bincount(self.step)
-        self._starts = counts.cumsum() - counts
+        self.times, self.step = rising[is_new], np.empty(len(time), np.intp)
+        self.step[order] = steps = is_new.cumsum() - 1
+        self._starts = np.flatnonzero(is_new)
         first, events = self._starts[steps], np.flatnonzero(self.is_event[order])
         ends = first[events] + np.bincount(steps[events])[steps[events]]
         self.has_competing = bool((status == COMPETING).any())
@@ -34,6 +38,13 @@ class FollowUp:
         )
         #: The rows with an event, in order of time.
         self.events = order[events]
+
+    def take(self, rows: NDArray[np.intp]) -> "FollowUp":
+        """For rising rows, which need no sorting again."""
+        places = np.full(len(self.time), -1)
+        places[rows] = np.arange(len(rows))
+        order = places[self.timeline.order]
+        return FollowUp(self.time[rows], self.status[rows], order[order >= 0])
 
     def at_each_time(self, values: NDArray[Any]) -> Floats:
         """Sums over the rows that end at each time. Rows are the second axis."""

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, cast
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -72,10 +72,20 @@ class Survival(Outcome):
     status: Labels
     #: The times by which risks are wanted.
     horizons: tuple[float, ...] = ()
+    _taken_from: ClassVar[tuple["Survival", Labels] | None] = None
 
     @cached_property
     def follow_up(self) -> FollowUp:
+        if self._taken_from is not None:
+            return self._taken_from[0].follow_up.take(self._taken_from[1])
         return FollowUp(self.time, self.status)
+
+    def take(self, rows: NDArray[Any]) -> Self:
+        """Every fold, resample and curve takes rows, and can inherit their order in time."""
+        taken = super().take(rows)
+        if (rows := np.asarray(rows)).dtype.kind == "i" and (np.diff(rows, prepend=-1) > 0).all():
+            object.__setattr__(taken, "_taken_from", (self, rows))
+        return taken
 
     @property
     def is_event(self) -> NDArray[np.bool_]:
