@@ -10,6 +10,7 @@ import pytest
 
 import cohortsift as cs
 from cohortsift.models.saved import FORMAT
+from cohortsift.outcomes import KINDS
 
 FORMATS = sorted((Path(__file__).parents[1] / "fixtures").glob("format_*"))
 RUNS = [folder / command for folder in FORMATS for command in ("select", "compare")]
@@ -52,3 +53,16 @@ def test_a_study_file_of_format_1_repeats_with_straight_lines():
     run = cs.compare(data, study=folder / "study.toml", bootstraps=0)
     assert run.settings.linear
     assert cs.load_run(folder).settings.linear
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_run_of_each_kind_opens_scores_and_draws(kind, command, tmp_path):
+    stored = FORMATS[1]
+    run, summary = cs.load_run(stored / kind), json.loads((stored / kind / "run.json").read_bytes())
+    assert (run.settings.kind, run.performance) == (kind, summary["performance"])
+    assert set(run.tables) == set(summary["tables"])
+    expected = pd.read_csv(stored / f"scored_by_{kind}.csv").dropna(axis=1, how="all")
+    scored = run.predict(pd.read_csv(stored / "new_patients.csv"))[expected.columns]
+    pd.testing.assert_frame_equal(scored, expected, check_dtype=False, rtol=1e-9)
+    assert command("report", shutil.copytree(stored / kind, tmp_path / "run")).status == 0
+    assert (tmp_path / "run/calculator.html").exists()
