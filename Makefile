@@ -5,7 +5,7 @@ BIN = $(VENV)/bin
 # Packages are installed uncompiled, so without cached bytecode each process would compile them anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-rest lint examples release-check
+.PHONY: demo test test-rest lint manual examples release-check
 
 demo: $(VENV)/.product
 	$(BIN)/cohortsift demo
@@ -23,8 +23,11 @@ lint: $(VENV)/.development
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+manual: $(VENV)/.development
+	$(BIN)/mkdocs build --strict
+
 examples: $(VENV)/.development
-	$(BIN)/python .ci/examples.py
+	$(BIN)/python tools/run_examples.py
 
 release-check: | $(BIN)/uv
 	UV=$(abspath $(BIN))/uv PYTHON=$(abspath $(BIN))/python bash .ci/release
@@ -47,5 +50,5 @@ $(VENV)/.tests: pyproject.toml | $(BIN)/pip
 # It waits for uv so that, under make -j, two pips never write at once.
 $(VENV)/.development: pyproject.toml | $(BIN)/uv
 	$(BIN)/pip install -q --no-compile torch==2.13.0
-	$(BIN)/pip install -q --no-compile -e ".[models,xgboost,survival,dask,genetics,test,lint]"
+	$(BIN)/pip install -q --no-compile -e ".[models,xgboost,survival,dask,genetics,test,lint,docs]"
 	touch $@ $(VENV)/.product $(VENV)/.tests

@@ -1,6 +1,8 @@
 """The manual names everything that the code offers, and its links lead somewhere."""
 
+import pkgutil
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -8,6 +10,8 @@ import pytest
 import cohortsift as cs
 from cohortsift.information.criteria import CRITERIA
 from cohortsift.models.classifiers import classifiers_of
+from cohortsift.options import CompareOptions
+from cohortsift.options.option import described
 from cohortsift.outcomes import KINDS
 from cohortsift.runs.settings import Settings
 from cohortsift.selection.baselines import BASELINES
@@ -15,16 +19,16 @@ from cohortsift.selection.rules import RULES
 from cohortsift.selection.scorers import SCORERS
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def text_of(*names):
-    return "".join((ROOT / "docs" / f"{name}.md").read_text(encoding="utf-8") for name in names)
+    return "".join(page.read_text(encoding="utf-8") for page in PAGES if page.stem in names)
 
 
 def test_every_method_and_classifier_is_documented():
     for name in (*CRITERIA, *SCORERS, *RULES, *BASELINES):
-        assert f"`{name}`" in text_of("methods")
+        assert f"`{name}`" in text_of("choosing")
     for name in {name for kind in KINDS.values() for name in classifiers_of(kind)}:
         assert f"`{name}`" in text_of("compare")
 
@@ -49,3 +53,26 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_page_that_says_auroc_spells_it_out(page):
+    text = " ".join(page.read_text("utf-8").lower().split())
+    assert "auroc" not in re.sub(r"`.*?`", "", text) or re.search(
+        "area under the r(oc|eceiver)", text
+    )
+
+
+def test_the_generated_reference_has_every_option_and_name():
+    generate = runpy.run_path(str(ROOT / "tools/reference.py"))["on_page_markdown"]
+    commands, names = generate(text_of("commands")), generate(text_of("python"))
+    for name, (_, option) in described(CompareOptions).items():
+        assert f"| `{name}` |" in names
+        assert not option.panel or f"| `{option.flag or '--' + name.replace('_', '-')}" in commands
+    assert all(f"### `{name}`" in names for name in cs.__all__ if name != "__version__")
+
+
+def test_the_names_in_the_architecture_exist():
+    for dotted in re.findall(r"`([a-z_]+(?:\.\w+)+)`", text_of("architecture")):
+        if not dotted.endswith((".json", ".py", ".yml")):
+            pkgutil.resolve_name(f"cohortsift.{dotted}")

@@ -20,7 +20,7 @@ def run(people, select):
 
 
 def by_hand(model, person):
-    """model.json applied as docs/run-folder.md says, with none of our code."""
+    """model.json applied as docs/topics/run-folder.md says, with none of our code."""
     log_odds = model["intercept"]
     for variable in model["variables"]:
         answer = person[variable["name"]]

@@ -5,6 +5,7 @@ import gc
 import os
 import sys
 import warnings
+from functools import cache
 from importlib import import_module
 from typing import Annotated, Any
 
@@ -87,7 +88,8 @@ def main(arguments: list[str] | None = None) -> None:
         # Left to fetch them itself, Typer on Windows turns --exclude "pain*" into files' names.
         arguments = [*map(_as_meant, sys.argv[1:])] if sys.platform == "win32" else sys.argv[1:]
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: show_warning(str(message))
+        show_once = cache(show_warning)
+        warnings.showwarning = lambda message, *_, **__: show_once(str(message))
         try:
             build_app()(arguments, prog_name="cohortsift")
         except InputError as error:

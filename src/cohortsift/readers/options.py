@@ -19,7 +19,7 @@ Paths = Annotated[tuple[Path, ...], BeforeValidator(_several)]
 
 
 class ReadOptions(BaseModel):
-    """The keywords of ``read_cohort``. docs/formats.md and docs/genotypes.md explain them."""
+    """The keywords of ``read_cohort``. docs/topics/formats.md and genotypes.md explain them."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 

@@ -58,7 +58,7 @@ class DerivedOutcome(BaseModel):
 
 
 class Settings(ReadOptions):
-    """The keywords of ``select`` and ``compare``. docs/studies.md explains each."""
+    """The keywords of ``select`` and ``compare``. docs/topics/studies.md explains each."""
 
     data: Path | None = None
     outcome: str | DerivedOutcome

@@ -48,7 +48,7 @@ def test_a_broken_file_is_the_inputs_fault(tmp_path, format):
 
 
 def test_the_docs_list_every_suffix():
-    page = (Path(__file__).parents[3] / "docs/formats.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[3] / "docs/topics/formats.md").read_text(encoding="utf-8")
     assert not [s for format in FORMATS for s in format.suffixes if f"`{s}`" not in page]
 
 
