@@ -16,7 +16,7 @@ markdown_extensions:
   - pymdownx.superfences
   - toc: {permalink: true, toc_depth: 3}
 nav:
-  - index.md
+  - Home: index.md
   - Start here:
       - Tutorial: guide/tutorial.md
       - A time to an event: guide/survival.md

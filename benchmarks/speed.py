@@ -27,7 +27,7 @@ from cohortsift.information.threads import thread_count
 from cohortsift.selection.information import rank
 from cohortsift.selection.votes import vote
 
-TARGETS = {"mim": 3, "mrmr": 30, "jmi": 60, "cmim": 3, "disr": 60}
+TARGETS = {"mim": 3, "mrmr": 30, "jmi": 100, "cmim": 3, "disr": 60}
 
 
 def simulated(n_rows, n_columns, levels=3, n_classes=2):

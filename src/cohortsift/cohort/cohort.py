@@ -16,7 +16,17 @@ from cohortsift.errors import InputError, counted, near_names
 
 @dataclass(frozen=True, repr=False)
 class Cohort:
-    """Blocks of columns over the same rows. ``read_cohort`` makes one from a file."""
+    """A study's rows and what is known of each column. ``read_cohort`` makes one from a file.
+
+    Attributes
+    ----------
+    data : DataFrame, a row a response, under the source's names and codes
+    variables : each column's kind, wording and choices, by name
+    wording : the question of each column that has one
+    nominal : the columns whose values have no order
+    set_aside : the columns that are no candidate predictors, each with the reason
+    notes : plain sentences on what reading did
+    """
 
     blocks: tuple[Block, ...]
     #: The columns that together identify a person; empty if the file has none.

@@ -21,6 +21,8 @@ _MOST_UNSEEN = 0.1
 #: The share of numbers outside the training range that suggests other units.
 _MOST_OUTSIDE = 0.25
 _MOST_POINTS = 11
+#: An answer that this many people gave is no one's own.
+_FEWEST_AT_AN_END = 5
 COPIES, CARRIERS = ("No copy", "1 copy", "2 copies"), ("Not a carrier", "Carrier")
 
 
@@ -39,7 +41,7 @@ class Coding(BaseModel):
     ordered: bool = True
     #: The answers that the model can score; None for any number.
     known: list[Code] | None = None
-    #: Round numbers just beyond those in training, any stray values apart.
+    #: Round numbers just beyond those in training, any stray values apart; or a scale's ends.
     span: tuple[float, float] | None = None
 
     @staticmethod
@@ -67,7 +69,10 @@ class Coding(BaseModel):
         elif len(seen):
             usual = values[~np.isnan(values) & ~are_far(values[:, None].astype(float))[:, 0]]
             span = float(usual.min()), float(usual.max())
-            span = widened(*span) if variable.kind in (Kind.NUMERIC, Kind.DATE) else span
+            if variable.kind is Kind.DATE or (
+                variable.kind is Kind.NUMERIC and not _is_whole_scale(usual)
+            ):
+                span = widened(*span)
         return Coding(
             name=variable.name,
             kind=variable.kind,
@@ -119,6 +124,13 @@ class Coding(BaseModel):
     def is_out_of_range(self, values: NDArray[np.float64]) -> NDArray[np.bool_]:
         low, high = self.span or (-np.inf, np.inf)
         return (values < low) | (values > high)
+
+
+def _is_whole_scale(values: NDArray[np.floating]) -> bool:
+    """A few whole numbers, such as 0 to 10, with several people at each end."""
+    points, counts = np.unique(values, return_counts=True)
+    is_short = 0 < points[-1] - points[0] < _MOST_POINTS and not (points % 1).any()
+    return bool(is_short and counts[[0, -1]].min() >= _FEWEST_AT_AN_END)
 
 
 @dataclass(frozen=True)

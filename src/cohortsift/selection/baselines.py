@@ -91,12 +91,23 @@ BASELINES: dict[str, Callable[[_Problem], NDArray[np.float64]]] = {
 
 @dataclass(repr=False, eq=False)
 class BaselineSelector(AnyOutcomeSelector):
-    """Keep the k variables that a model weighs most: ``svm``, ``xgboost``, ``rfe`` or ``lasso``."""
+    """Keep the k variables that a standard model weighs most.
+
+    Parameters
+    ----------
+    method : "lasso", by order of entry; "svm", by weight; "xgboost", by gain; or "rfe", which
+        drops the weakest tenth of a linear SVM's variables again and again
+    k : how many variables to pick, forced ones included
+    linear : take every number as it is, with no ranks and no curves
+
+    >>> X = pd.DataFrame({"noise": [0, 1] * 20, "signal": [0] * 20 + [1] * 20})
+    >>> BaselineSelector("lasso", k=1).fit(X, X["signal"]).selected_
+    ['signal']
+    """
 
     method: str = "lasso"
     k: int = 10
     _: KW_ONLY
-    #: Take every number as it is, with no ranks and no curves.
     linear: bool = False
 
     def _pick(self, training: Training) -> tuple[NDArray[np.intp], pd.DataFrame]:

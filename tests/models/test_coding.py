@@ -1,0 +1,24 @@
+"""The range that a saved model shows for a number."""
+
+import numpy as np
+import pytest
+
+from cohortsift.cohort import Kind, Table, Variable
+from cohortsift.models.coding import Coding
+
+
+@pytest.mark.parametrize(
+    ("answers", "span"),
+    [
+        (np.repeat(range(11), 5), (0, 10)),
+        (np.repeat(range(1, 11), 5), (1, 10)),
+        # An end that few people gave would be their own answer.
+        (np.repeat(range(11), [5] * 10 + [4]), (0, 11)),
+        (np.repeat(np.arange(0, 10.5, 0.5), 5), (0, 11)),
+        (np.repeat(range(21), 5), (0, 22)),
+    ],
+)
+def test_a_short_scale_keeps_its_ends_and_a_measurement_is_widened(answers, span):
+    no = np.zeros(1, bool)
+    table = Table(answers[:, None].astype(float), ["pain"], no, no)
+    assert Coding.of(Variable("pain", Kind.NUMERIC), table, 0).span == span
