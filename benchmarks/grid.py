@@ -18,7 +18,7 @@ from sklearn.preprocessing import StandardScaler
 
 import cohortsift as cs
 from benchmarks.common import SHARED, best_time, machine, print_table
-from cohortsift.models.classifiers import classifiers_of
+from cohortsift.models.classifiers import Ridge, classifiers_of
 from cohortsift.outcomes import Binary
 from cohortsift.study.validate.grid import PRESETS
 
@@ -33,7 +33,7 @@ def plain_pipeline(X: pd.DataFrame, y: pd.Series, method: str, size: int, name: 
         LogisticRegression(),
         [{"C": 1 / each.get("penalty", 1)} for each in ours.grid],
     )
-    if ours.build is not None:
+    if not isinstance(ours, Ridge):
         estimator, grid = ours.build(), list(ours.grid)
     selector = cs.VoteSelector(method.partition(":")[2] or None, k=size, n_jobs=1)
     pipeline = Pipeline([("select", selector), ("scale", StandardScaler()), ("fit", estimator)])

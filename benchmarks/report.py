@@ -5,6 +5,7 @@ The large run folders are simulated: a small real run's tables are stretched to 
 
 import argparse
 import tempfile
+import warnings
 from dataclasses import replace
 from functools import partial
 from itertools import product
@@ -67,7 +68,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="draw each report only once")
     repeats = 1 if parser.parse_args().quick else 2
-    small = small_grid()
+    with warnings.catch_warnings(action="ignore"):  # The toy encoder finds all wording alike.
+        small = small_grid()
     runs = {
         "4 models, 154 variables": small,
         "4 models, 20,000 variables": with_variables(small, 20_000),
