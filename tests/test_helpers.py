@@ -1,10 +1,12 @@
 """Helper processes take a share of the tasks, and nothing depends on whether they do."""
 
+import operator
 import os
 import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from uuid import uuid4
 
 import pandas as pd
 import pytest
@@ -24,7 +26,7 @@ def none_left():
 def once_begun(task, mark):
     """Four tasks, and their results once a helper has reached one."""
     helpers.start(1, "json")
-    with helpers.shared([partial(task, number) for number in range(4)], "json") as ended:
+    with helpers.shared(task, 4, "json") as ended:
         deadline = time.monotonic() + 60
         while not mark.exists() and time.monotonic() < deadline:
             time.sleep(0.01)
@@ -58,13 +60,32 @@ def test_what_fails_in_a_helper_is_done_by_the_caller(is_killed, tmp_path):
     assert (tmp_path / "begun").exists()
 
 
+def test_a_task_is_sent_once_and_never_mistaken_for_another():
+    sent = []
+
+    class Multiply:
+        def __init__(self, factor):
+            self.factor = factor
+
+        def __reduce__(self):
+            sent.append(self.factor)
+            return partial, (operator.mul, self.factor)
+
+    helpers.start(1, "json")
+    tasks = {factor: (Multiply(factor), uuid4()) for factor in (2, 5)}
+    asked = [(2, 1), (2, 3), (5, 3), (5, 4), (2, 4)]
+    found = [helpers._helpers[0].do(*tasks[factor], number) for factor, number in asked]
+    assert found == [2, 6, 15, 20, 8]
+    assert sent == [2, 5, 2]
+
+
 def test_where_no_process_can_start_the_caller_does_all(monkeypatch):
     def refuse(*_, **__):
         raise OSError("No semaphores here.")
 
     monkeypatch.setattr("joblib.externals.loky.ProcessPoolExecutor", refuse)
     helpers.start(1, "json")
-    with helpers.shared([os.getpid] * 2, "json") as ended:
+    with helpers.shared(lambda _: os.getpid(), 2, "json") as ended:
         assert dict(ended) == {0: os.getpid(), 1: os.getpid()}
 
 

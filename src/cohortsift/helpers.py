@@ -8,13 +8,14 @@ import gc
 import os
 import signal
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from queue import SimpleQueue
 from threading import Thread
 from typing import Any, TypeVar
+from uuid import UUID, uuid4
 
 #: Each takes about 0.3 GB, and more would finish before the caller's own work does.
 MOST_HELPERS = 2
@@ -47,7 +48,20 @@ class _Helper:
         self.modules.add(module)
         return self.executor.submit(_load, module)  # type: ignore[no-any-return]
 
+    def do(self, task: Callable[[int], Any], name: UUID, number: int) -> Any:
+        """A task holds a whole table, so it is sent only to a process that lacks it."""
+        try:
+            return self.executor.submit(_do, name, number).result()
+        except _UnknownTaskError:
+            return self.executor.submit(_do, name, number, task).result()
 
+
+class _UnknownTaskError(Exception):
+    pass
+
+
+#: In a helper: the last task that it was sent.
+_tasks: dict[UUID, Callable[[int], Any]] = {}
 _helpers: list[_Helper] = []
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_helpers.clear)
@@ -56,6 +70,15 @@ if hasattr(os, "register_at_fork"):
 def _load(module: str) -> None:
     gc.set_threshold(100_000)  # Or it searches the libraries' objects again and again.
     import_module(module)
+
+
+def _do(name: UUID, number: int, task: Callable[[int], Any] | None = None) -> Any:
+    if task is not None:
+        _tasks.clear()
+        _tasks[name] = task
+    if name not in _tasks:
+        raise _UnknownTaskError
+    return _tasks[name](number)
 
 
 def start(count: int, module: str) -> None:
@@ -73,13 +96,14 @@ def stop() -> None:
 
 @contextmanager
 def shared(
-    tasks: Sequence[Callable[[], R]], module: str, most_helpers: int = MOST_HELPERS
+    task: Callable[[int], R], count: int, module: str, most_helpers: int = MOST_HELPERS
 ) -> Iterator[Iterator[tuple[int, R]]]:
-    """The tasks' numbers and results, as they end. The helpers that have the module begin at once.
+    """Each number below ``count`` with ``task(number)``, as they end.
 
-    A task that fails in a helper is done again by the caller, who thus gets its own error.
+    The helpers that have the module begin at once. What fails in one is done again by the caller,
+    who thus gets its own error.
     """
-    left, ended = deque(range(len(tasks))), SimpleQueue[tuple[int, Future[Any]]]()
+    left, ended, name = deque(range(count)), SimpleQueue[tuple[int, Future[Any]]](), uuid4()
 
     def feed(helper: _Helper) -> None:
         with suppress(Exception):  # No task is left, or the process is lost.
@@ -87,17 +111,17 @@ def shared(
             while True:
                 number, done = left.popleft(), Future[Any]()
                 try:
-                    done.set_result(helper.executor.submit(tasks[number]).result())
+                    done.set_result(helper.do(task, name, number))
                 finally:
                     ended.put((number, done))
 
     def results() -> Iterator[tuple[int, R]]:
-        for _ in tasks:
+        for _ in range(count):
             try:
                 number, done = (left.pop(), Future()) if ended.empty() else ended.get()
             except IndexError:
                 number, done = ended.get()
-            yield number, done.result() if done.done() else tasks[number]()
+            yield number, done.result() if done.done() else task(number)
 
     for helper in _FEEDERS * [each for each in _helpers[:most_helpers] if module in each.modules]:
         Thread(target=feed, args=[helper], daemon=True).start()

@@ -79,8 +79,8 @@ def _write(run: Findings, folder: Path) -> None:
         (folder / name).mkdir()
     parts = [part for each in contents.values() for part in each]
     figures = [part for part in parts if isinstance(part, Figure)]
-    tasks = [partial(drawn, partial(part.draw, run)) for part in figures]
-    with helpers.shared(tasks, helpers.DRAWING) as ended:
+    draws = [partial(part.draw, run) for part in figures]
+    with helpers.shared(lambda at: drawn(draws[at]), len(draws), helpers.DRAWING) as ended:
         for part in parts:
             if isinstance(part, Table) and part.values is not None:
                 write_csv(part.values, folder / part.file)

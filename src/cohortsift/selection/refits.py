@@ -18,7 +18,7 @@ Picks = NDArray[np.intp]
 OnDone = Callable[[], object] | None
 #: A fit's number, and its picks or why its rows were refused.
 Attempt = tuple[int, Picks | InputError]
-_A_BATCH = 4
+_A_BATCH = 2
 
 
 def fit_each(
@@ -60,8 +60,8 @@ def begun_by_helpers(
     """The same for fits too small for threads to help."""
     helpers.start(n_helpers, helpers.RESAMPLING)
     batches = [range(count)[start : start + _A_BATCH] for start in range(0, count, _A_BATCH)]
-    tasks = [partial(_attempts, fit, batch) for batch in batches]
-    with helpers.shared(tasks, helpers.RESAMPLING, n_helpers) as ended:
+    task = partial(_attempts, fit, batches)
+    with helpers.shared(task, len(batches), helpers.RESAMPLING, n_helpers) as ended:
         yield (each for _, batch in ended for each in batch)
 
 
@@ -87,8 +87,8 @@ def _attempt(fit: Callable[[int], Picks], number: int) -> Attempt:
         return number, refusal
 
 
-def _attempts(fit: Callable[[int], Picks], numbers: range) -> list[Attempt]:
-    return [_attempt(fit, number) for number in numbers]
+def _attempts(fit: Callable[[int], Picks], batches: list[range], at: int) -> list[Attempt]:
+    return [_attempt(fit, number) for number in batches[at]]
 
 
 def _told(results: Iterator[Attempt], on_done: OnDone) -> Iterator[Attempt]:
