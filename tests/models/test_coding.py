@@ -13,7 +13,9 @@ from cohortsift.models.coding import Coding
         (np.repeat(range(11), 5), (0, 10)),
         (np.repeat(range(1, 11), 5), (1, 10)),
         # An end that few people gave would be their own answer.
-        (np.repeat(range(11), [5] * 10 + [4]), (0, 11)),
+        (np.repeat(range(10), [5] * 9 + [4]), (0, 10)),
+        # Even so, a rating out of 10 never reaches 11.
+        (np.repeat(range(11), [5] * 10 + [4]), (0, 10)),
         (np.repeat(np.arange(0, 10.5, 0.5), 5), (0, 11)),
         (np.repeat(range(21), 5), (0, 22)),
     ],

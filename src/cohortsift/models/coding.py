@@ -73,6 +73,8 @@ class Coding(BaseModel):
                 variable.kind is Kind.NUMERIC and not _is_whole_scale(usual)
             ):
                 span = widened(*span)
+                if np.isin(usual, range(_MOST_POINTS)).all():  # Likely a rating from 0 to 10.
+                    span = span[0], min(span[1], _MOST_POINTS - 1)
         return Coding(
             name=variable.name,
             kind=variable.kind,
