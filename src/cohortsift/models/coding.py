@@ -13,6 +13,7 @@ from cohortsift.cohort import Code, Cohort, Kind, Table, Variable, as_code
 from cohortsift.cohort.outliers import are_far
 from cohortsift.cohort.table import as_years, encode
 from cohortsift.errors import InputError, PrivateWarning, counted, listing, warn
+from cohortsift.models.ranks import ROWS_A_KNOT
 from cohortsift.readers.align import align, align_what_fits
 from cohortsift.stats.rounding import widened
 
@@ -21,8 +22,6 @@ _MOST_UNSEEN = 0.1
 #: The share of numbers outside the training range that suggests other units.
 _MOST_OUTSIDE = 0.25
 _MOST_POINTS = 11
-#: An answer that this many people gave is no one's own.
-_FEWEST_AT_AN_END = 5
 COPIES, CARRIERS = ("No copy", "1 copy", "2 copies"), ("Not a carrier", "Carrier")
 
 
@@ -68,13 +67,7 @@ class Coding(BaseModel):
             span = (0.0, 2.0)
         elif len(seen):
             usual = values[~np.isnan(values) & ~are_far(values[:, None].astype(float))[:, 0]]
-            span = float(usual.min()), float(usual.max())
-            if variable.kind is Kind.DATE or (
-                variable.kind is Kind.NUMERIC and not _is_whole_scale(usual)
-            ):
-                span = widened(*span)
-                if np.isin(usual, range(_MOST_POINTS)).all():  # Likely a rating from 0 to 10.
-                    span = span[0], min(span[1], _MOST_POINTS - 1)
+            span = _span(usual, variable.kind)
         return Coding(
             name=variable.name,
             kind=variable.kind,
@@ -128,11 +121,21 @@ class Coding(BaseModel):
         return (values < low) | (values > high)
 
 
+def _span(values: NDArray[np.floating], kind: Kind) -> tuple[float, float]:
+    low, high = float(values.min()), float(values.max())
+    is_measured = kind is Kind.DATE or (kind is Kind.NUMERIC and not _is_whole_scale(values))
+    if not is_measured:
+        return low, high
+    low, high = widened(low, high)
+    is_out_of_ten = np.isin(values, range(_MOST_POINTS)).all()
+    return low, min(high, _MOST_POINTS - 1) if is_out_of_ten else high
+
+
 def _is_whole_scale(values: NDArray[np.floating]) -> bool:
-    """A few whole numbers, such as 0 to 10, with several people at each end."""
+    """A few whole numbers, such as 0 to 10, with ends that are no one's own answer."""
     points, counts = np.unique(values, return_counts=True)
     is_short = 0 < points[-1] - points[0] < _MOST_POINTS and not (points % 1).any()
-    return bool(is_short and counts[[0, -1]].min() >= _FEWEST_AT_AN_END)
+    return bool(is_short and counts[[0, -1]].min() >= ROWS_A_KNOT)
 
 
 @dataclass(frozen=True)
