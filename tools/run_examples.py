@@ -12,7 +12,6 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
 from pathlib import Path
 
 from cohortsift.simulate import simulate_pain
@@ -22,7 +21,7 @@ BLOCK = re.compile(r"^(<!-- not run -->\n)?```(python|sh)\n(.*?)^```", re.DOTALL
 SEARCH_PATH = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
 
 
-def run_page(page: Path, keep_in: Path | None = None) -> bool:
+def run_page(page: Path, scratch: Path) -> bool:
     blocks = [each[1:] for each in BLOCK.findall(page.read_text(encoding="utf-8")) if not each[0]]
     # A page's Python blocks share one process, so its shell blocks are started from there.
     program = "\n".join(
@@ -32,19 +31,18 @@ def run_page(page: Path, keep_in: Path | None = None) -> bool:
     if not program:
         return True
     started = time.perf_counter()
-    with nullcontext(keep_in) if keep_in else tempfile.TemporaryDirectory() as scratch:
-        demo, cohort = Path(scratch, "demo"), simulate_pain()
-        demo.mkdir()
-        cohort.data.to_csv(demo / "data.csv", index=False)
-        cohort.codebook.to_csv(demo / "codebook.csv", index=False)
-        shutil.copytree(ROOT / "examples", Path(scratch, "examples"))
-        done = subprocess.run(
-            [sys.executable, "-c", f"from subprocess import run as _run\n{program}"],
-            cwd=scratch,
-            env=os.environ | {"PATH": SEARCH_PATH, "MPLBACKEND": "agg"},
-            capture_output=True,
-            text=True,
-        )
+    demo, cohort = Path(scratch, "demo"), simulate_pain()
+    demo.mkdir()
+    cohort.data.to_csv(demo / "data.csv", index=False)
+    cohort.codebook.to_csv(demo / "codebook.csv", index=False)
+    shutil.copytree(ROOT / "examples", Path(scratch, "examples"))
+    done = subprocess.run(
+        [sys.executable, "-c", f"from subprocess import run as _run\n{program}"],
+        cwd=scratch,
+        env=os.environ | {"PATH": SEARCH_PATH, "MPLBACKEND": "agg"},
+        capture_output=True,
+        text=True,
+    )
     verdict = f"FAILED\n{done.stdout}{done.stderr}" if done.returncode else "ran"
     seconds = time.perf_counter() - started
     print(
@@ -53,8 +51,13 @@ def run_page(page: Path, keep_in: Path | None = None) -> bool:
     return not done.returncode
 
 
+def run_in_scratch(page: Path) -> bool:
+    with tempfile.TemporaryDirectory() as scratch:
+        return run_page(page, Path(scratch))
+
+
 if __name__ == "__main__":
     pages = [Path(name).resolve() for name in sys.argv[1:]]
     pages = pages or [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
     with ThreadPoolExecutor(os.cpu_count()) as threads:
-        sys.exit(not all(list(threads.map(run_page, pages))))
+        sys.exit(not all(list(threads.map(run_in_scratch, pages))))
