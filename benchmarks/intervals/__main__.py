@@ -23,8 +23,8 @@ from cohortsift.selection.base import Training
 from cohortsift.selection.guided import GuidedSelector
 from cohortsift.stats.splits import stratified_folds
 from cohortsift.study.conclude.results import ScoredSet
+from cohortsift.study.crossval.engine import probe_of
 from cohortsift.study.prepare.workload import Workload
-from cohortsift.study.validate.engine import probe_of
 
 N_FOLDS, K = 5, 10
 POPULATIONS: list[Simulated | Sampled] = [

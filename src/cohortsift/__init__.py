@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from cohortsift.cohort import Cohort
     from cohortsift.readers import read_cohort
     from cohortsift.report import figures
-    from cohortsift.run import Run, load_run
+    from cohortsift.result import Run, load_run
     from cohortsift.selection.baselines import BaselineSelector
     from cohortsift.selection.decoys import real_picks
     from cohortsift.selection.guided import GuidedClassifier, GuidedRegressor, GuidedSurvival
@@ -51,7 +51,7 @@ __all__ = [
 # Loaded on first use, so that `cohortsift --help` need not wait for pandas and numba.
 _NAMES_IN = {
     "api": ("compare", "select"),
-    "run": ("Run", "load_run"),
+    "result": ("Run", "load_run"),
     "cohort": ("Cohort",),
     "readers": ("read_cohort",),
     "selection.baselines": ("BaselineSelector",),

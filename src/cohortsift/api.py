@@ -12,8 +12,8 @@ from joblib import effective_n_jobs
 from cohortsift.compiled import on_compiling
 from cohortsift.errors import CohortsiftWarning, InputError, PrivateWarning, is_quiet
 from cohortsift.options import CompareOptions, SelectOptions, shows_options
-from cohortsift.readers.alike import Source
-from cohortsift.run import Run, load_run
+from cohortsift.readers.new_data import Source
+from cohortsift.result import Run, load_run
 from cohortsift.runs.files import STUDY
 from cohortsift.runs.findings import Findings, check_out
 from cohortsift.runs.folder import check_replaceable, locked
@@ -23,11 +23,11 @@ from cohortsift.runs.settings import Settings, read_study
 from cohortsift.study.compare import prepare_compare, run_compare
 from cohortsift.study.conclude.confounding import write_balanced
 from cohortsift.study.conclude.provenance import warn_of_changed_inputs
+from cohortsift.study.crossval.runner import Checkpoints, single_threaded
 from cohortsift.study.prepare.arguments import InMemory, separate
 from cohortsift.study.prepare.study import Study
 from cohortsift.study.progress import Progress
 from cohortsift.study.select import prepare_select, run_select
-from cohortsift.study.validate.runner import Checkpoints, single_threaded
 
 __all__ = ["Run", "compare", "load_run", "select"]
 

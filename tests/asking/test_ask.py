@@ -207,7 +207,7 @@ def test_only_an_unambiguous_number_is_read(reply, value):
 
 
 def test_select_reads_the_file_and_names_the_model(ask, server, select, tmp_path):
-    from cohortsift.report.methods import Methods
+    from cohortsift.report.sections.methods import Methods
 
     ask(*server.flags)
     files = {"codebook": tmp_path / "codebook.csv", "expected": tmp_path / "expected.csv"}

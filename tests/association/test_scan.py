@@ -15,7 +15,7 @@ from cohortsift.cohort.calls import Dosages
 from cohortsift.information.sums import power_sums
 from cohortsift.outcomes import Binary
 from cohortsift.readers.genotypes.storage import as_bytes, store_of
-from cohortsift.report.methods import Methods
+from cohortsift.report.sections.methods import Methods
 from cohortsift.selection.base import Training
 from cohortsift.selection.guided import GuidedSelector
 from cohortsift.stats.sampling import Sampling

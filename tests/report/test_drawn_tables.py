@@ -10,7 +10,7 @@ from cohortsift.outcomes.risk_curves import Risks, risk_curves
 from cohortsift.study.conclude.cohort_table import cohort_table, masked
 
 
-def test_a_small_count_is_masked_and_its_complement_blurred():
+def test_a_small_count_is_masked_and_its_complement_rounded():
     cohort = cs.read_cohort(pd.DataFrame({"smokes": [1] * 3 + [0] * 47 + [1] * 20 + [0] * 30}))
     table = cohort_table(
         cohort, {"controls": np.arange(100) < 50, "cases": np.arange(100) >= 50}, ["smokes"], 5

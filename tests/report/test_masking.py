@@ -11,8 +11,8 @@ import pytest
 
 import cohortsift as cs
 from cohortsift.report import write_report
-from cohortsift.report.associations import section
-from cohortsift.report.overview import picks
+from cohortsift.report.sections.associations import section
+from cohortsift.report.sections.overview import picks
 
 N = 200
 QUICK = {"folds": 2, "inner_folds": 2, "repeats": 1, "bootstraps": 0, "wording": False, "k": 4}

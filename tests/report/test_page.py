@@ -12,11 +12,11 @@ from scipy.special import expit
 
 import cohortsift as cs
 from cohortsift.report import figures, notebook_html, write_report
-from cohortsift.report.fading import Fading
-from cohortsift.report.methods import Methods
-from cohortsift.report.overview import headline, picks
 from cohortsift.report.paths import without_paths
 from cohortsift.report.phrases import winner
+from cohortsift.report.sections.methods import Methods
+from cohortsift.report.sections.overview import headline, picks
+from cohortsift.report.vote_changes import VoteChanges
 from cohortsift.runs.cautions import with_cautions
 from cohortsift.runs.record import Evidence, Record
 
@@ -190,7 +190,7 @@ def test_the_finding_on_confounders_names_who_faded_and_who_held(selected):
     about = {"wording": None, "confounder": votes["variable"] == "age", "overall_rank": 1}
     votes = votes.assign(**about)[["stage", "variable", *about, "jmi"]]
     run = replace(selected, tables=selected.tables | {"votes": votes})
-    sentence = Fading.of(run).sentence
+    sentence = VoteChanges.of(run).sentence
     assert re.search(r"confounders: “pain” \(80% to 0%\)\. .* “sleep” \(90% to 100%\)\.$", sentence)
     assert [each["variable"] for each in picks(run) if each["faded"]] == ["pain"]
     for stage in ("before", "after"):

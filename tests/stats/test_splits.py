@@ -3,7 +3,7 @@ import pytest
 
 from cohortsift.outcomes import classes_of
 from cohortsift.stats.splits import hold_out_split, stratified_folds
-from cohortsift.study.prepare.folds import make_folds
+from cohortsift.study.prepare.people.folds import make_folds
 
 
 def test_folds_part_the_rows_with_each_class_spread_evenly():

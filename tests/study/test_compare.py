@@ -10,10 +10,10 @@ from cohortsift import CohortsiftWarning, InputError
 from cohortsift.models.classifiers import classifiers_of
 from cohortsift.outcomes import Binary
 from cohortsift.runs.settings import Settings
+from cohortsift.study.crossval import engine, ranking
+from cohortsift.study.crossval.grid import recipes_for
 from cohortsift.study.prepare.arguments import InMemory
 from cohortsift.study.progress import Progress
-from cohortsift.study.validate import engine, ranking
-from cohortsift.study.validate.grid import recipes_for
 
 pytestmark = pytest.mark.usefixtures("no_report")
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from cohortsift.cohort import Kind, Table, Variable
-from cohortsift.study.prepare.leaks import find_leaks
+from cohortsift.study.prepare.variables.leaks import find_leaks
 
 Y = np.arange(400) % 4 == 0
 NOISE = np.random.default_rng(0).normal(size=400)

@@ -4,7 +4,7 @@ import pytest
 
 from cohortsift import InputError, read_cohort
 from cohortsift.runs.settings import Settings
-from cohortsift.study.prepare.kinds import define
+from cohortsift.study.prepare.outcome.kinds import define
 
 NAN = np.nan
 

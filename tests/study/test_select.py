@@ -10,7 +10,7 @@ import cohortsift as cs
 from cohortsift import CohortsiftWarning, InputError
 from cohortsift.outcomes import classes_of
 from cohortsift.study.methods import METHODS
-from cohortsift.study.prepare.folds import make_folds
+from cohortsift.study.prepare.people.folds import make_folds
 
 pytestmark = pytest.mark.usefixtures("no_report")
 

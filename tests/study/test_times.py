@@ -9,7 +9,7 @@ import pytest
 
 import cohortsift as cs
 from cohortsift import CohortsiftWarning, InputError
-from cohortsift.study.prepare.times import follow_up_times
+from cohortsift.study.prepare.outcome.times import follow_up_times
 
 pytestmark = pytest.mark.usefixtures("no_report")
 

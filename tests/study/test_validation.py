@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 import cohortsift as cs
 from cohortsift.errors import InputError
 from cohortsift.outcomes import KINDS
-from cohortsift.report.methods import Methods
+from cohortsift.report.sections.methods import Methods
 from cohortsift.report.views import flow_of_rows
 
 

@@ -24,7 +24,7 @@ def predict(
 ) -> None:
     """Score new people with a run's model."""
     from cohortsift.readers.writing import refuse_overwriting, write_csv
-    from cohortsift.run import load_run
+    from cohortsift.result import load_run
     from cohortsift.runs.checksums import input_checksum
 
     loaded = load_run(run)

@@ -6,12 +6,12 @@ import pandas as pd
 
 from cohortsift.cli.console import out, say, show_table
 from cohortsift.errors import counted, listing
-from cohortsift.report.associations import in_words, linked
-from cohortsift.report.fading import Fading
-from cohortsift.report.overview import beyond_groups
 from cohortsift.report.phrases import dropped, estimate, number, people, winner
+from cohortsift.report.sections.associations import in_words, linked
+from cohortsift.report.sections.overview import beyond_groups
 from cohortsift.report.views import contenders, with_interval
-from cohortsift.run import Run
+from cohortsift.report.vote_changes import VoteChanges
+from cohortsift.result import Run
 from cohortsift.runs.files import CALCULATOR, CARD, REPORT
 from cohortsift.runs.record import CROSS_VALIDATION, EXTERNAL, HOLD_OUT, TITLES, Confounders, Grid
 
@@ -148,9 +148,9 @@ def _show_confounders(run: Run, confounders: Confounders) -> None:
         headers = ["Between the classes, in SDs", "Before", "After"]
         show_table(headers, rows, numeric=headers[1:])
     if votes := run.record.votes:
-        shown = (fading := Fading.of(run)).table.head(_MOST_VOTES)
+        shown = (changes := VoteChanges.of(run)).table.head(_MOST_VOTES)
         shares = shown[["before", "after"]].map("{:.0%}".format, na_action="ignore").fillna("")
-        marks = shown.index.isin(fading.faded.index)
+        marks = shown.index.isin(changes.faded.index)
         notes = [
             "confounder" if own else "faded" * mark
             for own, mark in zip(shown["confounder"], marks.tolist(), strict=True)

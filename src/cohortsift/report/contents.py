@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from cohortsift.report import appraisal, associations, expectations, figures, tables, views
+from cohortsift.report import figures, views
 from cohortsift.report.bedside.questions import MOST_QUESTIONS, Questionnaire
-from cohortsift.report.fading import Fading
-from cohortsift.report.parts import Bedside, Figure, Part
 from cohortsift.report.phrases import winner
+from cohortsift.report.sections import appraisal, associations, expectations, tables
+from cohortsift.report.sections.parts import Bedside, Figure, Part
+from cohortsift.report.vote_changes import VoteChanges
 from cohortsift.runs.files import CALCULATOR, CARD, INSTRUMENT, MODEL, MODEL_IN_POINTS
 from cohortsift.runs.findings import Findings
 from cohortsift.runs.record import CROSS_VALIDATION, TITLES
@@ -191,7 +192,7 @@ def _comparison(run: Findings) -> Iterator[Part]:
 
 def _confounders(run: Findings) -> Iterator[Part]:
     if confounders := run.record.confounders:
-        yield from filter(None, [Fading.of(run).sentence, " ".join(confounders.sentences)])
+        yield from filter(None, [VoteChanges.of(run).sentence, " ".join(confounders.sentences)])
         yield from (each.sentence for each in (run.record.rivals or ())[:1])
     if run.record.votes:
         reading = f"How often each criterion had the variable in its top {run.record.votes.k}."

@@ -15,16 +15,16 @@ from cohortsift import helpers
 from cohortsift.errors import InputError, counted, listing, warn
 from cohortsift.readers.writing import write_csv
 from cohortsift.report import phrases
-from cohortsift.report.associations import write_score
 from cohortsift.report.bedside.calculator import Calculator, card_of
 from cohortsift.report.bedside.questions import Questionnaire
 from cohortsift.report.bedside.redcap import instrument
 from cohortsift.report.contents import sections
 from cohortsift.report.drawing import drawn
-from cohortsift.report.methods import Methods
-from cohortsift.report.overview import overview
-from cohortsift.report.parts import Figure, Table
 from cohortsift.report.paths import without_paths
+from cohortsift.report.sections.associations import write_score
+from cohortsift.report.sections.methods import Methods
+from cohortsift.report.sections.overview import overview
+from cohortsift.report.sections.parts import Figure, Table
 from cohortsift.runs.checksums import checksum
 from cohortsift.runs.files import CALCULATOR, CARD, INSTRUMENT, METHODS_TEXT, REPORT
 from cohortsift.runs.findings import Findings, write_record

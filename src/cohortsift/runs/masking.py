@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from cohortsift.models.blurring import blurred
+from cohortsift.models.rounding import rounded
 from cohortsift.models.saved import Model
 from cohortsift.stats.rounding import round_step
 
@@ -33,7 +33,7 @@ class Masking:
         return cls(names, min(max(round_step(2 * min_count / n_rows), 0.01), 0.5))
 
     def model(self, model: Model) -> Model:
-        return blurred(model, self.names, self.step) if self.names else model
+        return rounded(model, self.names, self.step) if self.names else model
 
     def shares(self, shares: pd.Series, variables: pd.Series) -> pd.Series:
         """A share that is not 0 stays so."""

@@ -16,21 +16,21 @@ from cohortsift.study.conclude.differences import contenders
 from cohortsift.study.conclude.provenance import fingerprint
 from cohortsift.study.conclude.results import Results
 from cohortsift.study.conclude.stability import resampling
-from cohortsift.study.methods import method_named
-from cohortsift.study.prepare.arguments import InMemory
-from cohortsift.study.prepare.external import check_external, code_external, read_external
-from cohortsift.study.prepare.study import Study
-from cohortsift.study.progress import Progress
-from cohortsift.study.validate.engine import Engine
-from cohortsift.study.validate.grid import recipes_for, with_preset
-from cohortsift.study.validate.recipes import Recipe, reference_models
-from cohortsift.study.validate.runner import (
+from cohortsift.study.crossval.engine import Engine
+from cohortsift.study.crossval.grid import recipes_for, with_preset
+from cohortsift.study.crossval.recipes import Recipe, reference_models
+from cohortsift.study.crossval.runner import (
     Checkpoints,
     Failure,
     Runner,
     on_cluster,
     single_threaded,
 )
+from cohortsift.study.methods import method_named
+from cohortsift.study.prepare.arguments import InMemory
+from cohortsift.study.prepare.people.external import check_external, code_external, read_external
+from cohortsift.study.prepare.study import Study
+from cohortsift.study.progress import Progress
 
 #: From this many fits on, a grid is worth starting processes and estimating its time for.
 _LONG = 200

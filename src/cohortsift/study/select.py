@@ -10,15 +10,15 @@ from cohortsift.selection.base import checked_k
 from cohortsift.study.conclude.conclusion import Conclusion
 from cohortsift.study.conclude.results import Results
 from cohortsift.study.conclude.stability import n_threads_for, resampling
+from cohortsift.study.crossval.engine import AUTO_SIZES, Engine
+from cohortsift.study.crossval.grid import check_method
+from cohortsift.study.crossval.recipes import Ranker, Recipe, Size, reference_models
+from cohortsift.study.crossval.runner import Checkpoints, Runner
 from cohortsift.study.methods import GUIDED, method_named
 from cohortsift.study.prepare.arguments import InMemory
-from cohortsift.study.prepare.external import check_external, code_external, read_external
+from cohortsift.study.prepare.people.external import check_external, code_external, read_external
 from cohortsift.study.prepare.study import Study
 from cohortsift.study.progress import Progress
-from cohortsift.study.validate.engine import AUTO_SIZES, Engine
-from cohortsift.study.validate.grid import check_method
-from cohortsift.study.validate.recipes import Ranker, Recipe, Size, reference_models
-from cohortsift.study.validate.runner import Checkpoints, Runner
 
 DEFAULT_K = 20
 #: The smaller models that show how performance grows with the number of variables.

@@ -228,9 +228,9 @@ def test_snp2hla_dosages(write, column):
 def test_quality_is_estimated_from_dosages_where_none_is_stated(write):
     write("a.fam", *(f"{at} {at} 0 0 1 1" for at in range(4)))
     # At a frequency of a half the binomial variance is 0.5; these have 0.5 and 0.125.
-    path = write("a.dosage", "sharp A G 0 1 1 2", "blurred A G 0.5 1 1 1.5")
-    assert "blurred" not in read_cohort(path, min_quality=0.25).set_aside
-    assert {"sharp", "blurred"} & set(read_cohort(path, min_quality=0.26).set_aside) == {"blurred"}
+    path = write("a.dosage", "sharp A G 0 1 1 2", "rounded A G 0.5 1 1 1.5")
+    assert "rounded" not in read_cohort(path, min_quality=0.25).set_aside
+    assert {"sharp", "rounded"} & set(read_cohort(path, min_quality=0.26).set_aside) == {"rounded"}
 
 
 def test_a_quality_filter_that_cannot_act_says_so(write_bed):

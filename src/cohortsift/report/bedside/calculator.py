@@ -10,8 +10,8 @@ import pandas as pd
 from cohortsift.outcomes.link import Output, literal
 from cohortsift.report.bedside.formulas import JAVASCRIPT, Formulas
 from cohortsift.report.bedside.questions import Questionnaire
-from cohortsift.report.overview import headline
 from cohortsift.report.phrases import estimate, number, people, wording_of
+from cohortsift.report.sections.overview import headline
 from cohortsift.runs.appraisal import POINTS
 from cohortsift.runs.files import MODEL, MODEL_IN_POINTS
 from cohortsift.runs.findings import Findings

@@ -7,7 +7,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from cohortsift.errors import InputError
-from cohortsift.report.fading import Fading
 from cohortsift.report.figures.canvas import (
     BLUE,
     FAINT,
@@ -28,6 +27,7 @@ from cohortsift.report.figures.canvas import (
 from cohortsift.report.figures.lettering import wrapped
 from cohortsift.report.phrases import wording_of
 from cohortsift.report.views import is_worded
+from cohortsift.report.vote_changes import VoteChanges
 from cohortsift.runs.findings import Findings
 
 #: The standardised difference within which classes are usually called balanced.
@@ -45,7 +45,7 @@ def votes(
     table = table[table["stage"] == stage].assign(text=wording_of).set_index("variable", drop=False)
     shares = table.iloc[:, table.columns.get_loc("overall_rank") + 1 : -1].head(top)
     if stage != "plain":  # Both stages show the same variables.
-        table, own = Fading.of(run).table.head(top), table[shares.columns]
+        table, own = VoteChanges.of(run).table.head(top), table[shares.columns]
         shares = own.reindex(table.index, fill_value=0).mask(table[stage].isna(), axis=0)
     marks = np.where(table["confounder"], "◆ ", "")
     labels = [mark + wrapped(text, 36) for mark, text in zip(marks, table["text"], strict=True)][

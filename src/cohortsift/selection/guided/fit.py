@@ -13,9 +13,9 @@ from cohortsift.models.shapes import Shapes, shapes_of
 from cohortsift.outcomes.slopes import fit_baseline, fit_slope
 from cohortsift.selection.base import Training
 from cohortsift.selection.guided.cross_fitting import held_out_shares
-from cohortsift.selection.guided.echoes import voices_of
 from cohortsift.selection.guided.effect_sizes import effect_sizes
 from cohortsift.selection.guided.expectations import Expectations
+from cohortsift.selection.guided.haplotypes import voices_of
 from cohortsift.selection.guided.opinions import Opinion
 from cohortsift.selection.guided.projection import Projection, Reference, project
 from cohortsift.selection.guided.sample import Sample, repetition

@@ -13,9 +13,9 @@ from cohortsift.study.conclude.cutoffs import cutoff_entry, cutoffs_table
 from cohortsift.study.conclude.results import Results
 from cohortsift.study.conclude.rivals import rivals_of
 from cohortsift.study.conclude.sample_size import sample_size
+from cohortsift.study.crossval.engine import Engine
+from cohortsift.study.crossval.recipes import Recipe
 from cohortsift.study.prepare import People
-from cohortsift.study.validate.engine import Engine
-from cohortsift.study.validate.recipes import Recipe
 
 
 def appraise(

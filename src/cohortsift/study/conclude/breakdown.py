@@ -21,10 +21,10 @@ from cohortsift.study.conclude.calibration import faults_of
 from cohortsift.study.conclude.cohort_table import masked
 from cohortsift.study.conclude.cutoffs import as_columns
 from cohortsift.study.conclude.results import Results, ScoredSet
+from cohortsift.study.crossval.engine import Engine
+from cohortsift.study.crossval.recipes import Recipe
+from cohortsift.study.crossval.runner import Failure
 from cohortsift.study.prepare import People
-from cohortsift.study.validate.engine import Engine
-from cohortsift.study.validate.recipes import Recipe
-from cohortsift.study.validate.runner import Failure
 
 #: However common the outcome, fewer people than this give no figures.
 _FEWEST_PEOPLE = 20

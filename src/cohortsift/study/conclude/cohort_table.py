@@ -10,7 +10,7 @@ from cohortsift.cohort import Cohort, Kind, Variable, as_code
 from cohortsift.models.coding import CARRIERS, COPIES
 from cohortsift.runs.masking import OTHER_SETS, WITHHELD
 from cohortsift.study.prepare import People, Study
-from cohortsift.study.prepare.divisions import NO_ANSWER, OTHERS
+from cohortsift.study.prepare.people.subgroups import NO_ANSWER, OTHERS
 
 Columns = Mapping[str, NDArray[np.bool_]]
 _MOST_LEVELS = 8
@@ -142,10 +142,10 @@ def masked(counts: list[int], total: int, min_count: int) -> list[str]:
     # The total pins the masked counts down if there is one, or if all are at one end of the range.
     if not large or least == most or (len(small) > 1 and least < sum(small) < most):
         return cells
-    # The commonest answer suffers least from being blurred. Its range is what the total implies.
+    # The commonest answer suffers least from being rounded. Its range is what the total implies.
     *others, commonest = large
     hidden = sum(small) + counts[commonest]
-    # Being blurred shows that it is the commonest, and a tie would have gone to the later answer.
+    # Being rounded shows that it is the commonest, and a tie would have gone to the later answer.
     to_lead = max((counts[at] + (at > commonest) for at in others), default=min_count)
     low, high = max(hidden - most, to_lead), hidden - least
     if low < high:

@@ -32,11 +32,11 @@ from cohortsift.study.conclude.provenance import checksums, data_summary, survey
 from cohortsift.study.conclude.results import Results
 from cohortsift.study.conclude.stability import Stabilities, n_bootstraps_for
 from cohortsift.study.conclude.variants import score_table
+from cohortsift.study.crossval.engine import Engine
+from cohortsift.study.crossval.recipes import Recipe, reference_models
 from cohortsift.study.methods import GUIDED, Vote
 from cohortsift.study.prepare import People, Study
 from cohortsift.study.progress import Progress
-from cohortsift.study.validate.engine import Engine
-from cohortsift.study.validate.recipes import Recipe, reference_models
 
 _MOST_IN_COHORT_TABLE = 25
 _MOST_VOTED = 20

@@ -22,10 +22,10 @@ from cohortsift.stats.balance import balance_table, balance_weights
 from cohortsift.stats.metrics import Metric, ratio
 from cohortsift.stats.splits import Rows
 from cohortsift.study.conclude.results import Results
+from cohortsift.study.crossval.ranking import build_selector
+from cohortsift.study.crossval.recipes import Ranker
 from cohortsift.study.methods import POOLED_VOTE
 from cohortsift.study.prepare import Study
-from cohortsift.study.validate.ranking import build_selector
-from cohortsift.study.validate.recipes import Ranker
 
 
 def votes_table(study: Study, k: int) -> pd.DataFrame:

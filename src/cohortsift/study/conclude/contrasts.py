@@ -6,7 +6,7 @@ import numpy as np
 
 from cohortsift.cohort import Kind, Table, Variable
 from cohortsift.stats.newton import Floats
-from cohortsift.study.prepare.divisions import OTHERS
+from cohortsift.study.prepare.people.subgroups import OTHERS
 
 _MOST_ANSWERS = 20
 #: A measurement is taken per unit if its SD is within these, and else per a power of ten.

@@ -15,8 +15,8 @@ from cohortsift.stats.intervals import Estimate, best_of_many
 from cohortsift.stats.resamples import draw_resamples
 from cohortsift.stats.significance import benjamini_yekutieli, compare_families, corrected_t_test
 from cohortsift.study.conclude.results import Results
+from cohortsift.study.crossval.recipes import Recipe
 from cohortsift.study.methods import METHODS
-from cohortsift.study.validate.recipes import Recipe
 
 _TESTS = ["model", "data", "test", "difference", "standard_error", "p"]
 _N_DRAWS = 200

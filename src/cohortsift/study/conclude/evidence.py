@@ -10,7 +10,7 @@ from cohortsift.selection.base import Training
 from cohortsift.selection.guided.explanation import correlations_of
 from cohortsift.selection.scorers import SCORERS, Evidence
 from cohortsift.study.prepare import Study
-from cohortsift.study.prepare.expected import ends_of
+from cohortsift.study.prepare.variables.expected import ends_of
 
 #: The most picks whose every pair is scored.
 _MOST_PAIRED = 25

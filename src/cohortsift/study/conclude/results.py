@@ -18,11 +18,11 @@ from cohortsift.stats.intervals import Estimate
 from cohortsift.stats.newton import Floats
 from cohortsift.stats.sampling import Sampling, Survey
 from cohortsift.stats.splits import Rows, Split
+from cohortsift.study.crossval.engine import Predictions
+from cohortsift.study.crossval.recipes import Recipe
+from cohortsift.study.crossval.runner import Failure
 from cohortsift.study.prepare import External, Study
 from cohortsift.study.progress import Progress
-from cohortsift.study.validate.engine import Predictions
-from cohortsift.study.validate.recipes import Recipe
-from cohortsift.study.validate.runner import Failure
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from cohortsift.runs.appraisal import COMPARATOR, PICKS_AND, Rival
 from cohortsift.runs.record import CROSS_VALIDATION
 from cohortsift.stats.intervals import Estimate
 from cohortsift.study.conclude.results import Results
-from cohortsift.study.validate.recipes import Recipe
+from cohortsift.study.crossval.recipes import Recipe
 
 CONFOUNDERS = "the confounders"
 

@@ -14,12 +14,12 @@ from cohortsift.selection.base import Selector
 from cohortsift.selection.decoys import mark_real, rounds_for
 from cohortsift.selection.refits import begun, begun_by_helpers, collected
 from cohortsift.selection.resampling import Resampled, picker
+from cohortsift.study.crossval.engine import Engine
+from cohortsift.study.crossval.ranking import build_selector
+from cohortsift.study.crossval.recipes import Recipe
 from cohortsift.study.methods import GUIDED
 from cohortsift.study.prepare import Study
 from cohortsift.study.progress import Progress
-from cohortsift.study.validate.engine import Engine
-from cohortsift.study.validate.ranking import build_selector
-from cohortsift.study.validate.recipes import Recipe
 
 #: A vote within a bootstrap needs few bootstraps of its own, as the outer ones are averaged too.
 _BOOTSTRAPS_WITHIN = 10

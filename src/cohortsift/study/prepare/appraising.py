@@ -9,9 +9,9 @@ import numpy as np
 from cohortsift.cohort import Kind, Variable
 from cohortsift.errors import InputError, counted, warn
 from cohortsift.runs.settings import Settings
-from cohortsift.study.prepare.divisions import NO_ANSWER, Division
-from cohortsift.study.prepare.folds import Dealer, Fold
-from cohortsift.study.prepare.people import People
+from cohortsift.study.prepare.people.folds import Dealer, Fold
+from cohortsift.study.prepare.people.rows import People
+from cohortsift.study.prepare.people.subgroups import NO_ANSWER, Division
 
 _AGE = re.compile(
     r"age([ _.(,]+(in )?(y|yrs?|years?|at[ _.].*)\)?)?|ridageyr|ageyrs?|dem_age", re.I

@@ -11,11 +11,11 @@ from cohortsift.cohort import Cohort
 from cohortsift.cohort.frames import as_pandas
 from cohortsift.errors import InputError
 from cohortsift.readers import read_cohort
-from cohortsift.readers.alike import Source
 from cohortsift.readers.codebooks.expectations import EXPECTED, VARIABLE
+from cohortsift.readers.new_data import Source
 from cohortsift.readers.options import ReadOptions
 from cohortsift.runs.settings import Settings
-from cohortsift.study.prepare.people import ARRANGING
+from cohortsift.study.prepare.people.rows import ARRANGING
 from cohortsift.wording import EncoderSpec
 
 

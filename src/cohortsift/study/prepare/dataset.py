@@ -11,8 +11,8 @@ from cohortsift.runs.settings import Settings
 from cohortsift.selection.base import Training
 from cohortsift.stats.newton import Floats
 from cohortsift.stats.splits import Rows
-from cohortsift.study.prepare.expected import Expected
-from cohortsift.study.prepare.wording import StudyWording
+from cohortsift.study.prepare.variables.expected import Expected
+from cohortsift.study.prepare.variables.wording import StudyWording
 
 
 @dataclass(frozen=True)

@@ -11,25 +11,25 @@ from cohortsift.cohort import Cohort, Table
 from cohortsift.cohort.outliers import warn_of_outliers
 from cohortsift.errors import InputError, listing, warn
 from cohortsift.readers import read_cohort
-from cohortsift.readers.alike import arranged
+from cohortsift.readers.new_data import arranged
 from cohortsift.runs.settings import Settings
 from cohortsift.selection.base import Training
 from cohortsift.study.methods import GUIDED, Method, Scoring
 from cohortsift.study.prepare.appraising import Appraising
 from cohortsift.study.prepare.arguments import InMemory
-from cohortsift.study.prepare.candidates import candidate_table, left_out_of, matched
 from cohortsift.study.prepare.classifiers import classifiers_for
 from cohortsift.study.prepare.dataset import Dataset
-from cohortsift.study.prepare.definition import Definition
-from cohortsift.study.prepare.design import warn_of_design_columns
-from cohortsift.study.prepare.expected import Expected
-from cohortsift.study.prepare.folds import Fold, make_folds
-from cohortsift.study.prepare.kinds import define, outcome_columns, with_horizons
-from cohortsift.study.prepare.leaks import Leak
-from cohortsift.study.prepare.people import People, confounder_frame
-from cohortsift.study.prepare.priors import read_priors
-from cohortsift.study.prepare.screening import leaks_among, twins_among
-from cohortsift.study.prepare.wording import StudyWording
+from cohortsift.study.prepare.outcome.definition import Definition
+from cohortsift.study.prepare.outcome.kinds import define, outcome_columns, with_horizons
+from cohortsift.study.prepare.people.folds import Fold, make_folds
+from cohortsift.study.prepare.people.rows import People, confounder_frame
+from cohortsift.study.prepare.people.survey_design import warn_of_design_columns
+from cohortsift.study.prepare.variables.candidates import candidate_table, left_out_of, matched
+from cohortsift.study.prepare.variables.expected import Expected
+from cohortsift.study.prepare.variables.leaks import Leak
+from cohortsift.study.prepare.variables.priors import read_priors
+from cohortsift.study.prepare.variables.screening import leaks_among, twins_among
+from cohortsift.study.prepare.variables.wording import StudyWording
 from cohortsift.study.prepare.workload import Workload
 from cohortsift.study.progress import Progress
 

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from cohortsift.errors import listing
-from cohortsift.report.associations import in_words, linked
-from cohortsift.report.fading import Fading
 from cohortsift.report.phrases import winner, wording_of
+from cohortsift.report.sections.associations import in_words, linked
 from cohortsift.report.views import contenders
+from cohortsift.report.vote_changes import VoteChanges
 from cohortsift.runs.findings import Findings
 from cohortsift.runs.record import CROSS_VALIDATION, HOLD_OUT, TITLES, Record
 from cohortsift.selection.resampling import MOST_STAND_INS
@@ -40,7 +40,7 @@ def picks(run: Findings) -> list[dict[str, Any]]:
         for leak in run.record.leaks
     }
     table = table.assign(wording=wording_of(table), leak=table["variable"].map(flags))
-    table = table.assign(faded=table["variable"].isin(Fading.of(run).faded.index))
+    table = table.assign(faded=table["variable"].isin(VoteChanges.of(run).faded.index))
     if "missing" in table:  # An exact share could give a masked count away.
         masking = run.masking
         shares = masking.shares(table["missing"], table["variable"]).clip(lower=0.01)

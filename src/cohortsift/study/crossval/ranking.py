@@ -12,9 +12,9 @@ from cohortsift.models.fitted import LinearModel
 from cohortsift.runs.settings import Settings
 from cohortsift.selection.base import Selector, Training
 from cohortsift.selection.tuning import best_alpha
+from cohortsift.study.crossval.recipes import Ranker, Size
 from cohortsift.study.methods import NO_SELECTION, POOLED_VOTE, Criterion, Vote
 from cohortsift.study.prepare import Dataset, Fold
-from cohortsift.study.validate.recipes import Ranker, Size
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from cohortsift.errors import counted, listing
 from cohortsift.outcomes.base import DIFFERENCE
 from cohortsift.report import figures
 from cohortsift.report.figures.associations import measured, placed, region_of
-from cohortsift.report.parts import Figure, Part, Table
 from cohortsift.report.phrases import number, span, wording_of
+from cohortsift.report.sections.parts import Figure, Part, Table
 from cohortsift.runs.files import SCORE_FREQUENCIES, SCORE_WEIGHTS
 from cohortsift.runs.findings import Findings
 from cohortsift.runs.masking import WITHHELD

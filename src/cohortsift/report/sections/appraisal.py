@@ -8,8 +8,8 @@ import pandas as pd
 
 from cohortsift.outcomes.cutoffs import MEASURES
 from cohortsift.report import figures
-from cohortsift.report.parts import Figure, Part, Table
 from cohortsift.report.phrases import estimate, percentage, wording_of
+from cohortsift.report.sections.parts import Figure, Part, Table
 from cohortsift.report.views import with_interval
 from cohortsift.runs.findings import Findings
 from cohortsift.runs.record import TITLES

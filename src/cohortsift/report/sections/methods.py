@@ -7,7 +7,7 @@ from cohortsift.association.regression import FIRTH, SCORE
 from cohortsift.errors import counted, listing
 from cohortsift.readers.columns.detection import BEYOND_LIMITS
 from cohortsift.report.phrases import dropped, people
-from cohortsift.report.references import REFERENCES
+from cohortsift.report.sections.references import REFERENCES
 from cohortsift.runs.findings import Findings
 from cohortsift.stats.sampling import MOST_REPLICATES
 from cohortsift.study.methods import GUIDED, METHODS, Criterion

@@ -11,7 +11,7 @@ from cohortsift.errors import counted
 from cohortsift.readers.codebooks.glossary import read_glossary
 from cohortsift.runs.settings import Settings
 from cohortsift.selection.scorers import indicator_texts
-from cohortsift.study.prepare.definition import Definition
+from cohortsift.study.prepare.outcome.definition import Definition
 from cohortsift.wording import (
     Encoder,
     EncoderSpec,

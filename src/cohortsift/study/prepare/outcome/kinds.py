@@ -13,7 +13,7 @@ from cohortsift.errors import InputError, listing
 from cohortsift.outcomes import Outcome, Survival
 from cohortsift.outcomes.survival.horizons import default_horizon
 from cohortsift.runs.settings import DerivedOutcome, Settings
-from cohortsift.study.prepare.cases import (
+from cohortsift.study.prepare.outcome.cases import (
     MOST_ANSWERS,
     CaseDefinition,
     answers_in,
@@ -21,14 +21,14 @@ from cohortsift.study.prepare.cases import (
     matching_codes,
     total_of,
 )
-from cohortsift.study.prepare.definition import (
+from cohortsift.study.prepare.outcome.definition import (
     CasesAndControls,
     Categories,
     Definition,
     Number,
     TimeToEvent,
 )
-from cohortsift.study.prepare.times import time_columns
+from cohortsift.study.prepare.outcome.times import time_columns
 
 _MOST_LEVELS = 30
 

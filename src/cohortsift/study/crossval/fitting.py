@@ -18,9 +18,9 @@ from cohortsift.outcomes import Scored
 from cohortsift.outcomes.cutoffs import threshold_for
 from cohortsift.outcomes.slopes import fit_slope
 from cohortsift.stats.newton import Floats
+from cohortsift.study.crossval.ranking import Ranked, scores_inner_folds
+from cohortsift.study.crossval.recipes import Recipe, Size
 from cohortsift.study.prepare import Dataset, Fold
-from cohortsift.study.validate.ranking import Ranked, scores_inner_folds
-from cohortsift.study.validate.recipes import Recipe, Size
 
 Picks = tuple[int, ...]
 #: An inner fold's test scores, and the error in them.

@@ -13,10 +13,10 @@ from cohortsift.cohort import Kind, Table, Variable
 from cohortsift.errors import counted
 from cohortsift.outcomes import Binary
 from cohortsift.selection.base import Training
-from cohortsift.study.prepare.definition import Definition
-from cohortsift.study.prepare.leaks import Leak, find_leaks
-from cohortsift.study.prepare.people import People
-from cohortsift.study.prepare.wording import StudyWording
+from cohortsift.study.prepare.outcome.definition import Definition
+from cohortsift.study.prepare.people.rows import People
+from cohortsift.study.prepare.variables.leaks import Leak, find_leaks
+from cohortsift.study.prepare.variables.wording import StudyWording
 
 #: Two people seldom give this many identical answers.
 _ANSWERS_THAT_IDENTIFY = 30

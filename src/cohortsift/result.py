@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from cohortsift.errors import InputError
-from cohortsift.readers.alike import Source, arranged, read_like
+from cohortsift.readers.new_data import Source, arranged, read_like
 from cohortsift.runs.files import MODEL, MODEL_IN_POINTS, MODEL_WITH_CONFOUNDERS
 from cohortsift.runs.findings import Findings
 from cohortsift.runs.folder import locked

@@ -16,7 +16,7 @@ _MOST_NAMED = 4
 
 
 @dataclass(frozen=True)
-class Fading:
+class VoteChanges:
     #: By variable, the leaders at either stage first: its ``text``, whether it is a ``confounder``,
     #: and its share of the votes ``before`` and ``after``.
     table: pd.DataFrame

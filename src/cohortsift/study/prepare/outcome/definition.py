@@ -10,13 +10,13 @@ from cohortsift.cohort import Code, Kind, Variable, as_code
 from cohortsift.errors import InputError, listing
 from cohortsift.outcomes import Binary, Classes, Continuous, Ordinal, Outcome, Survival
 from cohortsift.outcomes.survival import CENSORED, COMPETING, EVENT
-from cohortsift.study.prepare.cases import (
+from cohortsift.study.prepare.outcome.cases import (
     MOST_ANSWERS,
     CaseDefinition,
     answers_in,
     total_of,
 )
-from cohortsift.study.prepare.times import follow_up_times, unit_of
+from cohortsift.study.prepare.outcome.times import follow_up_times, unit_of
 
 Rows = NDArray[np.intp]
 

@@ -17,7 +17,7 @@ from cohortsift.stats.rounding import round_step
 _MEASURED, _STEPS_A_MEASUREMENT = (Kind.NUMERIC, Kind.DATE), 50
 
 
-def blurred(model: Model, names: Collection[str], share: float) -> Model:
+def rounded(model: Model, names: Collection[str], share: float) -> Model:
     """The same model, in which that ``share`` of the rows is lost in the rounding of those named.
 
     Coefficients and the intercept make up for it, so it is a skipped answer's score that moves.
@@ -29,14 +29,14 @@ def blurred(model: Model, names: Collection[str], share: float) -> Model:
         terms = list(variable.terms)
         for at, term in enumerate(terms):
             if variable.name in names and term.scale and term.x != "steps":
-                terms[at], shift = _blurred(model, variable, term, share)
+                terms[at], shift = _rounded(model, variable, term, share)
                 intercept = intercept + shift
         variables.append(variable.model_copy(update={"terms": terms}))
     entries = {name: getattr(model, name) for name in Model.model_fields}
     return Model.model_validate(entries | {"variables": variables, "intercept": intercept.tolist()})
 
 
-def _blurred(
+def _rounded(
     model: Model, variable: ModelVariable, term: SavedTerm, share: float
 ) -> tuple[SavedTerm, Floats]:
     assert term.scale

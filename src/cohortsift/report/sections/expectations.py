@@ -6,8 +6,8 @@ import pandas as pd
 
 from cohortsift.errors import counted
 from cohortsift.report import figures
-from cohortsift.report.parts import Figure, Part, Table
 from cohortsift.report.phrases import number, wording_of
+from cohortsift.report.sections.parts import Figure, Part, Table
 from cohortsift.runs.findings import Findings
 
 _MOST_SURPRISES = 10

@@ -14,12 +14,12 @@ from cohortsift.models.classifiers import OWN_MODEL
 from cohortsift.models.terms import Array
 from cohortsift.outcomes import Link
 from cohortsift.selection.base import Selector
+from cohortsift.study.crossval.fitting import Fitter, Tuned
+from cohortsift.study.crossval.ranking import Ranked, RankingRequest, rank_fold, scores_inner_folds
+from cohortsift.study.crossval.recipes import Ranker, Recipe, Size
+from cohortsift.study.crossval.runner import Failure, Runner
 from cohortsift.study.methods import NO_SELECTION, POOLED_VOTE, Vote
 from cohortsift.study.prepare import FINAL, Dataset, External, Fold
-from cohortsift.study.validate.fitting import Fitter, Tuned
-from cohortsift.study.validate.ranking import Ranked, RankingRequest, rank_fold, scores_inner_folds
-from cohortsift.study.validate.recipes import Ranker, Recipe, Size
-from cohortsift.study.validate.runner import Failure, Runner
 
 #: The sizes that -k auto chooses among.
 AUTO_SIZES = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40)

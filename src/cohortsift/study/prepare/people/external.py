@@ -13,10 +13,10 @@ from cohortsift.errors import InputError, counted, listing, warn
 from cohortsift.models.coding import Coding, recode, recode_what_fits
 from cohortsift.outcomes import Outcome, Survival
 from cohortsift.readers.align import align
-from cohortsift.readers.alike import arranged, read_like
 from cohortsift.readers.formats.redcap.schedule import EVENT
+from cohortsift.readers.new_data import arranged, read_like
 from cohortsift.stats.sampling import Survey
-from cohortsift.study.prepare.people import People, confounder_frame
+from cohortsift.study.prepare.people.rows import People, confounder_frame
 from cohortsift.study.prepare.study import Study
 
 

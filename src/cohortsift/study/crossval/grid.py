@@ -11,9 +11,9 @@ from cohortsift.models.classifiers import OWN_MODEL
 from cohortsift.runs.settings import Settings
 from cohortsift.selection.baselines import BASELINES
 from cohortsift.selection.rules import RULES
+from cohortsift.study.crossval.recipes import Ranker, Recipe, Size
 from cohortsift.study.methods import GUIDED, NO_SELECTION, Method, Vote, method_named
 from cohortsift.study.prepare import Study
-from cohortsift.study.validate.recipes import Ranker, Recipe, Size
 
 _SURVEY_SCORERS = ("wording", "mi", "r", "f", "mi+wording", "r+wording", "f+wording")
 

@@ -14,8 +14,8 @@ from cohortsift.outcomes import Outcome
 from cohortsift.readers.align import align
 from cohortsift.runs.settings import Settings
 from cohortsift.stats.sampling import Survey
-from cohortsift.study.prepare.definition import Definition
-from cohortsift.study.prepare.design import has_weight, survey_of
+from cohortsift.study.prepare.outcome.definition import Definition
+from cohortsift.study.prepare.people.survey_design import has_weight, survey_of
 
 #: The reading options that a study applies, after the file is read.
 ARRANGING = {"predictor_event", "outcome_event", "responses"}

@@ -10,8 +10,8 @@ from cohortsift.cohort import Kind
 from cohortsift.models.saved import Model, ModelVariable, SavedTerm
 from cohortsift.outcomes import Binary
 from cohortsift.report import views
-from cohortsift.report.parts import Table
 from cohortsift.report.phrases import estimate, number, p_value, wording_of
+from cohortsift.report.sections.parts import Table
 from cohortsift.runs.appraisal import POINTS
 from cohortsift.runs.files import MODEL
 from cohortsift.runs.findings import Findings

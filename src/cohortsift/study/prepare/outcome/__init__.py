@@ -1,0 +1,1 @@
+"""What is to be predicted: the kind of outcome, its cases and its times."""
