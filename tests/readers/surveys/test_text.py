@@ -29,6 +29,9 @@ SAVED_OTHERWISE = {
     "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
     "blank rows": CLEAN.replace("\n3", "\n\n,,,\n  \n3") + "\n\n",
     "spare separators": CLEAN.replace("\n", ",,\n"),
+    "spare separators in some rows": CLEAN.replace("\n", ",,\n").replace("No,,", "No"),
+    "spare separators under the header": CLEAN.replace("Yes", "Yes,").replace("No", "No,"),
+    "quotes": '"' + CLEAN.replace(",", '","').replace("\n", '"\n"').removesuffix('\n"'),
     "padding": CLEAN.replace(",", " , "),
     "letter case": CLEAN.replace("4,1092.1,Never,Yes", "4,1092.1,NEVER ,yes"),
     "missing spelled out": CLEAN.replace(",,", ",#N/A,"),
@@ -82,9 +85,17 @@ def test_gzip_and_what_a_run_needs_to_repeat(tmp_path, read, assert_same):
 def test_another_encoding_is_asked_for(tmp_path, values):
     path = tmp_path / "data.csv"
     path.write_bytes("a,b\n1,café\n2,thé\n".encode("cp1252"))
-    with pytest.raises(InputError, match=r"line 2.*--encoding cp1252"):
+    with pytest.raises(InputError, match=r"not utf-8 text.*--encoding cp1252"):
         read_cohort(path)
     assert values(read_cohort(path, encoding="cp1252"), "b") == ["café", "thé"]
+
+
+@pytest.mark.parametrize("given", [None, "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_a_byte_order_mark_declares_the_encoding(tmp_path, values, encoding, given):
+    path = tmp_path / "data.txt"
+    path.write_bytes("\ufeffb\ta\r\ncafé\t1\r\nthé\t2\r\n".encode(encoding))
+    assert values(read_cohort(path, encoding=given), "b") == ["café", "thé"]
 
 
 @pytest.mark.parametrize(
@@ -97,6 +108,10 @@ def test_another_encoding_is_asked_for(tmp_path, values):
         ("a,b\n1,2,3\n4,5,6\n7,8,9\n", "Row 2 of data.csv has 3 cells"),
         ("a,b,c\n1,2,3\n4,5,6,7,8,9,10\n6,7,8\n", "Row 3 of data.csv has 7 cells"),
         ('a,b,c\n1,2,x\n4,5,"y\n6,7,z\n', "Row 3 of data.csv has a quotation mark"),
+        ('a,b,c\r1,2,"x\r4,5,"y"\r6,7,z\r', "Row 2 of data.csv has a quotation mark"),
+        ('a,b,c\n1,2,"x"\n4,5,"cut sh', "Row 3 of data.csv has a quotation mark.*cut short"),
+        ("a,b,c\n1,2,3\n4,5,6\n7,8", "Row 4 of data.csv has 2 cells.*cut short"),
+        ("a,b\n" + "1,2,\n" * 50 + "3,4,5\n", "Row 52 of data.csv has 3 cells"),
         ("id,a\n1,70,5\n2,81,0\n", "So has every row. If they start with R's row names"),
         ("a b\n1,2,3\n", "If row 1 is not the header"),
         ("S1,S1,1\nS2,S2,2\n", "If the first row is no header"),
@@ -128,22 +143,31 @@ def test_a_bad_column_is_set_aside_with_the_place_and_the_cause(read, text, mess
 
 
 @pytest.mark.parametrize(
-    ("content", "cause"),
+    "content",
     [
-        (b"PK\x03\x04\x14\x00\x06\x00\xff\xfe", "is no text file"),
-        (gzip.compress(b"a,b\n1,2\n"), "is no text file"),
-        ("a,b\n1,2\n".encode("utf-16"), "--encoding utf-16"),
-        ("a,b\n1,2\n".encode("utf-16-le"), "--encoding utf-16"),
-        ("a,b\n1,café\n2,th".encode() + b"\xe9\n", r"line 3\). That line is damaged"),
-        (b"name,age\nAnn,4\x001\n", r"line 2\). That line is damaged"),
+        gzip.compress(b"a,b\n1,2\n", mtime=0),
+        "a,b\n1,2\n".encode("utf-16-le"),
+        "a,b\n1,2\n".encode("utf-16")[:-1],
+        b"name,age\nAnn,4\x001\n",
     ],
-    ids=["zip", "gzip", "utf-16", "no byte order mark", "mixed", "stray zero"],
+    ids=["gzip", "no byte order mark", "cut inside a letter", "stray zero"],
 )
-def test_cp1252_is_advised_only_where_it_could_help(tmp_path, content, cause):
+def test_what_is_not_text_in_the_encoding_is_refused(tmp_path, content):
     (path := tmp_path / "data.csv").write_bytes(content)
-    with pytest.raises(InputError, match=cause) as refusal:
+    with pytest.raises(InputError, match=r"data.csv is not utf-\d+ text.*--encoding"):
         read_cohort(path)
-    assert "cp1252" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("separator", [",", ", ", " , ", ";  ", "\t", "   "])
+def test_a_quoted_cell_keeps_its_separators_lines_and_quotes(read, values, separator):
+    rows = [["n", "note"], ["1", '"a, ""b"";  c"'], ["2", '"d\ne"'], ["3", "5'11\""]]
+    cohort = read("\n".join(map(separator.join, rows)))
+    assert values(cohort, "note") == ['a, "b";  c', "d\ne", "5'11\""]
+
+
+def test_rows_keep_their_numbers_among_blank_and_shorter_ones(read):
+    with pytest.warns(CohortsiftWarning, match=r'"refused" \(row 5'):
+        read("a,b,\n1,70,\n  \n2,80\n3,refused\n4,66,\n")
 
 
 @pytest.mark.parametrize(

@@ -4,14 +4,15 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
+from numpy.typing import NDArray
 
 from cohortsift.errors import InputError, counted, warn
 from cohortsift.readers import limits
@@ -34,25 +35,22 @@ def read_delimited(path: Path, encoding: str | None = None, *, header: bool = Tr
 def split_text(text: str, path: Path, *, header: bool = True) -> Sheet:
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_BYTES))
     separator, head = _sniff(text)
-    if separator == " ":
-        text = "\n".join(line.replace("\t", " ").strip() for line in text.split("\n"))
-    if not any(cell.strip() for record in head for cell in record):
+    if not _filled(head):
         raise InputError(f"{path.name} is empty. Export it again.")
     found = Header.of(head, present=header)
     names, fields, skip = found.names, found.fields, found.end
     check_size(path.name, _n_records(text, separator, len(names)) - skip, len(names))
-    is_quoted = text.startswith('"', _start_of_record(text, separator, skip))
-    if header and _has_row_names(is_quoted, separator, names, head[skip:]):
+    text = _unpadded(text, separator)
+    body = text[_start_of_record(text, separator, skip) :]
+    first = _filled(head[skip:])
+    if header and _has_row_names(body.startswith('"'), separator, names, first):
         names, fields = ["", *names], [Field(), *fields]
         warn(
             f"The header of {path.name} is one cell short, as R writes it, so the first column "
             "was taken for row names."
         )
-    columns = _split_regular(text, separator, names, skip) or _split_by_record(
-        text, separator, names, skip, path.name
-    )
+    columns, rows = _split(body, separator, names, first, skip, path.name)
     columns = [replace(each, field=said) for each, said in zip(columns, fields, strict=True)]
-    rows = np.arange(len(columns[0].codes)) + skip + 1
     sheet = Sheet(path.name, columns, rows, "text table", separator)
     _refuse_long_cells(sheet, text)
     if "'" in text:
@@ -71,7 +69,6 @@ def _has_row_names(is_quoted: bool, separator: str, names: list[str], body: Reco
 
     Between commas, only R's quotes tell this from a last column that has lost its header.
     """
-    body = [record for record in body if any(record)]
     if {len(record) for record in body} != {len(names) + 1} or not any(row[-1] for row in body):
         return False
     if len({record[0] for record in body}) < len(body):
@@ -81,11 +78,23 @@ def _has_row_names(is_quoted: bool, separator: str, names: list[str], body: Reco
     return is_quoted or (separator in " \t" and not starts_with_id)
 
 
-def _records(text: str, separator: str, *, strict: bool = False) -> Iterator[list[str]]:
-    lines: Iterator[str] = io.StringIO(text, newline="")
+def _unpadded(text: str, separator: str) -> str:
+    """Without the spaces that line columns up, or that would hide a cell's opening quote."""
     if separator == " ":
-        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+        text = "\n".join(line.replace("\t", " ").strip() for line in text.split("\n"))
+    elif ' "' not in text:
+        return text
+    return re.sub(rf'(?<![^{separator}\r\n])(?=[ "]) *("(?:[^"]++|"")*+")?', r"\1", text)
+
+
+def _head(text: str, separator: str) -> list[list[str]]:
+    """The first records, which may be titles of any width."""
+    lines = io.StringIO(text, newline="")
+    return list(islice(csv.reader(lines, delimiter=separator, skipinitialspace=True), HEAD))
+
+
+def _filled(records: Records) -> Records:
+    return [record for record in records if any(map(str.strip, record))]
 
 
 def _start_of(text: str) -> str:
@@ -94,18 +103,14 @@ def _start_of(text: str) -> str:
 
 def _start_of_record(text: str, separator: str, position: int) -> int:
     lines = io.StringIO(_start_of(text), newline="")
-    list(islice(csv.reader(lines, delimiter=separator, skipinitialspace=True), position))
+    list(islice(csv.reader(lines, delimiter=separator), position))
     return lines.tell()
 
 
 def _sniff(text: str) -> tuple[str, list[list[str]]]:
     """The separator that most evenly splits the first records, and those records."""
     start = _start_of(text)
-    heads = {
-        separator: list(islice(_records(start, separator), HEAD))
-        for separator in _SEPARATORS
-        if separator == "," or separator in start
-    }
+    heads = {each: _head(start, each) for each in _SEPARATORS if each == "," or each in start}
 
     def evenness(separator: str) -> int:
         widths = Counter(len(record) for record in heads[separator] if len(record) > 1)
@@ -113,83 +118,109 @@ def _sniff(text: str) -> tuple[str, list[list[str]]]:
 
     # A tie goes to the rarer mark: commas also occur in questions and in decimals.
     best = max(heads, key=evenness)
-    n_records = sum(1 for record in heads[best] if any(map(str.strip, record)))
-    if evenness(best) * 2 < n_records and re.search(r"\d", start):
-        heads[" "] = list(islice(_records(start, " "), HEAD))
+    if evenness(best) * 2 < len(_filled(heads[best])) and re.search(r"\d", start):
+        heads[" "] = _head(_unpadded(start, " "), " ")
         # R's quoted header is one cell short, which counts for much in a file of a few rows.
-        if evenness(" ") > 0.8 * (n_records - start.startswith('"')):
+        if evenness(" ") > 0.8 * (len(_filled(heads[" "])) - start.startswith('"')):
             best = " "
     return best, heads[best]
 
 
-def _split_regular(text: str, separator: str, names: list[str], skip: int) -> list[Column] | None:
-    """Split at Arrow's speed; None if the file needs a closer look."""
-    if separator == " ":
-        return None
-    body = text[_start_of_record(text, separator, skip) :].encode()
-    keys = [str(position) for position in range(len(names))]
-    try:
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(body),
-            pyarrow.csv.ReadOptions(column_names=keys, block_size=len(body) + 1),
-            pyarrow.csv.ParseOptions(
-                delimiter=separator, newlines_in_values=True, ignore_empty_lines=False
-            ),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(keys, pa.dictionary(pa.int32(), pa.string())),
-                check_utf8=False,
-            ),
+def _split(
+    body: str, separator: str, names: list[str], first: Records, skip: int, source: str
+) -> tuple[list[Column], NDArray[Any]]:
+    """The columns and their row numbers. ``first`` is the first few records of the body."""
+
+    def ragged(row: int, n_cells: int) -> InputError:
+        return InputError(
+            f"Row {row} of {source} has {counted(n_cells, 'cell')}, but the header has "
+            f"{len(names):,}. {_why_ragged(first, skip, n_cells, len(names))}"
         )
-    except pa.ArrowInvalid:
-        return None
-    quoted = b'"' in body
-    columns = []
-    for name, chunks in zip(names, table.columns, strict=True):
-        array = chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()
-        cells = array.dictionary.to_numpy(zero_copy_only=False).tolist()
-        if quoted and any(_may_be_misquoted(cell, separator, len(names)) for cell in cells):
-            return None
-        columns.append(Column(name, list(map(str.strip, cells)), array.indices.to_numpy()))
-    return columns
+
+    # A row may lack the cells of unnamed last columns. Spare cells must be in every row, and empty.
+    width, fewest = len(names), max((at for at, name in enumerate(names, 1) if name), default=0)
+    if first and (shortest := min(map(len, first))) > width:
+        width = fewest = shortest
+    table, uneven = _parse(body, separator, width)
+    rows = np.delete(np.arange(len(table) + len(uneven)), [row.number - 1 for row in uneven])
+    uneven = [row for row in uneven if row.text.strip(separator + ' \t"')]
+    if uneven or ('"' in body and _may_hide_rows(table, separator)):
+        _require_closed_quotes(body, separator, skip, source)
+    for row in uneven:
+        if not fewest <= row.actual_columns < width:
+            raise ragged(skip + row.number, row.actual_columns)
+    if uneven:
+        completed = "\n".join(row.text + separator * (width - row.actual_columns) for row in uneven)
+        table = pa.concat_tables([table, _parse(completed, separator, width)[0]])
+        rows = np.append(rows, [row.number - 1 for row in uneven])
+        table, rows = table.take(np.argsort(rows)), np.sort(rows)
+    rows += skip + 1
+    spare = [_column("", cells).filled() for cells in table.columns[len(names) :]]
+    if np.any(spare):
+        raise ragged(rows[np.any(spare, axis=0)][0], width)
+    return list(map(_column, names, table.columns)), rows
 
 
-def _may_be_misquoted(cell: str, separator: str, width: int) -> bool:
-    """Arrow lets an unclosed quote swallow whole rows, and misses one that follows a space."""
-    return ("\n" in cell and cell.count(separator) >= width - 1) or cell.startswith(' "')
+def _parse(body: str, separator: str, width: int) -> tuple[pa.Table, list[Any]]:
+    """The rows that have ``width`` cells, and the others."""
+    uneven = []
+
+    def set_aside(row: Any) -> str:
+        uneven.append(row)
+        return "skip"
+
+    content, keys = (body + "\n").encode(), [str(position) for position in range(width)]
+    table = pyarrow.csv.read_csv(
+        pa.BufferReader(content),
+        # With threads, Arrow does not number the uneven rows.
+        pyarrow.csv.ReadOptions(column_names=keys, block_size=len(content) + 1, use_threads=False),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        ),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(keys, pa.dictionary(pa.int32(), pa.string())),
+            check_utf8=False,
+        ),
+    )
+    return table, uneven
 
 
-def _split_by_record(
-    text: str, separator: str, names: list[str], skip: int, source: str
-) -> list[Column]:
-    width = len(names)
-    named = max((position + 1 for position, name in enumerate(names) if name), default=0)
-    records: list[list[str]] = []
-    widths: Counter[int] = Counter()
+def _column(name: str, chunks: pa.ChunkedArray) -> Column:
+    array = chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()
+    cells = array.dictionary.to_numpy(zero_copy_only=False).tolist()
+    return Column(name, list(map(str.strip, cells)), array.indices.to_numpy())
+
+
+def _may_hide_rows(table: pa.Table, separator: str) -> bool:
+    """Arrow lets an unclosed quote swallow whole rows, or run to the end of the file."""
+    cells = pa.chunked_array(
+        [chunk.dictionary for column in table.columns for chunk in column.chunks], pa.string()
+    )
+    return any(
+        cell.endswith("\n") or cell.count(separator) >= table.num_columns - 1
+        for cell in cells.to_numpy()
+        if "\n" in cell or "\r" in cell
+    )
+
+
+def _require_closed_quotes(body: str, separator: str, skip: int, source: str) -> None:
+    row = skip + 1
     try:
-        for record in _records(text, separator, strict=True):
-            if len(records) >= skip and any(map(str.strip, record)):
-                widths[len(record)] += 1
-                # Spare empty cells are harmless only if every row has them.
-                has_spare = len(record) > width and len(widths) > 1
-                if len(record) < named or has_spare or any(map(str.strip, record[width:])):
-                    raise InputError(
-                        f"Row {len(records) + 1} of {source} has {counted(len(record), 'cell')}, "
-                        f"but the header has {width:,}. "
-                        + _why_ragged(text, separator, skip, len(record), width)
-                    )
-            records.append(record[:width] + [""] * (width - len(record)))
+        for _ in csv.reader(io.StringIO(body, newline=""), delimiter=separator, strict=True):
+            row += 1
     except csv.Error:
         raise InputError(
-            f'Row {len(records) + 1} of {source} has a quotation mark (") that is not closed. '
-            "Close it, and double any such mark inside a quoted cell."
+            f'Row {row} of {source} has a quotation mark (") that is not closed. Close it, and '
+            "double any such mark inside a quoted cell. If the row is the last, the file may have "
+            "been cut short."
         ) from None
-    body = records[skip:]
-    return [Column.of(name, (record[at] for record in body)) for at, name in enumerate(names)]
 
 
-def _why_ragged(text: str, separator: str, skip: int, found: int, width: int) -> str:
-    body = islice(_records(_start_of(text), separator), skip, skip + HEAD)
-    widths = [len(record) for record in body if any(record)]
+def _why_ragged(first: Records, skip: int, found: int, width: int) -> str:
+    widths = [len(record) for record in first]
     if width == 1 or (len(widths) > 1 and width not in widths):
         if set(widths) == {width + 1}:
             return (

@@ -1,8 +1,7 @@
-"""A file's bytes and its text, or the real reason why it has none."""
+"""A file's bytes and its text."""
 
 import codecs
 import gzip
-import re
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -12,8 +11,12 @@ from cohortsift.errors import InputError
 from cohortsift.readers import limits
 
 _PIECE = 1 << 20
-_CONTROLS = re.compile(rb"[\x00-\x08\x0e-\x19]")
-_ACCENTED_IN_UTF_8 = re.compile(rb"[\xc3-\xd1][\x80-\xbf]|\xe2\x80[\x80-\xbf]|^\xef\xbb\xbf")
+#: A byte order mark declares the encoding. Excel writes one in "CSV UTF-8" and in "Unicode text".
+_MARKS = {
+    codecs.BOM_UTF8: "utf-8-sig",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
 
 
 def content_of(path: Path, opened: Callable[[Path, str], Any]) -> bytearray:
@@ -41,32 +44,16 @@ def opener_of(path: Path) -> Callable[..., Any]:
 
 def text_in(path: Path, encoding: str) -> str:
     content = content_of(path, opener_of(path))
+    encoding = next((name for mark, name in _MARKS.items() if content.startswith(mark)), encoding)
     try:
-        text = content.decode(encoding).removeprefix("\ufeff")
+        # Zero bytes decode, but no text table holds one.
+        if "\0" not in (text := content.decode(encoding)):
+            return text
     except LookupError:
         raise InputError(f'"{encoding}" is no encoding. Try --encoding cp1252.') from None
-    except UnicodeDecodeError as error:
-        raise _no_text(path, encoding, content, error.start) from None
-    if "\0" in text:
-        raise _no_text(path, encoding, content, content.find(0))
-    return text
-
-
-def _no_text(path: Path, encoding: str, content: bytearray, at: int) -> InputError:
-    start, line = bytes(content[:4096]), content.count(b"\n", 0, at) + 1
-    is_wide = len(start) > 3 and not (start[1:40:2].strip(b"\0") and start[:40:2].strip(b"\0"))
-    if is_wide or start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        advice = "Save it as CSV UTF-8, or pass --encoding utf-16 for Excel's Unicode text."
-    elif len(_CONTROLS.findall(start)) > 2 or start.startswith(b"%PDF"):
-        return InputError(
-            f"{path.name} is no text file, and its suffix names no format that cohortsift reads. "
-            "Unpack it if it is an archive, give it its real suffix, or export it as CSV."
-        )
-    elif content[at] == 0 or (encoding == "utf-8" and _ACCENTED_IN_UTF_8.search(content)):
-        advice = "That line is damaged, or was pasted in from another file. Retype it."
-    else:
-        advice = (
-            "Save it as CSV UTF-8, or name its encoding: --encoding cp1252 for Excel on Windows, "
-            "--encoding mac-roman for older Macs."
-        )
-    return InputError(f"{path.name} is not {encoding} text (line {line}). {advice}")
+    except UnicodeError:
+        pass
+    raise InputError(
+        f"{path.name} is not {encoding} text. Save it as CSV UTF-8, or name its encoding, as in "
+        "--encoding cp1252 for Excel on Windows."
+    )
