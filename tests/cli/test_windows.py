@@ -20,18 +20,18 @@ def typed(monkeypatch):
             patch.setattr(sys, "stdout", output)
             cli.main()
         assert stopped.value.code == 0
-        return output.buffer.getvalue().decode("cp1252")
+        return output.buffer.getvalue().decode("utf-8")
 
     return run
 
 
-def test_redirected_output_spells_what_its_code_page_lacks(typed, tmp_path):
+def test_redirected_output_keeps_what_its_code_page_lacks(typed, tmp_path):
     path = tmp_path / "data.csv"
     path.write_text("a→b,café,β\n1.5,2,3\n2.5,1,4\n", encoding="utf-8")
     shown = typed("inspect", str(path))
-    assert "a->b" in shown
+    assert "a→b" in shown
     assert "café" in shown
-    assert "\\u03b2" in shown
+    assert "β" in shown
 
 
 @pytest.mark.parametrize("pattern", ["pain*", "'pain*'"])

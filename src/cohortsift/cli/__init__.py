@@ -13,7 +13,7 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from cohortsift import __version__
-from cohortsift.cli.console import show_error, show_warning, spell_what_cannot_be_encoded
+from cohortsift.cli.console import show_error, show_warning, write_utf_8
 from cohortsift.errors import InputError
 
 #: Each is a function, in a module of its own name unless it runs a study.
@@ -82,7 +82,7 @@ def _spare_the_collector() -> None:
 
 def main(arguments: list[str] | None = None) -> None:
     """Exit with 0 when done, 2 when the input or the options are at fault, 1 otherwise."""
-    spell_what_cannot_be_encoded()
+    write_utf_8()
     if arguments is None:
         _spare_the_collector()
         # Left to fetch them itself, Typer on Windows turns --exclude "pain*" into files' names.

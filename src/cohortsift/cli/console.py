@@ -1,6 +1,5 @@
 """Printing. Users' text is never read as markup, and cannot steer the terminal."""
 
-import codecs
 import io
 import re
 import sys
@@ -15,21 +14,13 @@ out = Console(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_IN_ASCII = {"→": "->", "≥": ">=", "≤": "<=", "−": "-", "–": "-", "×": "x", "α": "alpha"}
 
 
-def spell_what_cannot_be_encoded() -> None:
-    """Windows writes redirected output in a code page such as cp1252, which has no arrow."""
-
-    def spelled(error: UnicodeError) -> tuple[str, int]:
-        assert isinstance(error, UnicodeEncodeError)
-        lacking = error.object[error.start : error.end]
-        return "".join(_IN_ASCII.get(each, ascii(each)[1:-1]) for each in lacking), error.end
-
-    codecs.register_error("cohortsift", spelled)
+def write_utf_8() -> None:
+    """Windows would write redirected output in a code page such as cp1252, which has no arrow."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="cohortsift")
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
 def plain(text: object, style: str = "") -> Text:
