@@ -3,7 +3,7 @@
 from types import SimpleNamespace
 
 import pytest
-from huggingface_hub.errors import HfHubHTTPError
+from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
 
 from cohortsift.errors import CohortsiftWarning, InputError
 from cohortsift.wording import hub, load_encoder
@@ -29,7 +29,11 @@ def server(tmp_path, monkeypatch):
             raise Refusal(state.answer)
         return SimpleNamespace(siblings=[SimpleNamespace(rfilename=f) for f in state.answer])
 
-    def download(name, file):
+    def download(name, file, revision=None):
+        if file not in state.answer:  # The client notes in its cache that there is no such file.
+            (repository / ".no_exist" / REVISION).mkdir(parents=True)
+            (repository / ".no_exist" / REVISION / file).touch()
+            raise EntryNotFoundError(file)
         (state.folder / file).parent.mkdir(parents=True, exist_ok=True)
         (state.folder / file).touch()
         return str(state.folder / file)
@@ -80,3 +84,23 @@ def test_a_pooling_that_cannot_be_checked_gets_a_warning(server):
     server.answer = 503
     with pytest.warns(CohortsiftWarning, match=r"no modules\.json.*Mean pooling was used"):
         assert hub.fetch("lab/model") == server.folder
+
+
+def test_the_default_model_is_fetched_at_its_pinned_revision(server, monkeypatch, tmp_path):
+    """A later revision that another program left in the cache is passed over."""
+    cache = tmp_path / f"models--{hub.DEFAULT_MODEL.replace('/', '--')}"
+    server.answer = ["config.json", "model.onnx"]
+
+    def download(name, file, revision=None):
+        (folder := cache / "snapshots" / (revision or REVISION)).mkdir(parents=True, exist_ok=True)
+        (folder / file).touch()
+        return str(folder / file)
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    for file in server.answer:
+        download(hub.DEFAULT_MODEL, file)
+    (cache / "refs").mkdir()
+    (cache / "refs/main").write_text(REVISION)
+    for _ in range(2):
+        assert hub.fetch(hub.DEFAULT_MODEL).name == "751bff37182d3f1213fa05d7196b954e230abad9"
+    assert server.asked == 1

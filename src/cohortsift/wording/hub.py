@@ -10,6 +10,8 @@ from cohortsift.errors import InputError, warn
 from cohortsift.wording.models import ONNX_FILES, onnx_file, require_torch
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+#: Pinned, so that a change on the hub cannot change a study's result.
+_REVISIONS = {DEFAULT_MODEL: "751bff37182d3f1213fa05d7196b954e230abad9"}
 
 #: Says how a sentence-transformers model pools its tokens. A plain model has none.
 _MODULES = "modules.json"
@@ -22,8 +24,9 @@ def fetch(name: str) -> Path:
     """The folder of a named model. The folder's own name is the model's revision."""
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     repositories = [name] if "/" in name else [f"sentence-transformers/{name}", name]
-    cached = next(filter(None, map(_cached, repositories)), None)
-    if cached and _knows_its_pooling(cached):
+    repository, cached = next(filter(None, map(_cached, repositories)), (name, None))
+    # Other programs share the cache, and fetch only the files that they need.
+    if cached and (not has_torch_weights(cached) or _look_up(repository, _MODULES)):
         return cached
     try:
         return _from_the_hub(name, repositories)
@@ -38,24 +41,20 @@ def fetch(name: str) -> Path:
     return cached
 
 
-def _cached(repository: str) -> Path | None:
-    from huggingface_hub import errors, try_to_load_from_cache
-
-    with suppress(errors.HFValidationError):
-        config = try_to_load_from_cache(repository, "config.json")
-        if isinstance(config, str) and is_model(folder := Path(config).parent):
-            return folder
+def _cached(repository: str) -> tuple[str, Path] | None:
+    config = _look_up(repository, "config.json")
+    if isinstance(config, str) and is_model(folder := Path(config).parent):
+        return repository, folder
     return None
 
 
-def _knows_its_pooling(folder: Path) -> bool:
-    """Other programs share the cache, and fetch only the files that they need."""
-    return not has_torch_weights(folder) or has_modules(folder) or _no_modules_mark(folder).exists()
+def _look_up(repository: str, file: str) -> object:
+    """The file's path in the cache, or the cache's mark for a file that is known not to exist."""
+    from huggingface_hub import errors, try_to_load_from_cache
 
-
-def _no_modules_mark(folder: Path) -> Path:
-    """Where the hub's cache notes that a revision has no such file."""
-    return folder.parents[1] / ".no_exist" / folder.name / _MODULES
+    with suppress(errors.HFValidationError):
+        return try_to_load_from_cache(repository, file, revision=_REVISIONS.get(repository))
+    return None
 
 
 def _from_the_hub(name: str, repositories: list[str]) -> Path:
@@ -65,11 +64,11 @@ def _from_the_hub(name: str, repositories: list[str]) -> Path:
     try:
         for repository in repositories:
             try:
-                files = model_info(repository, timeout=20).siblings or ()
+                found = model_info(repository, revision=_REVISIONS.get(repository), timeout=20)
             except errors.HfHubHTTPError as error:
                 statuses.append(error.response.status_code)
             else:
-                return _download(repository, [each.rfilename for each in files])
+                return _download(repository, [each.rfilename for each in found.siblings or ()])
     except errors.HFValidationError:
         pass  # Not a possible name, so it was meant as a folder.
     except InputError:
@@ -101,7 +100,7 @@ def _not_fetched(name: str, cause: str, remedy: str) -> InputError:
 
 
 def _download(repository: str, files: list[str]) -> Path:
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import errors, hf_hub_download
 
     forms = ([file for file in files if fnmatch(file, pattern)] for pattern in _WEIGHTS)
     weights = next(filter(None, forms), None)
@@ -113,10 +112,11 @@ def _download(repository: str, files: list[str]) -> Path:
     # These come last, so that an interrupted download is not taken for a whole one.
     last = {_MODULES: 1, "config.json": 2}
     for file in sorted([*described, *weights], key=lambda file: last.get(file, 0)):
-        folder = Path(hf_hub_download(repository, file)).parent
-    if _MODULES not in files:
-        _no_modules_mark(folder).parent.mkdir(parents=True, exist_ok=True)
-        _no_modules_mark(folder).touch()
+        folder = Path(hf_hub_download(repository, file, revision=_REVISIONS.get(repository))).parent
+    if _MODULES not in files and has_torch_weights(folder):
+        # Asking makes the cache note that there is none, so that the next run needs no network.
+        with suppress(errors.EntryNotFoundError):
+            hf_hub_download(repository, _MODULES)
     return folder
 
 
