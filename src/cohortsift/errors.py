@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from cohortsift.silence import silenced
+
 
 class InputError(ValueError):
     """The data or the options are at fault. The message names the cause and the remedy."""
@@ -51,7 +53,8 @@ def quietly() -> Iterator[None]:
     """Drop this thread's warnings, as a resample's only repeat those of the fit on all rows."""
     token = is_quiet.set(True)
     try:
-        yield
+        with silenced():
+            yield
     finally:
         is_quiet.reset(token)
 

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict
 from cohortsift.cohort import Code, Cohort, Kind, Table, Variable, as_code
 from cohortsift.cohort.outliers import are_far
 from cohortsift.cohort.table import as_years, encode
-from cohortsift.errors import InputError, PrivateWarning, counted, listing, warn
+from cohortsift.errors import InputError, PrivateWarning, counted, listing, quietly, warn
 from cohortsift.models.ranks import ROWS_A_KNOT
 from cohortsift.readers.align import align, align_what_fits
 from cohortsift.stats.rounding import widened
@@ -157,7 +157,7 @@ def recode(cohort: Cohort, codings: Sequence[Coding]) -> Recoded:
 
 def recode_what_fits(cohort: Cohort, codings: Sequence[Coding]) -> Recoded:
     """The same without a word, leaving out the variables that do not fit."""
-    with warnings.catch_warnings(action="ignore"):
+    with quietly():
         frame, problems = align_what_fits(cohort, [each.variable for each in codings])
         return _recoded(frame, [each for each in codings if each.name in frame], problems)
 

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import warnings
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
@@ -20,7 +19,7 @@ from pydantic import (
 )
 
 from cohortsift.cohort import Code, Cohort, Table, Variable
-from cohortsift.errors import InputError, counted, listing, warn
+from cohortsift.errors import InputError, counted, listing, quietly, warn
 from cohortsift.models.coding import Coding, recode
 from cohortsift.models.estimator_file import holds_rows, load_estimator
 from cohortsift.models.fitted import Estimator, FittedModel, Linear, Scorer
@@ -230,7 +229,7 @@ class Model(BaseModel):
 
     def add_up(self, cohort: Cohort) -> pd.DataFrame:
         """For a points score: each row's total, and what the card gives for it."""
-        with warnings.catch_warnings(action="ignore"):  # The full model has said it all.
+        with quietly():  # The full model has said it all.
             table = recode(cohort, self.variables).table
         name, values = next(iter(self.link.predict(self.fitted.scores(table)).items()))
         total = self.fitted.preparation.transform(table).sum(axis=1)

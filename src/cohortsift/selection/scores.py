@@ -1,6 +1,5 @@
 """Any scorer with any rule, as a scikit-learn selector."""
 
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cache
@@ -10,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cohortsift.errors import InputError, listing, near_names
+from cohortsift.errors import InputError, listing, near_names, quietly
 from cohortsift.selection.base import AnyOutcomeSelector, Training, checked_k
 from cohortsift.selection.rules import RULES, Limits, Scores
 from cohortsift.selection.scorers import SCORERS, Evidence, users_scores
@@ -60,7 +59,7 @@ class ScoreSelector(AnyOutcomeSelector):
         _look_up(RULES, self.rule, "rule")
         self.alpha_ = None
         if self._blends() and self.alpha in (None, "tune"):
-            with warnings.catch_warnings(action="ignore"):
+            with quietly():
                 self.alpha_ = best_alpha(self._sweep, training, self.adjust, self.random_state)
         elif self._blends():
             self.alpha_ = float(self.alpha or 0)

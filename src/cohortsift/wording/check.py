@@ -1,7 +1,6 @@
 """The wording check: what in a codebook a text model will misread."""
 
 import re
-import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from cohortsift.errors import quietly
 from cohortsift.wording.encoder import Encoder
 from cohortsift.wording.glossary import Glossary, expand
 from cohortsift.wording.language import WORD, is_unknown_language
@@ -144,8 +144,7 @@ def _cut_off(book: _Codebook) -> Found:
 
 def _near_duplicates(book: _Codebook) -> Found:
     names = list(book.prose)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".* read only the start of")  # A finding of its own.
+    with quietly():  # That a text is too long for the model is a finding of its own.
         vectors = book.encoder.embed(book.as_read[name] for name in names)
     # A question mark alone can move a short text's vector further than a change of word does.
     words = np.array(

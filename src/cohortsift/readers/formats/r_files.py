@@ -6,7 +6,6 @@ rdata's own conversion drops the labels of plain vectors, so the parsed objects 
 import bz2
 import gzip
 import lzma
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -23,6 +22,7 @@ from cohortsift.readers.formats.frames import sheet_of_columns
 from cohortsift.readers.formats.labels import labelled_column
 from cohortsift.readers.formats.text import content_of
 from cohortsift.readers.sheet import Column, Field, Sheet, check_size
+from cohortsift.silence import silenced
 
 _COMPRESSIONS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZ": bz2.open, b"\xfd7": lzma.open}
 _VECTORS = ("LGL", "INT", "REAL", "STR")
@@ -90,7 +90,7 @@ def read_r_file(path: Path, encoding: str | None) -> dict[str, Sheet]:
     try:
         with path.open("rb") as file:
             content = content_of(path, _COMPRESSIONS.get(file.read(2), open))
-        with warnings.catch_warnings(action="ignore"):  # Of suffixes, which R itself ignores.
+        with silenced():  # Of suffixes, which R itself ignores.
             parsed = parse_data(bytes(content))
         whole = _Object(parsed.object, encoding or parsed.extra.encoding or "utf-8")
         sheets = {name: _sheet(each, path.name) for name, each in _tables(path.stem, whole, 2)}

@@ -1,7 +1,6 @@
 """Follow-up times: a column of numbers, or the days between two columns of dates."""
 
 import re
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 
 from cohortsift.cohort import Cohort, Variable
 from cohortsift.errors import InputError, listing
+from cohortsift.silence import silenced
 
 _UNITS = ("days", "weeks", "months", "years", "hours")
 _DAY_AND_MONTH = r"^\s*(\d{1,2})[./-](\d{1,2})[./-]\d{2,4}\b"
@@ -79,7 +79,7 @@ def _dates(columns: pd.DataFrame) -> list[pd.Series]:
             text = text.str.replace(
                 r"^(\s*\d{1,2})([./-])(\d{1,2})(?=[./-])", r"\3\2\1", regex=True
             )
-        with warnings.catch_warnings(action="ignore"):
+        with silenced():
             dates = pd.to_datetime(text, format="mixed", utc=True, errors="coerce")
         if len(rows := np.flatnonzero(dates.isna() & text.notna())):
             raise InputError(
