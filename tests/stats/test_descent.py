@@ -1,4 +1,4 @@
-"""The compiled searches, against SciPy's on the losses as the textbooks write them."""
+"""The searches, against SciPy's on the losses as the textbooks write them."""
 
 import math
 
@@ -6,9 +6,11 @@ import numba
 import numpy as np
 import pytest
 from scipy.optimize import minimize
-from scipy.special import logsumexp
+from scipy.special import expit, logit, logsumexp
 
 from cohortsift.outcomes import Survival, classes_of
+from cohortsift.outcomes.continuous import SquaredLoss
+from cohortsift.outcomes.ordinal import ProportionalOddsLoss
 from cohortsift.stats.loops import exp_of_negative, log_of_positive
 from cohortsift.stats.newton import minimise, minimise_wide
 
@@ -53,7 +55,9 @@ def test_both_searches_reach_the_minimum(kind, n_terms):
     found = minimise(loss, start + 3, np.array([weights[::-1], weights]), precision)
     assert found.converged.all()
     assert found.parameters[1] == pytest.approx(best, abs=1e-5)
-    assert minimise_wide(loss, start, weights, precision, 20) == pytest.approx(best, abs=1e-2)
+    found = minimise_wide(loss, start, weights, precision, 20)
+    assert found.converged.all()
+    assert found.parameters[0] == pytest.approx(best, abs=1e-2)
 
 
 def test_a_search_keeps_to_its_directions_and_its_centre():
@@ -67,3 +71,46 @@ def test_a_search_keeps_to_its_directions_and_its_centre():
     best = start + 0.5 + directions @ minimize(along, [0, 0], tol=1e-8).x
     found = minimise(loss, start + 0.5, weights, 3, centre, directions)
     assert found.parameters[0] == pytest.approx(best, abs=1e-5)
+
+
+def test_crossed_thresholds_describe_no_model():
+    terms, y, weights = np.array([[0.5], [-1], [2]]), np.arange(3), np.array([[1.0, 2, 3]] * 3)
+    up_to = expit(np.array([-1, 1]) - 0.7 * terms)
+    chances = [up_to[0, 0], up_to[1, 1] - up_to[1, 0], 1 - up_to[2, 1]]
+    parameters = np.array([[0.7, -1, 1], [0.7, 1, 1], [0.7, 1, -1]])
+    assert ProportionalOddsLoss(terms, y, 3).value(parameters, weights) == pytest.approx(
+        [-weights[0] @ np.log(chances), np.inf, np.inf]
+    )
+
+
+@pytest.mark.parametrize("rare", [1e-3, 0.1, 1])
+def test_both_searches_keep_the_thresholds_of_a_rare_level_in_order(rare):
+    """With no terms, the thresholds are the log odds of the cumulative shares."""
+    loss, weights = ProportionalOddsLoss(np.empty((3, 0)), np.arange(3), 3), np.array([9, rare, 5])
+    start, best = np.array([-2.0, 2]), logit(weights.cumsum()[:2] / weights.sum())
+    for found in minimise(loss, start, weights), minimise_wide(loss, start, weights, 0 * start, 4):
+        assert found.converged.all()
+        assert found.parameters[0] == pytest.approx(best, abs=1e-2)
+        assert np.diff(found.parameters[0]) > 0
+
+
+def test_a_singular_set_of_weights_fails_alone():
+    """The first set has only the rows where the term equals the intercept's 1."""
+    x = np.array([[1.0], [1], [0], [2]])
+    weights = np.array([[2.0**30, 2**30, 0, 0], [1, 1, 1, 1]])
+    found = minimise(SquaredLoss(x, 3 * x[:, 0] + 2), np.zeros(2), weights)
+    assert found.converged.tolist() == [False, True]
+    assert found.parameters == pytest.approx(np.array([[0, 0], [3, 2]]))
+
+
+@pytest.mark.parametrize("kind", ["logistic", "cox", "ordinal"])
+def test_a_score_that_separates_has_no_minimum_and_leaves_finite_numbers(kind):
+    x = np.arange(-6.0, 6)[:, None]
+    loss, start = {
+        "logistic": (classes_of(x[:, 0] > 0).loss(x), [0.0, 0]),
+        "cox": (Survival(9 - x[:, 0], np.ones(12, np.intp)).loss(x), [0.0]),
+        "ordinal": (ProportionalOddsLoss(x, np.arange(12) // 4, 3), [0.0, -1, 1]),
+    }[kind]
+    found = minimise(loss, np.array(start), np.ones(12))
+    assert not found.converged.any()
+    assert np.isfinite(found.parameters).all() and found.parameters[0, 0] > 5

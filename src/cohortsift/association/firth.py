@@ -5,19 +5,26 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from cohortsift.stats.logistic import LogisticLoss
-from cohortsift.stats.newton import Derivatives, Floats, Loss, minimise, weighted_gram
+from cohortsift.stats.newton import Derivatives, Floats, Loss, Solution, minimise, weighted_gram
 
 _STEP, _RIDGE = 1e-5, 1e-9
+#: The logistic search has only roughly the right curvature, so it may need this many times longer.
+_MOST_SEARCHES = 10
+#: Differences are too rough for BFGS's own test. This slope is that many standard errors astray.
+_LEVEL_ENOUGH = 1e-2
 
 
-def firth_fit(loss: Loss, start: Floats, weights: Floats) -> tuple[Floats, Floats]:
+def firth_fit(loss: Loss, start: Floats, weights: Floats) -> tuple[Solution, Floats]:
     """The parameters that are likeliest under Jeffreys's prior, and their information."""
     if isinstance(loss, LogisticLoss):
         loss = _PenalisedLogistic(loss)
-        found = minimise(loss, start, weights).parameters[0]
+        for _ in range(_MOST_SEARCHES):
+            if (found := minimise(loss, start, weights)).converged[0]:
+                break
+            start = found.parameters[0]
     else:
         found = _by_differences(loss, start, weights)
-    return found, loss.derivatives(found[None], weights[None])[1]()[0]
+    return found, loss.derivatives(found.parameters, weights[None])[1]()[0]
 
 
 class _PenalisedLogistic:
@@ -46,7 +53,7 @@ def _log_prior(loss: Loss, parameters: Floats, weights: Floats) -> Floats:
     return np.asarray(np.linalg.slogdet(information + _RIDGE * np.eye(parameters.shape[1]))[1] / 2)
 
 
-def _by_differences(loss: Loss, start: Floats, weights: Floats) -> Floats:
+def _by_differences(loss: Loss, start: Floats, weights: Floats) -> Solution:
     """In units of the start's standard errors, where the search needs few steps."""
     n = len(start)
     information = loss.derivatives(start[None], weights[None])[1]()[0]
@@ -55,8 +62,12 @@ def _by_differences(loss: Loss, start: Floats, weights: Floats) -> Floats:
 
     def objective(moved: Floats) -> tuple[float, Floats]:
         points = start + (moved + nearby) @ units
-        values = loss.value(points, each) - _log_prior(loss, points, each)
+        if not np.isfinite(values := loss.value(points, each)).all():
+            # SciPy's line search stops at an infinite loss, but steps back from a high one.
+            return objective(np.zeros(n))[0] + 1, np.zeros(n)
+        values -= _log_prior(loss, points, each)
         return values[0], (values[1:] - values[0]) / _STEP
 
     found = minimize(objective, np.zeros(n), jac=True, method="BFGS", options={"gtol": 1e-4})
-    return np.asarray(start + found.x @ units)
+    is_level = np.abs(found.jac).max(keepdims=True) < _LEVEL_ENOUGH
+    return Solution(start + found.x[None] @ units, is_level)

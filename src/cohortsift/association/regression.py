@@ -13,7 +13,7 @@ from cohortsift.outcomes import Outcome
 from cohortsift.outcomes.base import DIFFERENCE
 from cohortsift.stats.confounders import confounders_of
 from cohortsift.stats.intervals import reach_of
-from cohortsift.stats.newton import Floats, RowLoss, minimise
+from cohortsift.stats.newton import Floats, RowLoss, minimise, solve
 from cohortsift.stats.sampling import Sampling
 
 WALD, FIRTH, SCORE = "Wald", "Firth", "score"
@@ -73,6 +73,8 @@ class Regression:
         if not n_terms:
             return start
         precision = self._precision(0, len(start))
+        # If the confounders separate some rows, the lowest point has those rows' residuals near 0,
+        # as they are in the limit.
         return np.asarray(minimise(self._loss(), start, self.weights, precision).parameters[0])
 
     @cached_property
@@ -99,7 +101,7 @@ class Regression:
         return max(n_rows - self.basis.shape[1] - n_terms, 1) if self.estimates_variance else np.inf
 
     def fit(self, terms: Floats) -> Estimates | None:
-        """On the rows that have the variable. None if it has no effect of its own to estimate."""
+        """On the rows that have the variable. None if no effect of its own can be estimated."""
         is_known, n_terms = ~np.isnan(terms[:, 0]), terms.shape[1]
         weights, x = self.weights * is_known, centred_or_zero(terms)
         scales = np.sqrt(np.mean(x**2, axis=0))
@@ -109,13 +111,16 @@ class Regression:
         precision = self._precision(n_terms, len(start))
         (found,), (converged,) = minimise(loss, start, weights, precision)
         information = loss.derivatives(found[None], weights[None])[1]()[0]
-        covariance, test = np.linalg.inv(information + np.diag(precision + 1e-10)), WALD
+        ridge, identity = np.diag(precision + 1e-10), np.eye(len(start))
+        covariance, test = solve(information + ridge, identity), WALD
         if not (converged and covariance.diagonal()[:n_terms].max() < _SEPARATED**2):
             start = np.append(
                 np.zeros(x.shape[1] + self.covariates.shape[1]), self.outcome.baseline(weights)
             )
-            found, information = firth_fit(loss, start, weights)
-            covariance, test = np.linalg.inv(information + np.diag(precision + 1e-10)), FIRTH
+            ((found,), (converged,)), information = firth_fit(loss, start, weights)
+            covariance, test = solve(information + ridge, identity), FIRTH
+            if not (converged and (covariance.diagonal()[:n_terms] > 0).all()):
+                return None
         own, freedom = covariance[:n_terms, :n_terms], self.freedom(is_known.sum(), n_terms)
         if self.estimates_variance:
             n_spare = max(is_known.sum() - len(start), 1)

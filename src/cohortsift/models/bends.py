@@ -97,7 +97,11 @@ class Bend:
 
         start = np.append(np.zeros(n_scores), baseline)
         precision = np.append(np.ones(n_scores), 1e-6 + 0 * baseline) * information
-        line = minimise(outcome.loss(terms[:, :1]), start, weights, precision, start).parameters[0]
+        (line,), (converged,) = minimise(
+            outcome.loss(terms[:, :1]), start, weights, precision, start
+        )
+        if not converged:
+            return None
         loss, none = outcome.loss(terms), np.zeros(bent.stop - bent.start)
         start, precision = (
             np.concatenate([each[:n_scores], none, each[n_scores:]]) for each in (line, precision)
@@ -109,9 +113,10 @@ class Bend:
             return None
 
         precision[bent] = np.exp(factors - total) @ (1 / variances)
-        fitted = minimise(
-            loss, start, weights, precision, np.where(precision < 1e-3, start, 0)
-        ).parameters[0]
+        centre = np.where(precision < 1e-3, start, 0)
+        (fitted,), (converged,) = minimise(loss, start, weights, precision, centre)
+        if not converged:
+            return None
         heights = self.basis @ fitted[: bent.stop].reshape(-1, n_scores)
         if n_scores > 1:  # The line stays as a term, so one curve need carry only the departure.
             departures = self.basis[:, 1:] @ fitted[bent].reshape(-1, n_scores)

@@ -30,11 +30,11 @@ def ridge_path(
     for penalty in penalties:
         precision = penalty * (np.arange(len(found)) < n_coefficients)
         if n_coefficients <= _MOST_FOR_NEWTON:
-            found = minimise(loss, found, weights, precision).parameters[0]
+            solution = minimise(loss, found, weights, precision)
         else:
-            found = minimise_wide(
-                loss, found, weights, precision, weights.sum() * outcome.information
-            )
+            curvature = weights.sum() * outcome.information
+            solution = minimise_wide(loss, found, weights, precision, curvature)
+        found = solution.or_nearest("a ridge regression")
         coefficients, baseline = np.split(found, [n_coefficients])
         coefficients = outcome.unit * coefficients.reshape(-1, outcome.n_scores)
         yield RidgeFit(coefficients, outcome.intercept(baseline), baseline)

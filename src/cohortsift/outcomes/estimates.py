@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cohortsift.outcomes.base import Labels, Outcome, Scored
+from cohortsift.outcomes.slopes import SLOPE
 from cohortsift.stats.intervals import (
     UNBOUNDED,
     Estimate,
@@ -87,7 +88,11 @@ class Tested:
         """Over folds, a figure is the mean of theirs. Pooling would compare different models."""
         resampled = []
         for at, fold in enumerate(self.folds):
-            resampled.append(measure(at, fold.row_weights * np.vstack(self._factors(at))))
+            weights = fold.row_weights * np.vstack(self._factors(at))
+            # A resample of the whole set may draw no one from a small fold, and has no figures.
+            is_empty = ~weights.any(axis=1, keepdims=True)
+            figures = measure(at, np.where(is_empty, 1.0, weights))
+            resampled.append({k: np.where(is_empty[:, 0], np.nan, figures[k]) for k in figures})
         estimate = self._in_survey if self.is_survey else self._plainly
         return {
             each.key: estimate(each, np.array([fold[each.key] for fold in resampled]))
@@ -146,7 +151,8 @@ class Tested:
         if len(self.folds) == 1:
             if np.isfinite(variances).any() and metric.bounds[0] < value < metric.bounds[1]:
                 return normal_interval(value, variances[0] * widening, metric.bounds)
-            ends = np.subtract(with_percentiles(value, figures[0, 1:]), value) * np.sqrt(widening)
+            interval = with_percentiles(value, figures[0, 1:], runs_off=metric == SLOPE)
+            ends = np.subtract(interval, value) * np.sqrt(widening)
             return Estimate(*(value + ends)).within(metric.bounds)
         if np.isfinite(variances).any():
             variance = float(np.nanmean(variances))

@@ -22,6 +22,7 @@ from cohortsift.outcomes.link import BaseLink, Output, literal
 from cohortsift.outcomes.ranges import ranges, spread_evenly
 from cohortsift.outcomes.slopes import SLOPE, calibration_slope, fit_baseline
 from cohortsift.stats.concordance import concordance, concordance_influence
+from cohortsift.stats.logistic import softplus
 from cohortsift.stats.metrics import Metric
 from cohortsift.stats.newton import Derivatives, Floats, Loss, weighted_gram
 
@@ -34,7 +35,11 @@ _FEWEST_IN_COLUMN, _MOST_COLUMNS = 10, 6
 
 
 class ProportionalOddsLoss:
-    """P(level ≤ j) = expit(threshold j − score). The thresholds follow the coefficients."""
+    """P(level ≤ j) = expit(threshold j − score). The thresholds follow the coefficients.
+
+    The chance of a level, expit(a) − expit(b), is also expit(a) × expit(−b) × (1 − exp(b − a)).
+    That keeps its digits at any score, and the last factor depends on the level alone.
+    """
 
     def __init__(self, terms: Floats, y: Labels, n_levels: int) -> None:
         # One more row for each level, at a score of 0, which counts only if the level is empty.
@@ -44,42 +49,53 @@ class ProportionalOddsLoss:
         self._upper = np.hstack([-terms, level[:, :-1]])
         self._lower = np.hstack([-terms, level[:, 1:]])
         self._is_top, self._is_bottom = level[:, -1] == 1, level[:, 0] == 1
+        #: For each level between two thresholds: its rows, and what gives the gap between those.
+        self._inner, self._gaps = level[:, 1:-1], (self._upper - self._lower)[len(y) + 1 : -1]
 
-    def _at(self, parameters: Floats, weights: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-        """The chance of up to each row's level, of below it, and of the level; and the weights."""
+    def _at(self, parameters: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
+        """The log odds of up to each row's level, and of below it; and the weights."""
         a = np.where(self._is_top, np.inf, parameters @ self._upper.T)
         b = np.where(self._is_bottom, -np.inf, parameters @ self._lower.T)
-        upper, lower = expit(a), expit(b)
-        # As a product, the difference keeps its digits where both are near 1.
-        own = np.maximum(upper * expit(-b) * -np.expm1(np.minimum(b - a, 0)), 1e-100)
-        return upper, lower, own, np.hstack([weights, _IF_EMPTY * (weights @ self._members == 0)])
+        return a, b, np.hstack([weights, _IF_EMPTY * (weights @ self._members == 0)])
+
+    def _repulsion(self, parameters: Floats) -> Floats:
+        """How fast the log of that last factor rises with each gap."""
+        gaps = parameters @ self._gaps.T
+        return np.asarray(np.exp(-gaps) / -np.expm1(-gaps))
 
     def value(self, parameters: Floats, weights: Floats) -> Floats:
-        *_, own, weights = self._at(parameters, weights)
-        return np.asarray(-np.vecdot(weights, np.log(own)))
+        a, b, weights = self._at(parameters, weights)
+        gaps = parameters @ self._gaps.T
+        within = np.log(-np.expm1(-np.where(gaps > 0, gaps, np.inf)))
+        value = np.vecdot(weights, softplus(-a) + softplus(b))
+        value -= np.vecdot(weights @ self._inner, within)
+        return np.where((gaps > 0).all(axis=1), value, np.inf)
 
     def derivatives(self, parameters: Floats, weights: Floats) -> Derivatives:
-        upper, lower, own, weights = self._at(parameters, weights)
-        a, b = upper * (1 - upper) / own, lower * (1 - lower) / own
+        a, b, weights = self._at(parameters, weights)
+        above, below, repulsion = expit(-a), expit(b), self._repulsion(parameters)
+        apart = weights @ self._inner * repulsion
 
         def curvature() -> Floats:
-            mixed = (self._upper.T * (weights * a * b)[:, None]) @ self._lower
-            by_upper = weighted_gram(self._upper, weights * a * (a - 1 + 2 * upper))
-            by_lower = weighted_gram(self._lower, weights * b * (b + 1 - 2 * lower))
-            return np.asarray(by_upper + by_lower - mixed - mixed.mT)
+            return (
+                weighted_gram(self._upper, weights * above * (1 - above))
+                + weighted_gram(self._lower, weights * below * (1 - below))
+                + weighted_gram(self._gaps, apart * (1 + repulsion))
+            )
 
-        return (weights * b) @ self._lower - (weights * a) @ self._upper, curvature
+        gradient = weights * below @ self._lower - weights * above @ self._upper
+        return gradient - apart @ self._gaps, curvature
 
     def working(self, parameters: Floats, weights: Floats) -> tuple[Floats, Floats]:
-        upper, lower = (
-            each[0, : len(weights)] for each in self._at(parameters[None], weights[None])[:2]
-        )
+        a, b, _ = self._at(parameters, weights)
+        upper, lower = expit(a[: len(weights)]), expit(b[: len(weights)])
         return upper + lower - 1, upper * (1 - upper) + lower * (1 - lower)
 
     def gradients(self, parameters: Floats, weights: Floats) -> Floats:
-        upper, lower, own, _ = (each.T for each in self._at(parameters[None], weights[None]))
-        by_row = lower * (1 - lower) * self._lower - upper * (1 - upper) * self._upper
-        return np.asarray(by_row / own)[: len(weights)]
+        a, b, _ = self._at(parameters, weights)
+        by_row = expit(b)[:, None] * self._lower - expit(-a)[:, None] * self._upper
+        by_row -= self._inner * self._repulsion(parameters) @ self._gaps
+        return np.asarray(by_row[: len(weights)])
 
 
 class LevelRisks(BaseLink):

@@ -96,8 +96,9 @@ def smooth_calibration(risks: Risks, n_repeats: int) -> pd.DataFrame:
     y, log_odds, weights = risks.y[known], risks.log_odds[known], risks.weights[known]
     tail = max(0.01, _FEWEST_BEYOND * n_repeats / max(len(y), 1))
     rarer = np.bincount(y, minlength=2).min() / n_repeats
+    no_curve = pd.DataFrame(columns=["x", "y", "low", "high"], dtype=float)
     if rarer < _FEWEST_FOR_SMOOTH or tail > 0.25 or len(np.unique(log_odds.round(6))) < 10:
-        return pd.DataFrame(columns=["x", "y", "low", "high"], dtype=float)
+        return no_curve
     places = [0.05, 0.35, 0.65, 0.95] if rarer >= _FEWEST_FOR_FOUR_KNOTS else [0.1, 0.5, 0.9]
     # Knots go where the cases and the controls are, in equal parts, however rare one of them is.
     balanced = np.where(y, 1 - y.mean(), y.mean())
@@ -108,7 +109,9 @@ def smooth_calibration(risks: Risks, n_repeats: int) -> pd.DataFrame:
     weights = weights * weights.sum() / (weights @ weights) / n_repeats
     terms, at_grid = (_spline(each, knots) for each in (log_odds, grid))
     loss, start = LogisticLoss(terms, y), np.zeros(terms.shape[1] + 1)
-    fitted = minimise(loss, start, weights, _SPLINE_PRECISION).parameters
+    fitted, (converged,) = minimise(loss, start, weights, _SPLINE_PRECISION)
+    if not converged:
+        return no_curve
     curvature = loss.derivatives(fitted, weights[None])[1]()[0]
     design = np.column_stack([at_grid, np.ones(len(grid))])
     covariance = np.linalg.inv(curvature + _SPLINE_PRECISION * np.eye(len(start)))

@@ -28,7 +28,8 @@ def fit_slope(
     Beforehand, the factor is taken to be normal, with the mean ``usual``.
     """
     outcome = outcome.under(weights)
-    found = _regress(outcome, scores / outcome.unit, weights, usual, deviation).parameters[0]
+    solution = _regress(outcome, scores / outcome.unit, weights, usual, deviation)
+    found = solution.or_nearest("a model's calibration")
     return float(found[0]), outcome.intercept(found[scores.shape[1] ** 2 :])
 
 
@@ -36,7 +37,8 @@ def fit_baseline(outcome: Outcome, scores: Floats, weights: Floats) -> Floats:
     """The baseline that fits best, with the scores as they are."""
     if not len(baseline := outcome.baseline(weights)):
         return baseline
-    return _regress(outcome, scores / outcome.unit, weights, 1, 0).parameters[0, -len(baseline) :]
+    solution = _regress(outcome, scores / outcome.unit, weights, 1, 0)
+    return solution.or_nearest("a model's baseline")[-len(baseline) :]
 
 
 def calibration_slope(outcome: Outcome, scores: Floats, weights: Floats) -> Floats:

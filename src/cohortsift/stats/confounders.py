@@ -157,5 +157,6 @@ def _logistic(
     coefficients, used = np.zeros(len(terms)), terms.any(axis=1)
     precision = np.append(np.full(used.sum() - 1, _RIDGE), 1e-6)
     loss = LogisticLoss(terms[used][:-1].T, case)
-    coefficients[used] = minimise(loss, np.zeros(used.sum()), weights, precision).parameters[0]
+    solution = minimise(loss, np.zeros(used.sum()), weights, precision)
+    coefficients[used] = solution.or_nearest("the confounders' score")
     return coefficients

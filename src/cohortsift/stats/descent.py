@@ -15,8 +15,8 @@ from cohortsift.stats.loops import Floats, add, copy, dot, fill, solve_positive
 
 #: The error left after a step is about its square.
 LAST_STEP = 1e-4
-#: A full step that promises to gain less than this cannot overshoot.
-SAFE_GAIN = 0.25
+#: Near the minimum a step may seem to raise the loss by this share of it.
+ROUNDING = 1e-9
 MOST_STEPS, MOST_HALVINGS = 20, 60
 #: Keeps the curvature invertible.
 LEAST_RIDGE = 1e-10
@@ -68,16 +68,16 @@ class Problem(NamedTuple):
 
 @template
 def descend(evaluate: Any, data: Any, problem: Problem) -> None:
-    """Both searches take a step, and halve it until the loss has fallen."""
+    """Both searches take a step, and halve it until the loss has fallen, or else give up."""
     vectors, is_wide = problem.vectors, problem.is_wide
     gradient, step, trial = vectors[_GRADIENT], vectors[_STEP], vectors[_TRIAL]
     curvature = problem.matrices[0, : 0 if is_wide else len(step)]
     for each in range(len(problem.weights)):
-        found, before, gain = problem.found[each], 0.0, 0.0
+        found, before = problem.found[each], np.inf
         copy(vectors[_START], found)
         fill(step, 0.0)
         for count in range(_MOST_WIDE_STEPS if is_wide else MOST_STEPS):
-            height = 0.0
+            height, is_lower = 0.0, False
             for _ in range(MOST_HALVINGS):
                 copy(found, trial)
                 add(trial, -1.0, step)
@@ -85,20 +85,23 @@ def descend(evaluate: Any, data: Any, problem: Problem) -> None:
                     data, problem.weights[each], count == 0, trial, gradient, curvature
                 )
                 height += _penalise(vectors)
-                if height <= before or not gain > (0 if is_wide else SAFE_GAIN):
+                is_lower = height <= before + ROUNDING * (1 + abs(before))
+                if is_lower:
                     break
                 add(step, -0.5, step)
+            if not is_lower:
+                break
             copy(trial, found)
             if is_wide:
-                is_done = count > 0 and before - height <= LEAST_GAIN * max(abs(height), 1.0)
+                is_done = before - height <= LEAST_GAIN * max(abs(height), 1.0)
                 _remembered_step(vectors, problem.matrices, count)
             else:
                 is_done = _newton_step(vectors, problem.matrices, problem.directions)
-            before, gain = height, dot(gradient, step)
+            before = height
             if is_done:
                 problem.converged[each] = True
                 break
-        if not is_wide and not gain > SAFE_GAIN:
+        if problem.converged[each] and not is_wide:
             add(found, -1.0, step)
 
 

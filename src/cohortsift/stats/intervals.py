@@ -89,7 +89,16 @@ def best_of_many(
     return float(np.nanmean(left_out))
 
 
-def with_percentiles(value: Any, resampled: NDArray[Any]) -> Estimate:
+def with_percentiles(value: Any, resampled: NDArray[Any], runs_off: bool = False) -> Estimate:
+    """``runs_off`` says that an undefined resample lies infinitely far out, on the value's side.
+
+    Where those fill the tail, the interval has no end on that side.
+
+    >>> with_percentiles(3, np.array([2, 2, 3, np.nan]), runs_off=True)
+    Estimate(value=3.0, low=2.0, high=nan)
+    """
     known = resampled[np.isfinite(resampled)]
-    low, high = np.quantile(known, [0.025, 0.975]) if len(known) else (np.nan, np.nan)
-    return Estimate(float(value), float(low), float(high))
+    ends = np.quantile(known, [0.025, 0.975]) if len(known) else np.full(2, np.nan)
+    if runs_off and len(known) < 0.975 * len(resampled):
+        ends[int(value > 0)] = np.nan
+    return Estimate(float(value), *ends.tolist())

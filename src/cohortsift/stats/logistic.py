@@ -14,6 +14,11 @@ from cohortsift.stats.newton import CompiledLoss, Derivatives, Floats, weighted_
 _LARGEST_EXPONENT = 700
 
 
+def softplus(x: Floats) -> Floats:
+    """log(1 + exp(x)), several times quicker than by logaddexp."""
+    return np.asarray(np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x))))
+
+
 class LogisticLoss(CompiledLoss):
     def __init__(self, terms: Floats, is_case: NDArray[Any]) -> None:
         # By columns, so that the sums over rows run along the memory.
@@ -22,9 +27,7 @@ class LogisticLoss(CompiledLoss):
 
     def value(self, parameters: Floats, weights: Floats) -> Floats:
         against = parameters @ self.design.T * (1 - 2 * self._y)
-        # Several times quicker than logaddexp, as the next is than expit.
-        losses = np.maximum(against, 0) + np.log1p(np.exp(-np.abs(against)))
-        return np.asarray(np.vecdot(weights, losses))
+        return np.asarray(np.vecdot(weights, softplus(against)))
 
     def derivatives(self, parameters: Floats, weights: Floats) -> Derivatives:
         risk = 1 / (1 + np.exp(np.minimum(-parameters @ self.design.T, _LARGEST_EXPONENT)))

@@ -10,13 +10,14 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
+from cohortsift.errors import warn
 from cohortsift.stats.descent import (
     LAST_STEP,
     LEAST_GAIN,
     LEAST_RIDGE,
     MOST_HALVINGS,
     MOST_STEPS,
-    SAFE_GAIN,
+    ROUNDING,
     Problem,
 )
 
@@ -29,7 +30,10 @@ _MOST_COMPILED = 48
 
 
 class Loss(Protocol):
-    """A negative log likelihood. Each row of ``parameters`` goes with that row of ``weights``."""
+    """A negative log likelihood. Each row of ``parameters`` goes with that row of ``weights``.
+
+    Its value is infinite where the parameters describe no model.
+    """
 
     def value(self, parameters: Floats, weights: Floats) -> Floats: ...
 
@@ -56,10 +60,23 @@ class CompiledLoss:
 
 
 class Solution(NamedTuple):
-    #: A row for each set of weights.
+    #: A row for each set of weights: the lowest point that the search reached.
     parameters: Floats
-    #: False where the loss has no minimum, as when a score separates the classes.
+    #: False where that is no minimum, as when a score separates the classes.
     converged: NDArray[np.bool_]
+
+    def or_nearest(self, what: str) -> Floats:
+        """The first row, for a caller that needs a model whether or not it is the best one."""
+        if not self.converged[0]:
+            warn_unconverged(what)
+        return np.asarray(self.parameters[0])
+
+
+def warn_unconverged(what: str) -> None:
+    warn(
+        f"The fit of {what} did not converge, so the nearest fit was used. This can happen when "
+        "very few people have one of the outcomes, or when a variable separates them."
+    )
 
 
 def minimise(
@@ -78,65 +95,73 @@ def minimise(
     if isinstance(loss, CompiledLoss) and len(start) <= _MOST_COMPILED:
         loss.descend(problem := Problem.of(start, weights, precision, centre, directions))
         return Solution(problem.found, problem.converged)
-    found, converged = np.empty((len(weights), len(start))), np.ones(len(weights), bool)
+    found, converged = start + np.zeros((len(weights), 1)), np.zeros(len(weights), bool)
     precision = precision + np.zeros(len(start))
     ridge = np.diag(precision + LEAST_RIDGE)
 
-    def penalised(parameters: Floats, weights: Floats) -> Floats:
-        return loss.value(parameters, weights) + (parameters - centre) ** 2 @ precision / 2
+    def penalised(parameters: Floats, sets: NDArray[np.intp]) -> Floats:
+        return loss.value(parameters, weights[sets]) + (parameters - centre) ** 2 @ precision / 2
 
-    # These hold the sets that have not converged. ``height`` is the last that was worked out.
-    going, parameters = np.arange(len(weights)), start + np.zeros(found.shape)
-    height: Floats | None = None
+    going = np.arange(len(weights))
+    height = penalised(found, going)
     for _ in range(MOST_STEPS):
-        gradient, curvature = loss.derivatives(parameters, weights)
-        gradient = gradient + precision * (parameters - centre)
+        gradient, curvature = loss.derivatives(found[going], weights[going])
+        gradient = gradient + precision * (found[going] - centre)
         if directions is None:
-            step = np.linalg.solve(curvature() + ridge, gradient[..., None])[..., 0]
+            step = solve(curvature() + ridge, gradient[..., None])[..., 0]
         else:
             along = directions.T @ (curvature() + ridge) @ directions
-            step = np.linalg.solve(along, (gradient @ directions)[..., None])[..., 0] @ directions.T
-        moving = (np.abs(step) > LAST_STEP).any(axis=1)
-        if (far := np.vecdot(gradient, step) > SAFE_GAIN).any():
-            before = penalised(parameters, weights) if height is None else height
-            height = penalised(parameters - step, weights)
-            for _ in range(MOST_HALVINGS):
-                if not (far := far & ~(height <= before)).any():
-                    break
-                step[far] /= 2
-                height[far] = penalised(parameters[far] - step[far], weights[far])
-        else:
-            height = None
-        parameters = parameters - step
-        if not moving.all():
-            found[going] = parameters
-            if not moving.any():
-                return Solution(found, converged)
-            going, parameters, weights = going[moving], parameters[moving], weights[moving]
-            height = None if height is None else height[moving]
-    found[going], converged[going] = parameters, False
+            step = solve(along, (gradient @ directions)[..., None])[..., 0] @ directions.T
+        converged[going] = (np.abs(step) <= LAST_STEP).all(axis=1)
+        is_solved = np.isfinite(step).all(axis=1)
+        trying, step, has_moved = going[is_solved], step[is_solved], np.zeros(len(found), bool)
+        for _ in range(MOST_HALVINGS):
+            if not len(trying):
+                break
+            reached, before = penalised(found[trying] - step, trying), height[trying]
+            is_lower = reached <= before + ROUNDING * (1 + np.abs(before))
+            moved = trying[is_lower]
+            found[moved] -= step[is_lower]
+            height[moved], has_moved[moved] = reached[is_lower], True
+            trying, step = trying[~is_lower], step[~is_lower] / 2
+        if not len(going := np.flatnonzero(has_moved & ~converged)):
+            break
     return Solution(found, converged)
+
+
+def solve(matrices: Floats, right: Floats) -> Floats:
+    """As NumPy's, but with NaN for each matrix that is singular, where it gives up on them all."""
+    try:
+        return np.asarray(np.linalg.solve(matrices, right))
+    except np.linalg.LinAlgError:
+        if matrices.ndim == 2:
+            return np.full(right.shape, np.nan)
+        return np.array([solve(*each) for each in zip(matrices, right, strict=True)])
 
 
 def minimise_wide(
     loss: Loss, start: Floats, weights: Floats, precision: Floats, curvature: float
-) -> Floats:
+) -> Solution:
     """The same by L-BFGS, for many parameters. ``curvature`` is about the loss's along any one."""
     unit = 1 / np.sqrt(precision + curvature)
     if isinstance(loss, CompiledLoss):
         loss.descend(problem := Problem.of(start, weights[None], precision, unit=unit**2))
-        return np.asarray(problem.found[0])
+        return Solution(problem.found, problem.converged)
+
+    def penalised(parameters: Floats) -> float:
+        return float(loss.value(parameters[None], weights[None])[0] + precision @ parameters**2 / 2)
 
     def objective(scaled: Floats) -> tuple[float, Floats]:
-        parameters = scaled * unit
-        at = parameters[None], weights[None]
-        gradient = loss.derivatives(*at)[0][0] + precision * parameters
-        return loss.value(*at)[0] + precision @ parameters**2 / 2, gradient * unit
+        if np.isinf(height := penalised(parameters := scaled * unit)):
+            # SciPy's line search stops at an infinite loss, but steps back from a high one.
+            return penalised(start) + 1, np.zeros(len(start))
+        gradient = loss.derivatives(parameters[None], weights[None])[0][0] + precision * parameters
+        return height, gradient * unit
 
     found = scipy.optimize.minimize(
         objective, start / unit, jac=True, method="L-BFGS-B", options={"ftol": LEAST_GAIN}
     )
-    return np.asarray(found.x * unit)
+    return Solution(found.x[None] * unit, np.array([found.success]))
 
 
 def weighted_gram(design: Floats, weights: Floats) -> Floats:

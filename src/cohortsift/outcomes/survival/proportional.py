@@ -24,6 +24,8 @@ def drifts(follow_up: FollowUp, terms: Floats, names: Sequence[str]) -> dict[str
     """For each variable, given the others. ``names`` has each term's."""
     weights = np.ones(len(terms))
     fit = minimise(CoxLoss(terms, follow_up), np.zeros(terms.shape[1]), weights, _RIDGE)
+    if not fit.converged[0]:  # The test holds only at the best fit.
+        return {}
     sets = RiskSets(follow_up, weights, terms @ fit.parameters[0])
     when = scipy.stats.rankdata(follow_up.time)[sets.events]
     when = (when - when.mean()) / (np.ptp(np.quantile(when, [0.1, 0.9])) or np.inf)

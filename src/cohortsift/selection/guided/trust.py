@@ -10,6 +10,7 @@ from scipy.special import expit, softmax
 from cohortsift.selection.guided.opinions import Opinion
 from cohortsift.selection.guided.sample import Sample
 from cohortsift.selection.guided.terms import Floats
+from cohortsift.stats.newton import warn_unconverged
 
 #: The mean and deviation of the trust in a useless opinion, a useful one, and any other.
 KINDS_OF_OPINION = np.array([(0, 0.1), (0.55, 0.15), (0, 1)])
@@ -75,6 +76,8 @@ def _maximise(
         fitted += step / (1 + np.abs(design @ step).max(initial=0))
         if np.abs(step).max() < 1e-3:
             break
+    else:
+        warn_unconverged("the guided method's trust in its opinions")
     return fitted, np.linalg.inv(information)
 
 
