@@ -1,0 +1,256 @@
+"""Small, awkward, simulated studies: each must end well or be refused with a clear message.
+
+python -m benchmarks.awkward 1000            # the first thousand
+python -m benchmarks.awkward 1 --first 417   # one of them again
+
+A study is a kind of outcome, a method, an option and a quirk of the data. They come in an order
+that soon covers every pair of those, and a study's number fixes its data.
+"""
+
+import argparse
+import sys
+import tempfile
+import traceback
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+from itertools import combinations, count, islice, product
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+import cohortsift as cs
+from cohortsift.errors import CohortsiftWarning, InputError
+
+KINDS = ("binary", "continuous", "ordinal", "classes", "survival")
+METHODS = ("guided", "jmi", "vote:mim", "top:r", "mrmr:f", "threshold:mi", "lasso", "rfe", "all")
+QUIRKS = ("rare level", "separation", "40% missing", "tiny site", "zero weights")
+OPTIONS: dict[str, dict[str, Any]] = {
+    "plain": {},
+    "auto": {"k": "auto"},
+    "force": {"force": "colour"},
+    "linear": {"linear": True},
+    "points": {"points": True},
+    "balance": {"confounders": ["age", "site"]},
+    "subsample": {"confounders": "site", "adjust": "subsample"},
+    "condition": {"confounders": "site", "adjust": "condition"},
+    "stability": {"bootstraps": 10, "fdr": 0.2},
+    "group": {"group": "family"},
+    "hold-out": {"hold_out": 0.25},
+    "external": {},
+    "site": {"site": "site"},
+    "subgroup": {"subgroup": "site"},
+    "comparator": {"comparator": "old_score"},
+    "survey": {"weight": "weight", "stratum": "region", "psu": "family"},
+    "screening": {"prevalence": 0.05, "sensitivity": 0.9},
+    "competing": {"competing": "other_death"},
+    "compare": {"sizes": [2], "classifiers": ["svm", "tree"]},
+}
+#: What only some kinds of outcome can have. Any other study would only be refused.
+_ONLY_FOR = {
+    "screening": ("binary",),
+    "competing": ("survival",),
+    "points": ("binary", "ordinal", "survival"),
+    "subsample": ("binary", "classes"),
+}
+_CANDIDATES = 200
+
+
+class Study(NamedTuple):
+    number: int
+    kind: str
+    method: str
+    option: str
+    quirk: str
+
+    def __str__(self) -> str:
+        return ", ".join(map(str, self))
+
+    def arguments(self) -> tuple[pd.DataFrame, dict[str, Any]]:
+        """The cohort, whose outcome is ``y``, and the options for ``select`` or ``compare``."""
+        random = np.random.default_rng(self.number)
+        options = {"method": self.method, "kind": self.kind, "seed": self.number, "k": 3}
+        options |= {"wording": False, "bootstraps": 0, "repeats": 1, "jobs": 1}
+        options |= OPTIONS[self.option]
+        if self.method.startswith("vote"):
+            options["bootstraps"] = 10
+        if self.option == "compare":
+            del options["k"]
+        if self.kind == "survival":
+            options["time"] = "days"
+        if self.quirk == "zero weights":
+            options["weight"] = "weight"
+        unused = {"weight", "region", "family", "other_death"}.difference(
+            each for each in options.values() if isinstance(each, str)
+        )
+
+        def draw(n_rows: int) -> pd.DataFrame:
+            return simulate(self.kind, self.quirk, n_rows, random).drop(columns=list(unused))
+
+        if self.option == "external":
+            options["external"] = draw(random.choice([25, 60]))
+        return draw(random.choice([40, 70, 120, 200])), options
+
+    def run(self, out: Path | None = None) -> cs.Run:
+        data, options = self.arguments()
+        return (cs.compare if self.option == "compare" else cs.select)(
+            data, "y", out=out, **options
+        )
+
+
+def studies() -> Iterator[Study]:
+    """Without end. Each is the one, of many drawn, that has most pairs still to be covered."""
+    random, uncovered = np.random.default_rng(0), set()
+    possible = [
+        (kind, method, option, quirk)
+        for kind, method, option, quirk in product(KINDS, METHODS, OPTIONS, QUIRKS)
+        if kind in _ONLY_FOR.get(option, KINDS)
+    ]
+    for number in count():
+        uncovered = uncovered or {pair for each in possible for pair in combinations(each, 2)}
+        drawn = (possible[at] for at in random.integers(len(possible), size=_CANDIDATES))
+        best = max(drawn, key=lambda each: len(uncovered.intersection(combinations(each, 2))))
+        uncovered.difference_update(combinations(best, 2))
+        yield Study(number, *best)
+
+
+def simulate(kind: str, quirk: str, n_rows: int, random: np.random.Generator) -> pd.DataFrame:
+    """People whose outcome ``y`` follows ``marker``, ``age``, ``pain`` and ``colour``."""
+    marker, age, noise = random.normal(size=(3, n_rows))
+    data = pd.DataFrame(
+        {
+            "marker": np.exp(marker / 2).round(3),
+            "age": (60 + 10 * age).round(),
+            "noise": noise.round(2),
+            "pain": random.integers(1, 6, n_rows),
+            "smoker": random.integers(0, 2, n_rows),
+            "colour": random.choice(["red", "green", "blue"], n_rows),
+            "site": random.choice(["north", "south", "west"], n_rows),
+        }
+    )
+    risk = marker + 0.6 * age + 0.3 * data["pain"] + (data["colour"] == "red")
+    latent = (risk + random.logistic(size=n_rows)).to_numpy()
+    if quirk == "separation":
+        latent = 3 * marker + random.choice([0, 0.3]) * random.normal(size=n_rows)
+    data["old_score"] = (risk + random.normal(size=n_rows)).round(1)
+    answers = list(data.columns.drop("site"))
+    data["family"] = random.permutation(n_rows) // 3
+    data["region"] = data["family"] % 3
+    data["weight"] = random.uniform(0.5, 4, n_rows).round(2)
+
+    is_rare = quirk == "rare level"
+    rank, rare = latent.argsort().argsort(), random.integers(2, 13)
+    level = rank * (4 if kind == "ordinal" else 3) // n_rows
+    if is_rare:  # One level keeps only a few of its people, and the rest join its neighbour.
+        thinned = random.integers(level.max() + 1)
+        level[np.flatnonzero(level == thinned)[rare:]] = abs(thinned - 1)
+    data["other_death"] = 0
+    if kind == "binary":
+        data["y"] = (rank >= n_rows - (rare if is_rare else n_rows // 3)).astype(int)
+    elif kind == "continuous":
+        floor = np.sort(latent)[-rare - 8] if is_rare else -np.inf
+        data["y"] = (50 + 5 * latent.clip(floor)).round(1)
+    elif kind == "ordinal":
+        data["y"] = level
+    elif kind == "classes":
+        data["y"] = np.array(["viral", "bacterial", "fungal"])[level]
+    else:
+        death, seen = 1.0 + n_rows - rank, random.uniform(0.2, 1.5, n_rows) * n_rows
+        is_event = death <= (seen.clip(max=rare) if is_rare else seen)
+        data["y"], data["days"] = is_event.astype(int), np.where(is_event, death, seen.round())
+        data["other_death"] = (~is_event & (random.random(n_rows) < 0.3)).astype(int)
+
+    few = random.choice(n_rows, random.integers(1, 5), replace=False)
+    if is_rare:
+        data.loc[few, "colour"] = "violet"
+    elif quirk == "40% missing":
+        data[answers] = data[answers].mask(random.random((n_rows, len(answers))) < 0.4)
+    elif quirk == "tiny site":
+        data.loc[few, "site"] = "island"
+    elif quirk == "zero weights":
+        data.loc[random.random(n_rows) < 0.3, "weight"] = 0
+    return data
+
+
+def intervals(run: cs.Run) -> Iterator[tuple[str, Any, Any, Any]]:
+    """Every interval in run.json and in the tables: its place, its estimate and its two ends."""
+
+    def within(entry: Any, place: str) -> Iterator[tuple[str, Any, Any, Any]]:
+        if isinstance(entry, list):
+            entry = dict(enumerate(entry))
+        if not isinstance(entry, dict):
+            return
+        for name, *keys in _named_ends(entry):
+            yield f"{place}.{name}", *(entry[key] for key in (name, *keys))
+        for name, each in entry.items():
+            if ends := entry.get(f"{name}_interval"):
+                yield f"{place}.{name}", each, *ends
+            yield from within(each, f"{place}.{name}")
+
+    yield from within(run.summary, "run.json")
+    for name, table in run.tables.items():
+        yield from within(table.to_dict("records"), name)
+
+
+def _named_ends(entry: dict[Any, Any]) -> Iterator[tuple[str, str, str]]:
+    yield from ((name, f"{name}_low", f"{name}_high") for name in entry if f"{name}_low" in entry)
+    # That curve's ends are those of the middle 80% of people, which need not hold their mean.
+    if "low" in entry and "high" in entry and entry.get("curve") != "observed_spread":
+        names = ("value", "y", "mean", "measured", "estimate", "difference")
+        yield from ((name, "low", "high") for name in names if name in entry)
+
+
+def missed_estimates(run: cs.Run) -> list[str]:
+    """An end that is missing leaves the interval open on that side."""
+    missed = []
+    for place, *figures in intervals(run):
+        value, low, high = (np.nan if pd.isna(each) else float(each) for each in figures)
+        if any(a > b and not np.isclose(a, b) for a, b in [(low, value), (value, high)]):
+            missed.append(f"{place} is {value:.4g}, outside {low:.4g} to {high:.4g}")
+    return missed
+
+
+class Ending(NamedTuple):
+    #: The message, if the study was refused.
+    refusal: str | None
+    faults: list[str]
+
+
+def ending(study: Study, out: Path | None = None) -> Ending:
+    """With ``out``, the run is also saved and its report drawn."""
+    refusal, faults = None, []
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        try:
+            run = study.run(out)
+            faults += missed_estimates(run)
+            predicted = run.predict(study.arguments()[0]).select_dtypes("number")
+            if np.isinf(predicted.to_numpy(float)).any():
+                faults.append("A prediction is infinite")
+        except InputError as error:
+            refusal = str(error)
+        except Exception:
+            faults.append(traceback.format_exc(-6))
+    raw = (each for each in caught if not issubclass(each.category, CohortsiftWarning))
+    return Ending(refusal, faults + [f"{each.category.__name__}: {each.message}" for each in raw])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("count", type=int, help="how many studies to run")
+    parser.add_argument("--first", type=int, default=0, help="the number of the first")
+    parser.add_argument("--draw-every", type=int, default=20, help="how often to draw the report")
+    given, totals = parser.parse_args(), Counter()
+    for study in islice(studies(), given.first, given.first + given.count):
+        with tempfile.TemporaryDirectory() as folder:
+            is_drawn = study.number % given.draw_every == 0
+            refusal, faults = ending(study, Path(folder, "run") if is_drawn else None)
+        totals[verdict := "failed" if faults else "refused" if refusal else "ended well"] += 1
+        print(f"{study}: {verdict}", *filter(None, [refusal, *faults]), sep="\n    ", flush=True)
+    print(", ".join(f"{number} {verdict}" for verdict, number in totals.items()))
+    sys.exit(totals["failed"] > 0)
+
+
+if __name__ == "__main__":
+    main()
