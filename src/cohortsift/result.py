@@ -7,12 +7,12 @@ from typing import Any
 
 import pandas as pd
 
+from cohortsift.appraisal.sets import CROSS_VALIDATION
 from cohortsift.errors import InputError
 from cohortsift.readers.new_data import Source, arranged, read_like
 from cohortsift.runs.files import MODEL, MODEL_IN_POINTS, MODEL_WITH_CONFOUNDERS
 from cohortsift.runs.findings import Findings
 from cohortsift.runs.folder import locked
-from cohortsift.runs.record import CROSS_VALIDATION
 
 
 class Run(Findings):

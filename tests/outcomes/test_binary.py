@@ -9,12 +9,12 @@ from scipy.special import expit, logit
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
+from cohortsift.appraisal.sets import ScoredSet
 from cohortsift.outcomes import Binary, Risk, Scored
 from cohortsift.stats.intervals import best_of_many
 from cohortsift.stats.metrics import auroc, weighted_aurocs
 from cohortsift.stats.resamples import draw_resamples
 from cohortsift.stats.splits import stratified_folds
-from cohortsift.study.conclude.results import ScoredSet
 
 
 def scored(y, log_odds, cut=0, prevalence=None, groups=None):

@@ -123,7 +123,7 @@ def test_results_are_those_of_the_release(name, monkeypatch):
     if name == "wide":  # The lasso's scores are scikit-learn's, and differ in its older versions.
         pytest.importorskip("sklearn", "1.8")
     # Two corrections that have tests of their own are undone, so that all else can be held exactly.
-    monkeypatch.setattr("cohortsift.runs.masking.Masking.model", lambda _, model: model)
+    monkeypatch.setattr("cohortsift.appraisal.masking.Masking.model", lambda _, model: model)
     monkeypatch.setattr("cohortsift.selection.resampling.MOST_TOGETHER", 1)
     stored = json.loads(STORED.read_text(encoding="utf-8"))[name]
     found = results_of(name)

@@ -6,8 +6,9 @@ import pytest
 from scipy.special import logit
 
 import cohortsift as cs
+from cohortsift.appraisal.masking import masked
 from cohortsift.outcomes.risk_curves import Risks, risk_curves
-from cohortsift.study.conclude.cohort_table import cohort_table, masked
+from cohortsift.study.conclude.cohort_table import cohort_table
 
 
 def test_a_small_count_is_masked_and_its_complement_rounded():

@@ -4,6 +4,7 @@ from functools import partial
 
 import pandas as pd
 
+from cohortsift.appraisal.sets import CROSS_VALIDATION, EXTERNAL, HOLD_OUT, TITLES
 from cohortsift.cli.console import out, say, show_table
 from cohortsift.errors import counted, listing
 from cohortsift.report.phrases import dropped, estimate, number, people, winner
@@ -13,7 +14,7 @@ from cohortsift.report.views import contenders, with_interval
 from cohortsift.report.vote_changes import VoteChanges
 from cohortsift.result import Run
 from cohortsift.runs.files import CALCULATOR, CARD, REPORT
-from cohortsift.runs.record import CROSS_VALIDATION, EXTERNAL, HOLD_OUT, TITLES, Confounders, Grid
+from cohortsift.runs.record import Confounders, Grid
 
 _MOST_PICKS, _MOST_MODELS, _MOST_VOTES = 40, 10, 8
 

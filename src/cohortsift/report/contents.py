@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+from cohortsift.appraisal.sets import CROSS_VALIDATION, TITLES
 from cohortsift.report import figures, views
 from cohortsift.report.bedside.questions import MOST_QUESTIONS, Questionnaire
 from cohortsift.report.phrases import winner
@@ -12,7 +13,6 @@ from cohortsift.report.sections.parts import Bedside, Figure, Part
 from cohortsift.report.vote_changes import VoteChanges
 from cohortsift.runs.files import CALCULATOR, CARD, INSTRUMENT, MODEL, MODEL_IN_POINTS
 from cohortsift.runs.findings import Findings
-from cohortsift.runs.record import CROSS_VALIDATION, TITLES
 
 
 def sections(run: Findings) -> dict[str, list[Part]]:

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from cohortsift.appraisal.entries import Figures
 from cohortsift.errors import counted
 from cohortsift.report.phrases import REFERENCE_MODELS, dropped, people
-from cohortsift.runs.appraisal import COMPARATOR, PICKS_AND
-from cohortsift.runs.entries import Figures
 from cohortsift.runs.findings import Findings
+from cohortsift.runs.record import COMPARATOR, PICKS_AND
 from cohortsift.stats.intervals import Estimate
 from cohortsift.stats.metrics import Metric
 

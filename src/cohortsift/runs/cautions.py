@@ -2,8 +2,9 @@
 
 from collections.abc import Collection, Iterator
 
+from cohortsift.appraisal.sets import CROSS_VALIDATION, TITLES
 from cohortsift.errors import counted, listing
-from cohortsift.runs.record import CROSS_VALIDATION, TITLES, Evidence, Record
+from cohortsift.runs.record import Evidence, Record
 from cohortsift.stats.intervals import Estimate
 
 _FEW_CASES = 50

@@ -10,6 +10,7 @@ from typing import Self
 
 import pandas as pd
 
+from cohortsift.appraisal.masking import Masking
 from cohortsift.errors import InputError, listing, warn
 from cohortsift.models.saved import FORMAT, Model
 from cohortsift.readers.writing import write_csv
@@ -17,7 +18,6 @@ from cohortsift.runs.checksums import checksum
 from cohortsift.runs.files import METHODS_TEXT, MODEL, ORIGINALS, REPORT, STUDY, SUMMARY, table_file
 from cohortsift.runs.folder import files_in, staging, swap_in
 from cohortsift.runs.loading import load, stored_summary
-from cohortsift.runs.masking import Masking
 from cohortsift.runs.record import Record
 from cohortsift.runs.settings import Settings
 

@@ -6,26 +6,19 @@ from pydantic import (
     AfterValidator,
 )
 
+from cohortsift.appraisal.breakdown import Sites
+from cohortsift.appraisal.cutoffs import Cutoff
+from cohortsift.appraisal.entries import Entry, Figures, Number, Triple
+from cohortsift.appraisal.points import Points
+from cohortsift.appraisal.rivals import Rival
+from cohortsift.appraisal.sample_size import SampleSize
+from cohortsift.appraisal.sets import CROSS_VALIDATION, SurveyEntry
 from cohortsift.models.saved import FORMAT
 from cohortsift.outcomes import KINDS, Outcome
-from cohortsift.runs.appraisal import (
-    Associations,
-    Cutoff,
-    Points,
-    Rival,
-    SampleSize,
-    ScoreFile,
-    Sites,
-    SurveyEntry,
-    Triple,
-)
-from cohortsift.runs.entries import Entry, Figures, Number
 from cohortsift.stats.metrics import Metric
 
-CROSS_VALIDATION, HOLD_OUT, EXTERNAL = "cross_validation", "hold_out", "external"
-#: Each set of test rows: its title, and how results.csv begins its columns.
-TITLES = {CROSS_VALIDATION: "Cross-validation", HOLD_OUT: "Hold-out", EXTERNAL: "External data"}
-PREFIXES = {CROSS_VALIDATION: "cv", HOLD_OUT: "hold_out", EXTERNAL: "external"}
+#: The names of the reference models in ``comparisons``, or how they begin.
+COMPARATOR, PICKS_AND, POINTS = "comparator:", "picks_and_", "points"
 
 
 class Input(Entry):
@@ -176,6 +169,27 @@ class Confounders(Entry):
     rows_dropped: int = 0
     rows_with_a_missing_value: int
     sentences: list[str]
+
+
+class Associations(Entry):
+    #: The name of the effect's column.
+    effect: str
+    #: Whether the variances are a sandwich's, for groups or a survey.
+    allows_for_design: bool
+    #: The picked variants whose call rate differs with the outcome.
+    uneven_calls: list[str] | None = None
+
+
+class ScoreFile(Entry):
+    """The picked variants as a file for PLINK's --score."""
+
+    #: What to add to PLINK's sum, and whether that is then the model's whole score.
+    intercept: float | None = None
+    is_whole: bool | None = None
+    #: The rare alleles whose effect the model caps, as PLINK cannot.
+    capped: list[str] | None = None
+    #: If there is no file: the picks that it could not hold.
+    unfit: list[str] | None = None
 
 
 class Grid(Entry):

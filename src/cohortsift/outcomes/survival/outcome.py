@@ -222,7 +222,7 @@ class Survival(Outcome):
             for fold in folds
             for rows in [cast(Survival, fold.outcome)]
         ]
-        return survival_curves(followed, self.horizons[0], n_repeats)
+        return survival_curves(followed, folds[0].link.horizons[0], n_repeats)
 
     def columns(self) -> dict[str, NDArray[np.bool_]]:
         names = {CENSORED: "censored", EVENT: "event", COMPETING: "competing event"}

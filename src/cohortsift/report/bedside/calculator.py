@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cohortsift.appraisal.sets import CROSS_VALIDATION, EXTERNAL, HOLD_OUT
 from cohortsift.outcomes.link import Output, literal
 from cohortsift.report.bedside.formulas import JAVASCRIPT, Formulas
 from cohortsift.report.bedside.questions import Questionnaire
 from cohortsift.report.phrases import estimate, number, people, wording_of
 from cohortsift.report.sections.overview import headline
-from cohortsift.runs.appraisal import POINTS
 from cohortsift.runs.files import MODEL, MODEL_IN_POINTS
 from cohortsift.runs.findings import Findings
-from cohortsift.runs.record import CROSS_VALIDATION, EXTERNAL, HOLD_OUT
+from cohortsift.runs.record import POINTS
 
 _WHERE = {HOLD_OUT: "in people who were held out", EXTERNAL: "in another cohort"}
 

@@ -15,10 +15,10 @@ from matplotlib.textpath import TextPath
 from matplotlib.transforms import Affine2D, IdentityTransform
 from numpy.typing import NDArray
 
+from cohortsift.appraisal.sets import TITLES
 from cohortsift.errors import InputError
 from cohortsift.report.figures.lettering import as_typed, base_fonts, wrapped
 from cohortsift.runs.findings import Findings
-from cohortsift.runs.record import TITLES
 
 INK, GREY, FAINT = "#1d2733", "#76818d", "#e4e8ec"
 #: Okabe and Ito's colours, which stay apart under colour blindness. Markers differ too, for print.

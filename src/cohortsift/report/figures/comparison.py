@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
+from cohortsift.appraisal.sets import CROSS_VALIDATION, PREFIXES, TITLES
 from cohortsift.errors import InputError
 from cohortsift.report.figures.canvas import (
     FAINT,
@@ -27,7 +28,6 @@ from cohortsift.report.figures.canvas import (
 from cohortsift.report.figures.lettering import as_typed, wrapped
 from cohortsift.report.views import further_metrics, grid
 from cohortsift.runs.findings import Findings
-from cohortsift.runs.record import CROSS_VALIDATION, PREFIXES, TITLES
 
 _CALLS = ("accuracy", "precision", "recall", "f1")
 #: The cells across a figure, and the rows between tiles, which hold their titles and sizes.

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from cohortsift.appraisal.sets import CROSS_VALIDATION
 from cohortsift.report.figures.canvas import (
     BLUE,
     GREY,
@@ -23,7 +24,6 @@ from cohortsift.report.figures.lettering import wrapped
 from cohortsift.report.phrases import estimate, wording_of
 from cohortsift.report.views import with_interval
 from cohortsift.runs.findings import Findings
-from cohortsift.runs.record import CROSS_VALIDATION
 from cohortsift.stats.intervals import Estimate
 
 #: Where a well-calibrated model lies.

@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from cohortsift.appraisal.sets import CROSS_VALIDATION, TITLES
 from cohortsift.errors import InputError
 from cohortsift.report.figures.canvas import (
     BLUE,
@@ -19,7 +20,6 @@ from cohortsift.report.figures.canvas import (
 )
 from cohortsift.report.figures.lettering import as_typed, wrapped
 from cohortsift.runs.findings import Findings
-from cohortsift.runs.record import CROSS_VALIDATION, TITLES
 
 _MOST_TICKS = 6
 

@@ -8,6 +8,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from cohortsift.appraisal.entries import Figures
+from cohortsift.appraisal.sets import CROSS_VALIDATION, PREFIXES, TITLES
 from cohortsift.errors import InputError
 from cohortsift.report.figures.canvas import (
     BLUE,
@@ -24,9 +26,7 @@ from cohortsift.report.figures.canvas import (
 from cohortsift.report.figures.lettering import wrapped
 from cohortsift.report.phrases import REFERENCE_MODELS, estimate
 from cohortsift.report.views import by_size, grid
-from cohortsift.runs.entries import Figures
 from cohortsift.runs.findings import Findings
-from cohortsift.runs.record import CROSS_VALIDATION, PREFIXES, TITLES
 from cohortsift.stats.intervals import Estimate
 
 _UNIT = (-0.01, 1.01)

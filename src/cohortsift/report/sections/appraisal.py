@@ -6,13 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from cohortsift.outcomes.cutoffs import MEASURES
+from cohortsift.appraisal.cutoffs import MEASURES
+from cohortsift.appraisal.sets import TITLES
 from cohortsift.report import figures
 from cohortsift.report.phrases import estimate, percentage, wording_of
 from cohortsift.report.sections.parts import Figure, Part, Table
 from cohortsift.report.views import with_interval
 from cohortsift.runs.findings import Findings
-from cohortsift.runs.record import TITLES
 
 #: The sites' second forest plot shows the first of these that the outcome has.
 _CALIBRATIONS = ("observed_to_expected", "calibration_slope")

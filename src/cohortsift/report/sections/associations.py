@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from cohortsift.appraisal.masking import WITHHELD
 from cohortsift.association.regression import FIRTH
 from cohortsift.errors import counted, listing
 from cohortsift.outcomes.base import DIFFERENCE
@@ -16,7 +17,6 @@ from cohortsift.report.phrases import number, span, wording_of
 from cohortsift.report.sections.parts import Figure, Part, Table
 from cohortsift.runs.files import SCORE_FREQUENCIES, SCORE_WEIGHTS
 from cohortsift.runs.findings import Findings
-from cohortsift.runs.masking import WITHHELD
 
 _FEWEST_TO_PLOT, _MOST_REGIONS, _MOST_IN_GROUP = 20, 3, 8
 #: The first screen names the members of a group from this r².

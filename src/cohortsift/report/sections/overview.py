@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cohortsift.appraisal.sets import CROSS_VALIDATION, HOLD_OUT, TITLES
 from cohortsift.errors import listing
 from cohortsift.report.phrases import winner, wording_of
 from cohortsift.report.sections.associations import in_words, linked
 from cohortsift.report.views import contenders
 from cohortsift.report.vote_changes import VoteChanges
 from cohortsift.runs.findings import Findings
-from cohortsift.runs.record import CROSS_VALIDATION, HOLD_OUT, TITLES, Record
+from cohortsift.runs.record import Record
 from cohortsift.selection.resampling import MOST_STAND_INS
 from cohortsift.stats.intervals import Estimate
 

@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cohortsift.appraisal.masking import OTHER_SETS
+from cohortsift.appraisal.sets import CROSS_VALIDATION, PREFIXES, TITLES
 from cohortsift.cohort import Kind
 from cohortsift.models.saved import Model, ModelVariable, SavedTerm
 from cohortsift.outcomes import Binary
 from cohortsift.report import views
 from cohortsift.report.phrases import estimate, number, p_value, wording_of
 from cohortsift.report.sections.parts import Table
-from cohortsift.runs.appraisal import POINTS
 from cohortsift.runs.files import MODEL
 from cohortsift.runs.findings import Findings
-from cohortsift.runs.masking import OTHER_SETS
-from cohortsift.runs.record import CROSS_VALIDATION, PREFIXES, TITLES
+from cohortsift.runs.record import POINTS
 
 _MOST_TERMS = 400
 _FOR_PARTS = ("auroc", "brier", "observed_to_expected")

@@ -20,7 +20,7 @@ from cohortsift.association.scan import Scan
 from cohortsift.cohort import Variable
 from cohortsift.information.sums import power_sums
 from cohortsift.outcomes.base import DIFFERENCE
-from cohortsift.runs.appraisal import Associations
+from cohortsift.runs.record import Associations
 from cohortsift.selection.base import Training
 from cohortsift.stats.intervals import reach_of
 from cohortsift.stats.newton import Floats

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from cohortsift.appraisal.masking import OTHER_SETS, WITHHELD, masked
 from cohortsift.cohort import Cohort, Kind, Variable, as_code
 from cohortsift.models.coding import CARRIERS, COPIES
-from cohortsift.runs.masking import OTHER_SETS, WITHHELD
 from cohortsift.study.prepare import People, Study
 from cohortsift.study.prepare.people.subgroups import NO_ANSWER, OTHERS
 
@@ -127,28 +127,3 @@ def _median(numbers: pd.Series, min_count: int) -> str:
     middle, low, high = numbers.astype(float).quantile([0.5, 0.25, 0.75])
     decimals = int(np.clip(1 - np.floor(np.log10(high - low or abs(middle) or 1)), 0, 6))
     return f"{middle:,.{decimals}f} ({low:,.{decimals}f} to {high:,.{decimals}f})"
-
-
-def masked(counts: list[int], total: int, min_count: int) -> list[str]:
-    cells = [
-        f"<{min_count}" if 0 < count < min_count else f"{count:,} ({count / total:.0%})"
-        for count in counts
-    ]
-    small = [count for count in counts if 0 < count < min_count]
-    large = sorted(
-        (at for at, count in enumerate(counts) if count >= min_count), key=counts.__getitem__
-    )
-    least, most = len(small), len(small) * (min_count - 1)
-    # The total pins the masked counts down if there is one, or if all are at one end of the range.
-    if not large or least == most or (len(small) > 1 and least < sum(small) < most):
-        return cells
-    # The commonest answer suffers least from being rounded. Its range is what the total implies.
-    *others, commonest = large
-    hidden = sum(small) + counts[commonest]
-    # Being rounded shows that it is the commonest, and a tie would have gone to the later answer.
-    to_lead = max((counts[at] + (at > commonest) for at in others), default=min_count)
-    low, high = max(hidden - most, to_lead), hidden - least
-    if low < high:
-        cells[commonest] = f"{low:,}–{high:,} ({(low + high) / 2 / total:.0%})"
-        return cells
-    return [WITHHELD if count else cell for count, cell in zip(counts, cells, strict=True)]

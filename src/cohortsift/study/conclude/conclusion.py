@@ -1,44 +1,48 @@
 """What select and compare share once the folds are done: the final model and the findings."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from cohortsift.appraisal.entries import Figures
+from cohortsift.appraisal.masking import Masking
+from cohortsift.appraisal.points import card_of, points_entry
+from cohortsift.appraisal.sample_size import sample_size
+from cohortsift.appraisal.sets import CROSS_VALIDATION, SurveyEntry, gains
 from cohortsift.cohort import Table
 from cohortsift.errors import warn
 from cohortsift.models.saved import Model
 from cohortsift.outcomes import Binary
 from cohortsift.runs import record
-from cohortsift.runs.appraisal import POINTS
 from cohortsift.runs.cautions import with_cautions
 from cohortsift.runs.files import MODEL, MODEL_IN_POINTS, MODEL_WITH_CONFOUNDERS
 from cohortsift.runs.findings import Findings
-from cohortsift.runs.masking import Masking
-from cohortsift.runs.record import CROSS_VALIDATION
+from cohortsift.runs.record import POINTS
 from cohortsift.selection.base import Selector
 from cohortsift.selection.guided import GuidedSelector
-from cohortsift.study.conclude.appraisal import appraise
+from cohortsift.study.conclude.associations import association_tables
 from cohortsift.study.conclude.cohort_table import describe_sets
-from cohortsift.study.conclude.confounding import adjustment, votes_table, within_strata
+from cohortsift.study.conclude.confounding import adjustment, figures_within_strata, votes_table
 from cohortsift.study.conclude.differences import Differences
 from cohortsift.study.conclude.effects import effects_of
 from cohortsift.study.conclude.evidence import evidence_tables
 from cohortsift.study.conclude.expectations import expectations_entry
-from cohortsift.study.conclude.points import card_tables, points_entry
-from cohortsift.study.conclude.provenance import checksums, data_summary, survey_summary, versions
+from cohortsift.study.conclude.judging import appraise_final
+from cohortsift.study.conclude.provenance import checksums, data_summary, versions
 from cohortsift.study.conclude.results import Results
 from cohortsift.study.conclude.stability import Stabilities, n_bootstraps_for
 from cohortsift.study.conclude.variants import score_table
 from cohortsift.study.crossval.engine import Engine
+from cohortsift.study.crossval.ranking import Ranked
 from cohortsift.study.crossval.recipes import Recipe, reference_models
 from cohortsift.study.methods import GUIDED, Vote
 from cohortsift.study.prepare import People, Study
 from cohortsift.study.progress import Progress
 
-_MOST_IN_COHORT_TABLE = 25
+_MOST_DESCRIBED = 25
 _MOST_VOTED = 20
 _HOLDS_ROWS = {
     True: "model.skops holds the training patients' rows. Guard it as you guard the data.",
@@ -62,20 +66,26 @@ class Conclusion:
     def study(self) -> Study:
         return self.results.study
 
+    @property
+    def _ranked(self) -> Ranked:
+        return self.engine.ranking(self.study.final, self.recipe.ranker)
+
+    @cached_property
+    def _picks(self) -> list[int]:
+        return self.engine.picks(self.study.final, self.recipe)
+
+    @cached_property
+    def _references(self) -> dict[str, Recipe]:
+        """The reference models that could be fitted."""
+        wanted = reference_models(self.study, self.recipe)
+        return {name: each for name, each in wanted.items() if each in self.results.fitted}
+
     def findings(
         self, stabilities: Stabilities, progress: Progress, warnings: Sequence[str]
     ) -> Findings:
         study, settings, recipe = self.study, self.study.settings, self.recipe
-        people, picks = study.people, self.engine.picks(study.final, recipe)
-        others = reference_models(study, recipe)
-        others = {name: each for name, each in others.items() if each in self.results.fitted}
-        names, entries = [study.data.rows.table.names[at] for at in picks], dict[str, Any]()
-        described = [*study.appraising.described, *settings.confounders, *settings.comparator]
-        leading = names[:_MOST_IN_COHORT_TABLE]
-        cohort = describe_sets(study, self.external, [*described, *leading])
-        missing = pd.DataFrame(self._training(names).values(), columns=names).isna()
-        masking = Masking.of(cohort, missing.mean(), len(missing), settings.min_count)
-
+        picks, others = self._picks, self._references
+        cohort, masking = self._cohort_table()
         saved = {MODEL: recipe, MODEL_WITH_CONFOUNDERS: others.get("picks_and_confounders")}
         exact = {name: self._model(each) for name, each in saved.items() if each}
         models = {name: masking.model(each) for name, each in exact.items()}
@@ -86,72 +96,144 @@ class Conclusion:
                 if each and models[name] is not exact[name]
             }
         )
-        every_result = results.table(progress)
-        tested, performance = results.tested(recipe), results.figures(recipe)
-        comparisons = {name: results.figures(each) for name, each in others.items()}
-        tables = {"results": every_result, "cohort": cohort}
-        if scored := others.get(POINTS):
-            card = models[MODEL_IN_POINTS] = self._model(scored)
-            tables |= card_tables(card, self._training([each.name for each in card.variables]))
-            metric = people.outcome.metrics[0]
-            own = comparisons[POINTS][CROSS_VALIDATION][metric.key]
-            entries[POINTS] = points_entry(tables, metric.label, own, results.gains(scored, recipe))
-        voted = settings.confounders or isinstance(recipe.ranker.method, Vote)
-        if voted and n_bootstraps_for(study):
-            progress.begin("Counting the votes")
-            n_voted = max(min(len(picks), _MOST_VOTED), len(settings.force))
-            tables["votes"] = votes_table(study, n_voted)
-            entries["votes"] = record.Votes(k=n_voted, resamples=settings.n_bootstraps)
+        every_result, tested = results.table(progress), results.tested(recipe)
+        card = points = None
+        if in_points := others.get(POINTS):
+            models[MODEL_IN_POINTS] = self._model(in_points)
+            card = card_of(models[MODEL_IN_POINTS], self._training(models[MODEL_IN_POINTS]))
+            points = points_entry(card, results.tested(in_points), tested)
+        ballots, votes = self._votes(progress)
+
         progress.begin("Summing up")
-        more_tables, more_entries = appraise(self.engine, results, recipe, others, self.external)
-        score, entries["score_file"] = score_table(models[MODEL], people.cohort.variables)
-        tables, entries = tables | more_tables | score, entries | more_entries
-        if settings.confounders:
-            balance, entries["confounders"] = adjustment(study)
-            tables |= balance
-            comparisons["within_strata"] = within_strata(results, tested)
-        curves = {
-            data: people.outcome.curves(each.folds, each.n_repeats) for data, each in tested.items()
-        }
-        tables["curves"] = pd.concat(curves, names=["data"]).reset_index(0).reset_index(drop=True)
-        if len(parts := results.parts(recipe)):
-            tables["parts"] = parts
-        tables["left_out"] = pd.DataFrame(study.left_out.items(), columns=["variable", "reason"])
-        tables |= evidence_tables(study, picks, recipe.ranker.encoder)
-        if plain := others.get("without_expectations"):
-            entries["expectations"] = expectations_entry(
-                study,
-                tables["evidence"],
-                study.data.columns(self.engine.picks(study.final, plain)).names,
-                results.gains(recipe, plain)[CROSS_VALIDATION],
-                getattr(self.selector, "followed_", 0),
-            )
-        if self.grid:
-            differences = Differences.of(results, every_result, self.grid, recipe)
-            tables, entries["grid"] = tables | differences.tables, differences.grid
-            corrected = {f"{people.outcome.metrics[0].key}_corrected": differences.corrected}
-            performance = performance | {
-                CROSS_VALIDATION: performance[CROSS_VALIDATION] | corrected
-            }
+        appraisal = appraise_final(self.engine, results, recipe, others, self.external)
+        associated, associations = self._associations()
+        score, score_file = score_table(models[MODEL], study.people.cohort.variables)
+        balance, confounders = adjustment(study) if settings.confounders else (None, None)
+        comparisons = {name: results.figures(each) for name, each in others.items()}
+        if confounders:
+            comparisons["within_strata"] = figures_within_strata(results, tested)
+        evidence = evidence_tables(study, picks, recipe.ranker.encoder)
+        grid = Differences.of(results, every_result, self.grid, recipe) if self.grid else None
+        stable, reliability = stabilities(progress)
+        selected, effects = self._on_picks(exact[MODEL], stable, masking)
 
-        stable, more_entries = stabilities(progress)
-        tables, entries = (
-            self._on_picks(exact[MODEL], stable, masking) | tables,
-            entries | more_entries,
-        )
-
-        aliases = {each.alias: each.key for each in people.outcome.metrics if each.alias}
-        entries["comparisons"] = comparisons
-        entries["performance"] = {
-            data: figures | {alias: figures[key] for alias, key in aliases.items()}
-            for data, figures in performance.items()
+        tables = {
+            "selected": selected,
+            "effects": effects,
+            "results": every_result,
+            "cohort": cohort,
+            "points": card and card.points,
+            "totals": card and card.totals,
+            "votes": ballots,
+            "score": score,
+            "balance": balance,
+            "left_out": pd.DataFrame(study.left_out.items(), columns=["variable", "reason"]),
+            "significance": grid and grid.significance,
+            "families": grid and grid.families,
+            **appraisal.tables,
+            **associated,
+            **evidence,
         }
-        entries |= self._description(models[MODEL])
+        encoders = {
+            name: record.Encoder(name=name, revision=each.revision)
+            for name, each in study.data.wording.encoders.items()
+        }
         leaks = {leak.message for leak in study.leaks} | {study.twins}
         found = record.Evidence(
-            **entries, warnings=[each for each in warnings if each not in leaks]
+            command="compare" if self.grid else "select",
+            versions=versions(),
+            seed=settings.seed,
+            inputs=checksums(study, self.external),
+            encoder=encoders.get(recipe.ranker.encoder or next(iter(encoders), "")),
+            encoders=list(encoders.values()),
+            outcome=self._outcome_entry(),
+            data=data_summary(study, self.external),
+            design=self._design(),
+            model=self._model_entry(models[MODEL]),
+            performance=self._performance(results, grid),
+            comparisons=comparisons,
+            wording=self._wording(),
+            expectations=self._expectations(results, evidence),
+            stability=reliability.get("stability"),
+            false_discovery=reliability.get("false_discovery"),
+            votes=votes,
+            confounders=confounders,
+            grid=grid.entry if grid else None,
+            rivals=appraisal.rivals or None,
+            points=points,
+            associations=associations,
+            score_file=score_file,
+            sites=appraisal.sites,
+            cutoff=appraisal.cutoff,
+            sample_size=sample_size(study.data.rows.table, picks, tested[CROSS_VALIDATION]),
+            skipped=self._skipped(),
+            leaks=[
+                record.LeakEntry(
+                    variable=leak.variable,
+                    reason=leak.reason,
+                    message=leak.message,
+                    marker=leak.is_marker or None,
+                )
+                for leak in study.leaks
+            ],
+            repeated_rows=study.twins,
+            notes=[*study.people.cohort.notes, *study.data.wording.notes],
+            outliers=study.outliers or None,
+            miscalibration=appraisal.miscalibration or None,
+            violations=self._violations(models[MODEL]) or None,
+            warnings=[each for each in warnings if each not in leaks],
         )
-        return Findings(with_cautions(found, stable.index), settings, tables, models)
+        present = {name: table for name, table in tables.items() if table is not None}
+        return Findings(with_cautions(found, stable.index), settings, present, models)
+
+    def _cohort_table(self) -> tuple[pd.DataFrame, Masking]:
+        study, settings = self.study, self.study.settings
+        picked = study.data.columns(self._picks).take(study.final.train)
+        names = [*study.appraising.described, *settings.confounders, *settings.comparator]
+        cohort = describe_sets(study, self.external, [*names, *picked.names[:_MOST_DESCRIBED]])
+        missing = pd.DataFrame(picked.values(), columns=picked.names).isna().mean()
+        return cohort, Masking.of(cohort, missing, len(picked), settings.min_count)
+
+    def _votes(self, progress: Progress) -> tuple[pd.DataFrame | None, record.Votes | None]:
+        settings = self.study.settings
+        is_voted = settings.confounders or isinstance(self.recipe.ranker.method, Vote)
+        if not (is_voted and n_bootstraps_for(self.study)):
+            return None, None
+        progress.begin("Counting the votes")
+        k = max(min(len(self._picks), _MOST_VOTED), len(settings.force))
+        return votes_table(self.study, k), record.Votes(k=k, resamples=settings.n_bootstraps)
+
+    def _associations(self) -> tuple[dict[str, pd.DataFrame], record.Associations]:
+        study, trained = self.study, self.results.sets[CROSS_VALIDATION]
+        return association_tables(
+            study.development,
+            study.people.cohort.variables,
+            self._picks,
+            trained.sampling if trained.survey or trained.groups is not None else None,
+            study.settings.min_count,
+            study.data.n_threads,
+        )
+
+    def _performance(self, results: Results, grid: Differences | None) -> dict[str, Figures]:
+        performance, metrics = results.figures(self.recipe), self.study.people.outcome.metrics
+        if grid:
+            performance[CROSS_VALIDATION][f"{metrics[0].key}_corrected"] = grid.corrected
+        for figures in performance.values():
+            figures.update({each.alias: figures[each.key] for each in metrics if each.alias})
+        return performance
+
+    def _expectations(
+        self, results: Results, evidence: Mapping[str, pd.DataFrame]
+    ) -> record.Expectations | None:
+        if not (plain := self._references.get("without_expectations")):
+            return None
+        return expectations_entry(
+            self.study,
+            evidence["evidence"],
+            self.study.data.columns(self.engine.picks(self.study.final, plain)).names,
+            gains(results.tested(self.recipe), results.tested(plain))[CROSS_VALIDATION],
+            getattr(self.selector, "followed_", 0),
+        )
 
     def _model(self, recipe: Recipe) -> Model:
         study, tuned = self.study, self.engine.refit(self.study.final, recipe)
@@ -163,19 +245,20 @@ class Conclusion:
             case=study.definition.description,
         )
 
-    def _training(self, names: Sequence[str]) -> Table:
-        table = self.study.data.rows.table
+    def _training(self, model: Model) -> Table:
+        table, names = self.study.data.rows.table, [each.name for each in model.variables]
         return table.select(table.positions(names)).take(self.study.final.train)
 
     def _on_picks(
         self, model: Model, stable: pd.DataFrame, masking: Masking
-    ) -> dict[str, pd.DataFrame]:
+    ) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """selected.csv and effects.csv."""
         names, outcome = stable.index, self.study.development.outcome
         if not model.linear:  # Directions then come from a linear model of the same picks.
             model = self._model(replace(self.recipe, classifier=self.study.data.ridge))
         own = pd.DataFrame(index=names) if self.selector is None else self.selector.figures_
         wording = self.study.people.cohort.wording
-        rows = self._training([each.name for each in model.variables]), outcome
+        rows = self._training(model), outcome
         effects = effects_of(model, *rows, list(names), self.study.settings.min_count)
         points = effects.points
         if masking.names:
@@ -189,104 +272,73 @@ class Conclusion:
             effects.summary.reindex(names),
             stable,
         ]
-        return {
-            "selected": pd.concat(parts, axis=1).reset_index(drop=True),
-            "effects": points,
-        }
+        return pd.concat(parts, axis=1).reset_index(drop=True), points
 
-    def _description(self, model: Model) -> dict[str, Any]:
-        """The entries of run.json that say what was done."""
-        study, settings, ranker = self.study, self.study.settings, self.recipe.ranker
-        ranked, final = (
-            self.engine.ranking(study.final, ranker),
-            self.results.fitted[self.recipe][0],
+    def _outcome_entry(self) -> record.OutcomeEntry:
+        study, settings, definition = self.study, self.study.settings, self.study.definition
+        outcome, questions = study.people.outcome, definition.questions
+        from_score = isinstance(outcome, Binary) and outcome.cut_from is not None
+        return record.OutcomeEntry(
+            name=definition.name,
+            case=definition.description,
+            wording=list(settings.outcome_text)
+            or [each.wording for each in questions if each.wording],
+            kind=outcome.kind,
+            labels=[str(each) for each in getattr(outcome, "titles", ())] or None,
+            horizons=list(settings.horizon) or None,
+            time_unit=definition.time_unit or None,
+            own_items=[each.name for each in questions if each.name not in study.left_out] or None,
+            learned_from_score=(from_score and self.recipe.ranker.method == GUIDED) or None,
         )
-        encoders = {
-            name: record.Encoder(name=name, revision=each.revision)
-            for name, each in study.data.wording.encoders.items()
-        }
-        saved = settings.save_neighbours or not model.holds_rows
+
+    def _design(self) -> record.Design:
+        study, survey = self.study, self.study.people.survey
+        return record.Design(
+            tuning=study.settings.tuning,
+            folds=self.results.n_folds,
+            repeats=self.results.n_repeats,
+            inner_folds=len(study.final.inner),
+            selection_in_inner_folds=bool(self._ranked.inner),
+            prevalence=study.settings.prevalence,
+            survey=SurveyEntry.of(survey) if survey else None,
+            intervals="influence",
+        )
+
+    def _model_entry(self, model: Model) -> record.ModelEntry:
+        study, ranker, final = self.study, self.recipe.ranker, self.results.fitted[self.recipe][0]
+        saved = study.settings.save_neighbours or not model.holds_rows
         if model.holds_rows:
             warn(_HOLDS_ROWS[saved])
-        classifier, definition = study.data.classifiers.get(model.classifier), study.definition
-        outcome, questions = study.development.outcome, definition.questions
-        own_items = [each.name for each in questions if each.name not in study.left_out]
-        regression = outcome.words.regression.removesuffix(" regression")
-        from_score = isinstance(outcome, Binary) and outcome.cut_from is not None
-        return {
-            "command": "compare" if self.grid else "select",
-            "versions": versions(),
-            "seed": settings.seed,
-            "inputs": checksums(study, self.external),
-            "encoder": encoders.get(ranker.encoder or next(iter(encoders), "")),
-            "encoders": list(encoders.values()),
-            "outcome": record.OutcomeEntry(
-                name=definition.name,
-                case=definition.description,
-                wording=list(settings.outcome_text)
-                or [each.wording for each in questions if each.wording],
-                kind=outcome.kind,
-                labels=[str(each) for each in getattr(outcome, "titles", ())] or None,
-                horizons=list(settings.horizon) or None,
-                time_unit=definition.time_unit or None,
-                own_items=own_items or None,
-                learned_from_score=(from_score and ranker.method == GUIDED) or None,
-            ),
-            "data": data_summary(study, self.external),
-            "design": record.Design(
-                tuning=settings.tuning,
-                folds=self.results.n_folds,
-                repeats=self.results.n_repeats,
-                inner_folds=len(study.final.inner),
-                selection_in_inner_folds=bool(ranked.inner),
-                prevalence=settings.prevalence,
-                survey=survey_summary(study),
-                intervals="influence",
-            ),
-            "model": record.ModelEntry(
-                number=list(self.results.by_recipe).index(self.recipe) + 1,
-                method=ranker.method.name,
-                method_description=ranker.method.description,
-                treated=ranker.adjusted,
-                size=self.recipe.size,
-                n_variables=final.n_variables,
-                alpha=ranked.alpha,
-                classifier=model.classifier,
-                classifier_description=classifier.description
-                if classifier
-                else f"the guided method's own {regression} model",
-                tuned=final.chosen,
-                train_auroc=final.on_training if outcome.metrics[0].key == "auroc" else None,
-                saved=saved,
-            ),
-            "wording": self._wording(ranked.alpha),
-            "leaks": [
-                record.LeakEntry(
-                    variable=leak.variable,
-                    reason=leak.reason,
-                    message=leak.message,
-                    marker=leak.is_marker or None,
-                )
-                for leak in study.leaks
-            ],
-            "repeated_rows": study.twins,
-            "notes": [*study.people.cohort.notes, *study.data.wording.notes],
-            "skipped": self._skipped(),
-            "outliers": study.outliers or None,
-            "violations": self._violations(model) or None,
-        }
+        outcome, classifier = study.people.outcome, study.data.classifiers.get(model.classifier)
+        own = (
+            f"the guided method's own {outcome.words.regression.removesuffix(' regression')} model"
+        )
+        return record.ModelEntry(
+            number=list(self.results.by_recipe).index(self.recipe) + 1,
+            method=ranker.method.name,
+            method_description=ranker.method.description,
+            treated=ranker.adjusted,
+            size=self.recipe.size,
+            n_variables=final.n_variables,
+            alpha=self._ranked.alpha,
+            classifier=model.classifier,
+            classifier_description=classifier.description if classifier else own,
+            tuned=final.chosen,
+            train_auroc=final.on_training if outcome.metrics[0].key == "auroc" else None,
+            saved=saved,
+        )
 
     def _violations(self, model: Model) -> list[str]:
         training, preparation = self.study.development, model.fitted.preparation
-        table = self._training([each.name for each in model.variables])
+        table = self._training(model)
         names = [table.names[at] for at in preparation.variable]
         return training.outcome.violations(preparation.transform(table), names)
 
-    def _wording(self, alpha: float | None) -> record.Wording:
+    def _wording(self) -> record.Wording:
         if isinstance(self.selector, GuidedSelector):
             trust = self.selector.trust_.to_dict(orient="index")
             return record.Wording(sentence=self.selector.wording_verdict(), trust=trust)
-        if alpha is None:
+        if (alpha := self._ranked.alpha) is None:
             return record.Wording()
         how = "as given" if self.study.settings.alpha is not None else "as tuned in inner folds"
         sentence = f"The wording was added with the weight α = {alpha:.3g}, {how}."

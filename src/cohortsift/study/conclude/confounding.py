@@ -1,26 +1,21 @@
 """Before and after adjusting for the confounders: votes, balance, and figures within strata."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from cohortsift.appraisal.breakdown import within_strata
+from cohortsift.appraisal.entries import Figures
+from cohortsift.appraisal.sets import CROSS_VALIDATION, EXTERNAL, HOLD_OUT, Sets
 from cohortsift.errors import InputError, counted, listing, warn
-from cohortsift.outcomes import Scored
-from cohortsift.outcomes.estimates import Tested
 from cohortsift.readers.writing import refuse_overwriting, write_csv
-from cohortsift.runs.entries import Figures
-from cohortsift.runs.record import CROSS_VALIDATION, EXTERNAL, HOLD_OUT, Confounders
+from cohortsift.runs.record import Confounders
 from cohortsift.selection.ballots import Votes
 from cohortsift.selection.base import Training
 from cohortsift.selection.regressing import ConfounderModel
 from cohortsift.stats.balance import balance_table, balance_weights
-from cohortsift.stats.metrics import Metric, ratio
-from cohortsift.stats.splits import Rows
 from cohortsift.study.conclude.results import Results
 from cohortsift.study.crossval.ranking import build_selector
 from cohortsift.study.crossval.recipes import Ranker
@@ -53,7 +48,7 @@ def votes_table(study: Study, k: int) -> pd.DataFrame:
     return table
 
 
-def adjustment(study: Study) -> tuple[dict[str, pd.DataFrame], Confounders]:
+def adjustment(study: Study) -> tuple[pd.DataFrame | None, Confounders]:
     """Where there are classes, each confounder's balance; and the strata in words and numbers."""
     training, settings = study.development, study.settings
     assert training.confounders is not None
@@ -65,7 +60,7 @@ def adjustment(study: Study) -> tuple[dict[str, pd.DataFrame], Confounders]:
             f"alike, its score gave {counted(strata.n_strata, 'stratum', 'strata')}."
         )
         n_missing = training.confounders.isna().any(axis=1).sum()
-        return {}, Confounders(
+        return None, Confounders(
             names=names,
             adjust="regress",
             strata=strata.n_strata,
@@ -75,7 +70,7 @@ def adjustment(study: Study) -> tuple[dict[str, pd.DataFrame], Confounders]:
     weights = training.adjusted(settings.adjust, settings.seed).weights
     if weights is None:  # Conditioning compares within strata, as weighting by them does.
         weights = balance_weights(strata, training.y, training.sample_weight)
-    return {"balance": balance_table(training.confounders, training.y, weights)}, Confounders(
+    return balance_table(training.confounders, training.y, weights), Confounders(
         names=names,
         adjust=settings.adjust,
         strata=strata.n_strata,
@@ -106,45 +101,28 @@ def write_balanced(study: Study, path: Path) -> None:
     write_csv(pd.concat([table, pd.DataFrame(added)], axis=1)[weights > 0], path)
 
 
-def within_strata(results: Results, tested: Mapping[str, Tested]) -> dict[str, Figures]:
+def figures_within_strata(results: Results, tested: Sets) -> dict[str, Figures]:
     """The concordance among people who are alike in their confounders."""
     everyone, external, final = results.study.data.rows, results.external, results.study.final
-    metric = Metric(everyone.outcome.discrimination_key, "Concordance within strata")
-
-    def labels_of(train: Rows, test: Rows) -> NDArray[np.intp]:
-        assert everyone.confounders is not None
-        return everyone.take(train).strata().assign(everyone.confounders.take(test))
-
-    def figures(data: str, labels: Sequence[NDArray[np.intp]]) -> Figures:
-        folds = tested[data].folds
-        return tested[data].estimates(
-            [metric], lambda at, weights: {metric.key: _within(folds[at], labels[at], weights)}
-        )
-
-    found = {
-        CROSS_VALIDATION: figures(CROSS_VALIDATION, [labels_of(*each) for each in results.splits])
-    }
-    if HOLD_OUT in tested:
-        found[HOLD_OUT] = figures(HOLD_OUT, [labels_of(final.train, final.test)])
+    assert everyone.confounders is not None
+    found = {}
+    for data, splits in [
+        (CROSS_VALIDATION, results.splits),
+        (HOLD_OUT, [(final.train, final.test)]),
+    ]:
+        if data in tested:
+            strata = [
+                everyone.take(train).strata().assign(everyone.confounders.take(test))
+                for train, test in splits
+            ]
+            found[data] = within_strata(tested[data], strata)
     if EXTERNAL in tested and external is not None and external.confounders is not None:
         # Its principal components are its own, so the study's strata would not fit it.
         theirs = Training(
             external.table, external.outcome.to_learn_from(), confounders=external.confounders
         )
         try:
-            found[EXTERNAL] = figures(EXTERNAL, [theirs.strata().labels])
+            found[EXTERNAL] = within_strata(tested[EXTERNAL], [theirs.strata().labels])
         except InputError as error:
             warn(f"The external data has no figure within strata. {error}")
     return found
-
-
-def _within(test: Scored, labels: NDArray[np.intp], weights: NDArray[Any]) -> NDArray[np.float64]:
-    """For each row of ``weights``. Each stratum counts by its pairs."""
-    in_order, pairs = np.zeros((2, len(weights)))
-    for label in np.unique(labels[labels >= 0]):
-        rows = np.flatnonzero(labels == label)
-        outcome, own = test.outcome.take(rows), weights[:, rows]
-        share = outcome.discrimination(test.scores[rows], own)
-        counts = np.where(np.isnan(share), 0, outcome.pairs(own))
-        in_order, pairs = in_order + np.nan_to_num(share) * counts, pairs + counts
-    return ratio(in_order, pairs)

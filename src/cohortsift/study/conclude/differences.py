@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from cohortsift.appraisal.sets import CROSS_VALIDATION
 from cohortsift.outcomes.estimates import Tested
-from cohortsift.runs.record import CROSS_VALIDATION, Grid
+from cohortsift.runs.record import Grid
 from cohortsift.stats.intervals import Estimate, best_of_many
 from cohortsift.stats.resamples import draw_resamples
 from cohortsift.stats.significance import benjamini_yekutieli, compare_families, corrected_t_test
@@ -30,10 +31,11 @@ def contenders(results: Results, grid: Sequence[Recipe]) -> list[Recipe]:
 
 @dataclass(frozen=True)
 class Differences:
-    grid: Grid
+    entry: Grid
     #: The winner's headline in cross-validation, corrected for its being the best of many.
     corrected: Estimate
-    tables: dict[str, pd.DataFrame]
+    significance: pd.DataFrame
+    families: pd.DataFrame
 
     @classmethod
     def of(
@@ -53,8 +55,7 @@ class Differences:
             classifiers={name: study.data.classifiers[name].description for name in named},
         )
         families = _between_families(table, study.people.outcome.metrics[0].key)
-        tables = {"significance": tests, "families": families}
-        return cls(entry, _corrected(results, grid, winner), tables)
+        return cls(entry, _corrected(results, grid, winner), tests, families)
 
 
 def _corrected(results: Results, grid: Sequence[Recipe], winner: Recipe) -> Estimate:

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from cohortsift.appraisal.rivals import signed
 from cohortsift.readers.codebooks.expectations import CORRELATION, GIVEN
 from cohortsift.runs import record
 from cohortsift.stats.intervals import Estimate
-from cohortsift.study.conclude.rivals import signed
 from cohortsift.study.prepare import Study
 
 #: A pick's own correlation shows little within this many standard errors of 0.

@@ -17,7 +17,6 @@ from cohortsift._version import __version__
 from cohortsift.cohort import Cohort
 from cohortsift.errors import listing, warn
 from cohortsift.outcomes import Outcome
-from cohortsift.runs.appraisal import SurveyEntry
 from cohortsift.runs.checksums import input_checksum
 from cohortsift.runs.record import Counts, Data, Input
 from cohortsift.study.conclude.cohort_table import table_columns
@@ -119,16 +118,6 @@ def data_summary(study: Study, external: People | None) -> Data:
         described={name: rows.sum() for name, rows in table_columns(study, external).items()},
         hold_out=_counts(people, study.final.test) if len(study.final.test) else None,
         external=_counts(external) if external else None,
-    )
-
-
-def survey_summary(study: Study) -> SurveyEntry | None:
-    if not (survey := study.people.survey):
-        return None
-    return SurveyEntry(
-        strata=len(np.unique(survey.strata)),
-        units=len(np.unique(survey.units)),
-        effective_rows=round(survey.weights.sum()),
     )
 
 

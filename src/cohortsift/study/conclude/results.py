@@ -9,57 +9,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from cohortsift.appraisal.entries import Figures, as_columns
+from cohortsift.appraisal.sets import CROSS_VALIDATION, EXTERNAL, HOLD_OUT, PREFIXES, ScoredSet
 from cohortsift.models.saved import Model
-from cohortsift.outcomes import Link, Outcome, Scored
 from cohortsift.outcomes.estimates import Tested
-from cohortsift.runs.entries import Figures
-from cohortsift.runs.record import CROSS_VALIDATION, EXTERNAL, HOLD_OUT, PREFIXES
-from cohortsift.stats.intervals import Estimate
-from cohortsift.stats.newton import Floats
-from cohortsift.stats.sampling import Sampling, Survey
-from cohortsift.stats.splits import Rows, Split
+from cohortsift.stats.splits import Split
 from cohortsift.study.crossval.engine import Predictions
 from cohortsift.study.crossval.recipes import Recipe
 from cohortsift.study.crossval.runner import Failure
 from cohortsift.study.prepare import External, Study
 from cohortsift.study.progress import Progress
-
-
-@dataclass(frozen=True)
-class ScoredSet:
-    #: Where its rows stand among the study's, or the external data's. They are in order.
-    rows: Rows
-    outcome: Outcome
-    groups: Rows | None
-    survey: Survey | None
-    sampling: Sampling
-
-    @classmethod
-    def of(
-        cls, outcome: Outcome, groups: Rows | None, survey: Survey | None, seed: int, rows: Rows
-    ) -> "ScoredSet":
-        outcome, survey = outcome.take(rows), survey and survey.take(rows)
-        groups = None if groups is None else groups[rows]
-        return cls(
-            rows,
-            outcome,
-            groups,
-            survey,
-            Sampling.of(outcome.bootstrap_strata, groups, survey, seed),
-        )
-
-    def tested(
-        self, predicted: Sequence[tuple[Floats, Link]], tests: Sequence[Rows] | None = None
-    ) -> Tested:
-        """From a model's scores and link for all of its rows, or for those of each fold."""
-        places = [np.searchsorted(self.rows, each) for each in tests or [self.rows]]
-        weights = self.survey.weights if self.survey else None
-        whole = Scored(self.outcome, np.zeros((len(self.rows), 0)), None, self.groups, weights)
-        folds = [
-            replace(whole.take(at), scores=scores, link=link)
-            for at, (scores, link) in zip(places, predicted, strict=True)
-        ]
-        return Tested(self.outcome, self.sampling, folds, places)
 
 
 @dataclass(frozen=True)
@@ -94,10 +53,7 @@ class Results:
         if len(final.test):
             found[HOLD_OUT] = ScoredSet.of(*whole, final.test)
         if theirs := self.external:
-            everyone = np.arange(len(theirs.outcome))
-            found[EXTERNAL] = ScoredSet.of(
-                theirs.outcome, theirs.groups, theirs.survey, seed, everyone
-            )
+            found[EXTERNAL] = ScoredSet.of(theirs.outcome, theirs.groups, theirs.survey, seed)
         return found
 
     def as_saved(self, models: Mapping[Recipe, Model]) -> "Results":
@@ -115,7 +71,7 @@ class Results:
             by_recipe[recipe] = [final, *outer]
         return replace(self, by_recipe=by_recipe)
 
-    def has_score(self, comparator: str, data: str) -> NDArray[np.bool_]:
+    def _has_score(self, comparator: str, data: str) -> NDArray[np.bool_]:
         """For the rows of a set: whether the existing score is known."""
         table = (
             self.external.table
@@ -146,7 +102,7 @@ class Results:
             if len(scores):
                 found[data] = self.sets[data].tested([(scores, final.link)])
         if name := recipe.comparator:
-            known = {data: self.has_score(name, data) for data in found}
+            known = {data: self._has_score(name, data) for data in found}
             found = {data: found[data].within(rows) for data, rows in known.items() if rows.any()}
         return self._tested.setdefault(recipe, found)
 
@@ -159,27 +115,6 @@ class Results:
             gap = headline.value - float(np.nanmean([each.on_training for each in models]))
             figures[data] = tested.figures | {"test_minus_train": headline.moved_to(gap)}
         return figures
-
-    def gains(self, recipe: Recipe, over: Recipe) -> dict[str, Estimate]:
-        """How much higher one's headline is than another's, on the rows that the other has."""
-        ours, gains = self.tested(recipe), {}
-        for data, theirs in self.tested(over).items():
-            if data in ours:
-                gains[data] = self.on_same_rows(ours[data], over, data).gain(theirs)
-        return gains
-
-    def on_same_rows(self, tested: Tested, other: Recipe, data: str) -> Tested:
-        return tested.within(self.has_score(other.comparator, data)) if other.comparator else tested
-
-    def parts(self, recipe: Recipe) -> pd.DataFrame:
-        """Every metric for each class, cut or horizon; empty for an outcome with no such parts."""
-        rows = [
-            (data, name, metric, *estimate)
-            for data, tested in self.tested(recipe).items()
-            for name, part in tested.parts.items()
-            for metric, estimate in part.figures.items()
-        ]
-        return pd.DataFrame(rows, columns=["data", "part", "metric", "value", "low", "high"])
 
     def merit(self, recipe: Recipe) -> float:
         tested = self.tested(recipe)[CROSS_VALIDATION]
@@ -218,7 +153,5 @@ class Results:
         row[f"cv_train_{key}"] = np.mean([each.on_training for each in outer or [final]])
         row[f"train_{key}"] = final.on_training
         for name, figures in self.figures(recipe).items():
-            for metric, estimate in figures.items():
-                columns = (f"{PREFIXES[name]}_{metric}{end}" for end in ("", "_low", "_high"))
-                row |= zip(columns, estimate, strict=True)
+            row |= as_columns(figures, f"{PREFIXES[name]}_")
         return row

@@ -13,7 +13,7 @@ from cohortsift.models.saved import Model
 from cohortsift.outcomes import Binary
 from cohortsift.readers.genotypes.alleles import ANY_OTHER
 from cohortsift.readers.genotypes.regions import located
-from cohortsift.runs.appraisal import ScoreFile
+from cohortsift.runs.record import ScoreFile
 from cohortsift.selection.base import Training
 
 #: The chance that any pick's calls are said to be uneven, where none are.
@@ -62,12 +62,12 @@ def uneven_calls(rows: Training, picks: Sequence[int]) -> list[str]:
 
 def score_table(
     model: Model, variables: Mapping[str, Variable]
-) -> tuple[dict[str, pd.DataFrame], ScoreFile | None]:
+) -> tuple[pd.DataFrame | None, ScoreFile | None]:
     """A weight for each copy of each picked allele, if the model adds them up."""
     variants = [each for each in model.variables if each.kind is Kind.GENOTYPE]
     sites = [variables[each.name].site for each in variants]
     if not (any(sites) and model.linear and not model.unit_norm and np.ndim(model.intercept) == 0):
-        return {}, None
+        return None, None
     rows, intercept, capped, unfit = [], float(np.ravel(model.intercept)[0]), [], []
     for variant, site in zip(variants, sites, strict=True):
         term, *others = variant.terms
@@ -83,9 +83,7 @@ def score_table(
             if max(term.center, 2 - term.center) > term.scale * (model.clip or np.inf):
                 capped.append(variant.name)
     if unfit or not rows:
-        return {}, ScoreFile(unfit=unfit) if unfit else None
+        return None, ScoreFile(unfit=unfit) if unfit else None
     table = pd.DataFrame(rows, columns=["variant", "allele", "other_allele", "weight", "frequency"])
     is_whole = len(variants) == len(model.variables)
-    return {"score": table}, ScoreFile(
-        intercept=intercept, is_whole=is_whole, capped=capped or None
-    )
+    return table, ScoreFile(intercept=intercept, is_whole=is_whole, capped=capped or None)

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cohortsift.appraisal.cutoffs import threshold_for
 from cohortsift.models.classifiers import OWN_MODEL, Ridge
 from cohortsift.models.fitted import FittedModel, Scorer
 from cohortsift.models.points import as_points
 from cohortsift.models.preparation import Preparation
 from cohortsift.models.shapes import beside_a_score, shaped
 from cohortsift.outcomes import Scored
-from cohortsift.outcomes.cutoffs import threshold_for
 from cohortsift.outcomes.slopes import fit_slope
 from cohortsift.stats.newton import Floats
 from cohortsift.study.crossval.ranking import Ranked, scores_inner_folds

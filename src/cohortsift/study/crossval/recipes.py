@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from cohortsift.models.classifiers import OWN_MODEL
-from cohortsift.runs.appraisal import COMPARATOR, PICKS_AND, POINTS
+from cohortsift.runs.record import COMPARATOR, PICKS_AND, POINTS
 from cohortsift.runs.settings import Settings
 from cohortsift.study.methods import GUIDED, NO_SELECTION, Method
 from cohortsift.study.prepare import Study

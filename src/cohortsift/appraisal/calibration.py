@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
+from cohortsift.appraisal.sets import TITLES, Sets
 from cohortsift.errors import listing
 from cohortsift.outcomes.estimates import Tested
 from cohortsift.outcomes.risk_curves import smooth_calibration
 from cohortsift.outcomes.slopes import INTERCEPT, OBSERVED_TO_EXPECTED, SLOPE
-from cohortsift.runs.record import TITLES
 from cohortsift.stats.intervals import Estimate
 
 #: As factors: a figure is clearly off if it is past the first, and all its interval the second.
@@ -18,7 +18,7 @@ _RATIO, _SLOPE, _SURELY = 1.25, 1.4, 1.1
 _ERROR, _SURE_ERROR = 0.25, 0.1
 
 
-def smooth_curves(tested: Mapping[str, Tested]) -> pd.DataFrame:
+def smooth_curves(tested: Sets) -> pd.DataFrame:
     """Empty for an outcome with no one risk, or too few cases."""
     curves = [
         smooth_calibration(risks, each.n_repeats).assign(data=data)
@@ -30,14 +30,13 @@ def smooth_curves(tested: Mapping[str, Tested]) -> pd.DataFrame:
     return pd.concat(curves, ignore_index=True)[columns] if curves else pd.DataFrame()
 
 
-def miscalibration(tested: Mapping[str, Tested]) -> Iterator[str]:
+def miscalibration(tested: Sets) -> Iterator[str]:
     for data, each in tested.items():
         faults = list(faults_of(each))
-        if off := [name for name, part in each.parts.items() if _is_off(part.figures)]:
+        off = [name for name, part in each.parts.items() if _is_off(part.figures)]
+        if off and not faults:
             whole = each.outcome.words.part.lower()
-            faults += [f"the risks are too high or too low for the {whole} {listing(off)}"] * (
-                not faults
-            )
+            faults = [f"the risks are too high or too low for the {whole} {listing(off)}"]
         if faults:
             yield (
                 f"{TITLES[data]}: {'; and '.join(faults)}. Recalibrate the model before its "

@@ -1,29 +1,44 @@
 """The points score as a card: the points for each answer, and what each total means."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from cohortsift.appraisal.entries import Entry, Triple
+from cohortsift.appraisal.rivals import signed
+from cohortsift.appraisal.sets import CROSS_VALIDATION, Sets, gains
 from cohortsift.cohort import Kind, Table
 from cohortsift.cohort.table import as_day
 from cohortsift.errors import counted
 from cohortsift.models.evaluation import values_of
 from cohortsift.models.saved import Model, ModelVariable
 from cohortsift.models.terms import Steps
-from cohortsift.runs.appraisal import Points
-from cohortsift.runs.record import CROSS_VALIDATION
-from cohortsift.stats.intervals import Estimate
 from cohortsift.stats.newton import Floats
-from cohortsift.study.conclude.rivals import signed
 
 NOT_ANSWERED = "Not answered"
 #: What a total means is a guess if fewer people than this had one as high, or as low.
 _FEWEST_BEYOND = 10
 
 
-def card_tables(model: Model, training: Table) -> dict[str, pd.DataFrame]:
+class Points(Entry):
+    """The points score. Its own figures are in ``comparisons``."""
+
+    variables: int
+    highest: int
+    #: Its headline less the final model's, by set of test rows.
+    difference: dict[str, Triple]
+    sentence: str
+
+
+class Card(NamedTuple):
+    points: pd.DataFrame
+    totals: pd.DataFrame
+
+
+def card_of(model: Model, training: Table) -> Card:
     """``training`` has the model's variables."""
     columns = zip(model.variables, training.values().T, strict=True)
     rows = [
@@ -36,19 +51,19 @@ def card_tables(model: Model, training: Table) -> dict[str, pd.DataFrame]:
     low, high = seen.take([_FEWEST_BEYOND - 1, len(seen) - _FEWEST_BEYOND], mode="clip")
     meanings = pd.DataFrame({"points": totals} | model.link.predict(scores))
     meanings = meanings.drop(columns="score", errors="ignore")
-    return {"points": points, "totals": meanings.assign(rare=(totals < low) | (totals > high))}
+    return Card(points, meanings.assign(rare=(totals < low) | (totals > high)))
 
 
-def points_entry(
-    tables: Mapping[str, pd.DataFrame], label: str, own: Estimate, gains: Mapping[str, Estimate]
-) -> Points:
-    n_variables, highest = tables["points"]["variable"].nunique(), tables["totals"]["points"].max()
+def points_entry(card: Card, in_points: Sets, in_full: Sets) -> Points:
+    n_variables, highest = card.points["variable"].nunique(), card.totals["points"].max()
+    difference, (data, tested) = gains(in_points, in_full), next(iter(in_points.items()))
+    metric, how = tested.outcome.metrics[0], "cross-validated " * (data == CROSS_VALIDATION)
     sentence = (
         f"The points score adds up {counted(n_variables, 'variable')} to a total of 0 to "
-        f"{highest}. Its cross-validated {label} is {own.value:.3f} (against the full model, "
-        f"{signed(gains[CROSS_VALIDATION])})."
+        f"{highest}. Its {how}{metric.label} is {tested.figures[metric.key].value:.3f} (against "
+        f"the full model, {signed(difference[data])})."
     )
-    return Points(variables=n_variables, highest=highest, difference=dict(gains), sentence=sentence)
+    return Points(variables=n_variables, highest=highest, difference=difference, sentence=sentence)
 
 
 def _rows(variable: ModelVariable, values: Floats) -> Iterator[tuple[str, int]]:

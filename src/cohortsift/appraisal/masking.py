@@ -1,4 +1,4 @@
-"""The variables that have a masked count, which nothing else that is shown may give back."""
+"""Hiding small counts, so that nothing else that is shown gives them back."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -18,6 +18,8 @@ OTHER_SETS = ("hold-out", "external data")
 
 @dataclass(frozen=True)
 class Masking:
+    """The variables that have a masked count."""
+
     names: frozenset[str]
     #: Their shares of the rows are shown in steps of this, which is twice any masked count.
     step: float
@@ -39,3 +41,29 @@ class Masking:
         """A share that is not 0 stays so."""
         coarse = (np.rint(shares / self.step).clip(lower=0.5) * self.step).round(3)
         return shares.mask(variables.isin(self.names) & (shares > 0), coarse)
+
+
+def masked(counts: list[int], total: int, min_count: int) -> list[str]:
+    """A table's cells for counts that add up to a known total."""
+    cells = [
+        f"<{min_count}" if 0 < count < min_count else f"{count:,} ({count / total:.0%})"
+        for count in counts
+    ]
+    small = [count for count in counts if 0 < count < min_count]
+    large = sorted(
+        (at for at, count in enumerate(counts) if count >= min_count), key=counts.__getitem__
+    )
+    least, most = len(small), len(small) * (min_count - 1)
+    # The total pins the masked counts down if there is one, or if all are at one end of the range.
+    if not large or least == most or (len(small) > 1 and least < sum(small) < most):
+        return cells
+    # The commonest answer suffers least from being rounded. Its range is what the total implies.
+    *others, commonest = large
+    hidden = sum(small) + counts[commonest]
+    # Being rounded shows that it is the commonest, and a tie would have gone to the later answer.
+    to_lead = max((counts[at] + (at > commonest) for at in others), default=min_count)
+    low, high = max(hidden - most, to_lead), hidden - least
+    if low < high:
+        cells[commonest] = f"{low:,}–{high:,} ({(low + high) / 2 / total:.0%})"
+        return cells
+    return [WITHHELD if count else cell for count, cell in zip(counts, cells, strict=True)]

@@ -4,10 +4,21 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from cohortsift.appraisal.entries import Entry
 from cohortsift.cohort import Table
 from cohortsift.errors import counted
 from cohortsift.outcomes.estimates import Tested
-from cohortsift.runs.appraisal import SampleSize
+
+
+class SampleSize(Entry):
+    """Riley's criteria, in people."""
+
+    r2: float
+    candidate_parameters: int
+    needed_for_candidates: int
+    picked_parameters: int
+    needed_for_picks: int
+    sentences: list[str]
 
 
 def sample_size(table: Table, picks: Sequence[int], tested: Tested) -> SampleSize | None:

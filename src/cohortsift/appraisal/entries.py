@@ -1,4 +1,4 @@
-"""What every entry of run.json is made of."""
+"""How figures are stored: as entries of run.json, and as columns of a table."""
 
 import math
 from collections.abc import Mapping
@@ -7,6 +7,16 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer, model_serializer
 
 from cohortsift.stats.intervals import Estimate
+
+NO_FIGURE = Estimate(math.nan, math.nan, math.nan)
+
+
+def as_columns(figures: Mapping[str, Estimate], prefix: str = "") -> dict[str, float]:
+    return {
+        f"{prefix}{key}{end}": value
+        for key, estimate in figures.items()
+        for end, value in zip(("", "_low", "_high"), estimate, strict=True)
+    }
 
 
 def _nan_for_null(number: float | None) -> float:
@@ -35,6 +45,8 @@ def _spread(figures: Mapping[str, Estimate]) -> dict[str, Any]:
 
 
 Number = Annotated[float, BeforeValidator(_nan_for_null), PlainSerializer(_null_for_nan)]
+#: A figure between the ends of its 95% interval, in the order figure, low, high.
+Triple = tuple[Number, Number, Number]
 #: By metric. In the file: ``{"auroc": 0.8, "auroc_interval": [0.7, 0.9], ...}``.
 Figures = Annotated[dict[str, Estimate], BeforeValidator(_gathered), PlainSerializer(_spread)]
 

@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
+from cohortsift.appraisal.entries import NO_FIGURE, Entry, as_columns
+from cohortsift.appraisal.sets import TITLES, Sets
 from cohortsift.outcomes.base import Risks, Scored
 from cohortsift.outcomes.estimates import Tested
 from cohortsift.stats.intervals import Estimate, normal_interval, wilson
@@ -24,7 +27,14 @@ _ROUND_RISKS = (
     np.array([0.1, 0.2, 0.5, 1, 2, 3, 5, 10, 15, 20, 30, 40, 50, 60, 70, 80, 90, 95]) / 100
 )
 _ODDS_AGAINST_AVERAGE = np.array([1 / 4, 1 / 2, 1, 2, 4])
-_NONE = Estimate(np.nan, np.nan, np.nan)
+
+
+class Cutoff(Entry):
+    """The threshold that was set for a sensitivity."""
+
+    sensitivity: float
+    threshold: float
+    sentence: str
 
 
 def round_thresholds(average_risk: float) -> list[float]:
@@ -69,7 +79,7 @@ def at_cutoff(pooled: Tested, risks: Risks, called: NDArray[np.bool_]) -> dict[s
 
     def with_interval(of: NDArray[np.bool_], among: NDArray[np.bool_]) -> Estimate:
         if not risks.weights @ among:
-            return _NONE
+            return NO_FIGURE
         value, influence = share(of, among)
         by_row = np.bincount(rows, risks.weights * among)
         size = by_row.sum() ** 2 / (by_row @ by_row)
@@ -78,7 +88,7 @@ def at_cutoff(pooled: Tested, risks: Risks, called: NDArray[np.bool_]) -> dict[s
 
     def likelihood_ratio(result: NDArray[np.bool_]) -> Estimate:
         if not (risks.weights @ (result & ~case) and risks.weights @ case):
-            return _NONE
+            return NO_FIGURE
         (above, by_cases), (below, by_controls) = share(result, case), share(result, ~case)
         if not above:
             return Estimate(0, np.nan, np.nan)
@@ -95,3 +105,38 @@ def at_cutoff(pooled: Tested, risks: Risks, called: NDArray[np.bool_]) -> dict[s
         likelihood_ratio(~called),
     ]
     return dict(zip(MEASURES, found, strict=True))
+
+
+def cutoffs_table(tested: Sets, own_threshold: float | None) -> pd.DataFrame:
+    """In cross-validation, each fold's model has its own threshold for the sensitivity."""
+    rows, thresholds = [], list[float]()
+    for data, each in tested.items():
+        (scored,) = each.pooled.folds
+        if not (risks := scored.outcome.risks(scored)):
+            continue
+        predicted = expit(risks.log_odds)
+        thresholds = thresholds or round_thresholds(risks.weights @ predicted)
+        calls = [(at, False, predicted >= at) for at in thresholds]
+        calls = [(at, own, called) for at, own, called in calls if 0 < called.mean() < 1]
+        if own_threshold is not None:
+            called = np.concatenate([fold.link.calls(fold.scores) for fold in each.folds])
+            calls.append((own_threshold, True, called))
+        for threshold, is_own, called in sorted(calls, key=lambda call: call[0]):
+            about = {"data": data, "threshold": threshold, "set_for_sensitivity": is_own}
+            rows.append(about | as_columns(at_cutoff(each.pooled, risks, called)))
+    return pd.DataFrame(rows)
+
+
+def cutoff_entry(table: pd.DataFrame, sensitivity: float, threshold: float) -> Cutoff:
+    reached = [
+        f"in the {TITLES[str(row.data)].lower()} it found {row.sensitivity:.0%} "
+        f"({row.sensitivity_low:.0%} to {row.sensitivity_high:.0%}) at a specificity of "
+        f"{row.specificity:.0%}"
+        for row in (table[table["set_for_sensitivity"]].itertuples() if len(table) else ())
+    ]
+    sentence = (
+        f"To find {sensitivity:.0%} of cases, the cut-off was set at a risk of {threshold:.1%}"
+    )
+    return Cutoff(
+        sensitivity=sensitivity, threshold=threshold, sentence="; ".join([sentence, *reached]) + "."
+    )

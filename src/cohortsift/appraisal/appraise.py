@@ -1,0 +1,73 @@
+"""What a reviewer asks of a model, in cross-validation or on new people alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from cohortsift.appraisal.breakdown import Grouping, Sites, by_site, by_subgroup
+from cohortsift.appraisal.calibration import miscalibration, smooth_curves
+from cohortsift.appraisal.cutoffs import Cutoff, cutoff_entry, cutoffs_table
+from cohortsift.appraisal.rivals import Comparator, Rival, net_benefit, rival_entry
+from cohortsift.appraisal.sets import Sets, curves_of
+from cohortsift.errors import listing
+
+
+@dataclass(frozen=True)
+class Appraisal:
+    rivals: list[Rival]
+    sites: Sites | None
+    cutoff: Cutoff | None
+    #: Where the predictions are clearly off, in sentences.
+    miscalibration: list[str]
+    #: By their names in a run folder. Only those that have rows are there.
+    tables: dict[str, pd.DataFrame]
+
+
+def appraise(
+    tested: Sets,
+    *,
+    min_count: int,
+    comparators: Sequence[Comparator] = (),
+    sites: Grouping | None = None,
+    subgroups: Sequence[Grouping] = (),
+    sensitivity: float | None = None,
+    threshold: float | None = None,
+) -> Appraisal:
+    """``threshold`` is the model's own cut-off, if one was set to reach a ``sensitivity``."""
+    curves = pd.concat({data: curves_of(each) for data, each in tested.items()}, names=["data"])
+    tables = {
+        "curves": curves.reset_index(0).reset_index(drop=True),
+        "parts": _parts(tested),
+        "calibration": smooth_curves(tested),
+        "cutoffs": cutoffs_table(tested, threshold),
+        "net_benefit": net_benefit(tested, comparators),
+    }
+    off, summary, cutoff = list(miscalibration(tested)), None, None
+    if sites:
+        (tables["sites"], titles), summary = by_site(tested, sites, min_count)
+        off += _off_in(titles, "sites, when they are left out" if sites.left_out else "sites")
+    if subgroups:
+        tables["subgroups"], titles = by_subgroup(tested, subgroups, min_count)
+        off += _off_in(titles, "subgroups")
+    if sensitivity and threshold is not None:
+        cutoff = cutoff_entry(tables["cutoffs"], sensitivity, threshold)
+    rivals = [rival_entry(tested, each) for each in comparators]
+    tables = {name: table for name, table in tables.items() if len(table) or name == "curves"}
+    return Appraisal(rivals, summary, cutoff, off, tables)
+
+
+def _parts(tested: Sets) -> pd.DataFrame:
+    """Every metric for each class, cut or horizon."""
+    rows = [
+        (data, name, metric, *estimate)
+        for data, each in tested.items()
+        for name, part in each.parts.items()
+        for metric, estimate in part.figures.items()
+    ]
+    return pd.DataFrame(rows, columns=["data", "part", "metric", "value", "low", "high"])
+
+
+def _off_in(titles: Sequence[str], plural: str) -> list[str]:
+    sentence = f"The model is clearly miscalibrated in some {plural}: {listing(titles)}."
+    return [sentence] if titles else []
