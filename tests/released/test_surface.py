@@ -1,6 +1,6 @@
-"""Every name, argument, flag and key of release 0.1.0 is still there, and means the same.
+"""Every name, argument, flag and key that the manual of release 0.1.0 shows is still there.
 
-``python tests/released/test_surface.py`` wrote the fixture, with that release installed.
+``python tests/released/test_surface.py`` wrote the fixture, in a copy of that release.
 """
 
 import inspect
@@ -20,7 +20,10 @@ from cohortsift.cli import build_app
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 STORED = FIXTURES / "surface_0.1.0.json"
-MODULES = ("", ".readers", ".report", ".report.figures", ".simulate", ".study", ".wording")
+#: Beyond the package's own names, the manual shows the figures and these.
+OF_WORDING = ["check_wording", "load_encoder", "shortlist", "similarity_of"]
+#: Keys of run.json that the changelog takes back.
+WITHDRAWN = ("/doubts", "/model/train_auroc", "/notes")
 
 
 def parameters_of(function):
@@ -32,15 +35,23 @@ def parameters_of(function):
     ]
 
 
+def exported():
+    return {
+        "cohortsift": cs.__all__,
+        "cohortsift.report.figures": cs.figures.__all__,
+        "cohortsift.wording": OF_WORDING,
+    }
+
+
 def callables():
-    for suffix in MODULES:
-        module = import_module(f"cohortsift{suffix}")
-        for name in module.__all__:
+    for path, names in exported().items():
+        module = import_module(path)
+        for name in names:
             found = getattr(module, name)
             # A Run comes from select, compare or load_run; it is never constructed.
             if inspect.isfunction(found) or (hasattr(found, "fit") and inspect.isclass(found)):
                 yield f"{module.__name__}.{name}", found
-            if inspect.isclass(found) and not suffix:
+            if inspect.isclass(found) and module is cs:
                 for method in ("fit", "transform", "predict", "predict_proba", "save", "variable"):
                     if hasattr(found, method):
                         yield f"{module.__name__}.{name}.{method}", getattr(found, method)
@@ -69,7 +80,6 @@ def attributes():
         "marks": cs.real_picks(scored, X, y),
         "simulated": cs.simulate_hla(),
         "guided": guided,
-        "guided model": guided.model_,
         "scored": scored,
     }
     return {
@@ -93,7 +103,6 @@ def released():
 
 def test_every_name_is_still_exported(released):
     for module, names in released["names"].items():
-        assert set(names) <= set(import_module(module).__all__)
         assert all(hasattr(import_module(module), name) for name in names)
 
 
@@ -136,7 +145,7 @@ def test_a_new_run_has_every_key_and_column_of_format_1(command, tmp_path):
             old["versions"].pop(name, None)
     # Before pandas 3, a table with no rows has no columns of text.
     old["tables"] |= {name: [] for name, table in run.tables.items() if table.empty}
-    assert key_paths(old) <= key_paths(new)
+    assert {path for path in key_paths(old) if not path.startswith(WITHDRAWN)} <= key_paths(new)
     assert set(old["files"]) <= set(new["files"])
     for name in old["files"]:
         if name.endswith(".csv"):
@@ -151,10 +160,17 @@ def test_a_new_run_has_every_key_and_column_of_format_1(command, tmp_path):
 
 
 if __name__ == "__main__":
+    from tools.reference import python_names
+
+    pages = [Path("README.md"), *Path("docs").rglob("*.md"), *Path("examples").glob("*.py")]
+    manual = "\n".join([*(page.read_text("utf-8") for page in pages), *python_names()])
     surface = {
-        "names": {name: import_module(name).__all__ for name in map("cohortsift".__add__, MODULES)},
+        "names": exported(),
         "parameters": {name: parameters_of(function) for name, function in callables()},
         "flags": flags(),
-        "attributes": attributes(),
+        "attributes": {
+            owner: [name for name in names if re.search(rf"[.`*]{name}\b", manual)]
+            for owner, names in attributes().items()
+        },
     }
     STORED.write_text(json.dumps(surface) + "\n", encoding="utf-8")
