@@ -24,7 +24,7 @@ import cohortsift as cs
 from benchmarks.common import COMMAND, RSCRIPT, SHARED, best_time, machine, print_table
 from cohortsift import helpers
 from cohortsift.models.preparation import Preparation
-from cohortsift.runs.settings import Settings
+from cohortsift.settings import Settings
 from cohortsift.study.prepare.study import read_candidates
 from cohortsift.study.select import DEFAULT_K
 

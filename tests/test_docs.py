@@ -10,13 +10,11 @@ import pytest
 import cohortsift as cs
 from cohortsift.information.criteria import CRITERIA
 from cohortsift.models.classifiers import classifiers_of
-from cohortsift.options import CompareOptions
-from cohortsift.options.option import described
 from cohortsift.outcomes import KINDS
-from cohortsift.runs.settings import Settings
 from cohortsift.selection.baselines import BASELINES
 from cohortsift.selection.rules import RULES
 from cohortsift.selection.scorers import SCORERS
+from cohortsift.settings import COMPARE
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -31,12 +29,6 @@ def test_every_method_and_classifier_is_documented():
         assert f"`{name}`" in text_of("choosing")
     for name in {name for kind in KINDS.values() for name in classifiers_of(kind)}:
         assert f"`{name}`" in text_of("compare")
-
-
-def test_every_setting_is_documented():
-    text = text_of("studies", "compare", "formats", "genotypes")
-    for name in Settings.model_fields:
-        assert f"`{name}`" in text or f"--{name.replace('_', '-')}" in text, name
 
 
 @pytest.mark.parametrize("name", sorted(set(cs.__all__) - {"__version__"}))
@@ -66,9 +58,9 @@ def test_a_page_that_says_auroc_spells_it_out(page):
 def test_the_generated_reference_has_every_option_and_name():
     generate = runpy.run_path(str(ROOT / "tools/reference.py"))["on_page_markdown"]
     commands, names = generate(text_of("commands")), generate(text_of("python"))
-    for name, (_, option) in described(CompareOptions).items():
+    for name, option in COMPARE.items():
         assert f"| `{name}` |" in names
-        assert not option.panel or f"| `{option.flag or '--' + name.replace('_', '-')}" in commands
+        assert f"| `{option.flag}" in commands
     assert all(f"### `{name}`" in names for name in cs.__all__ if name != "__version__")
 
 

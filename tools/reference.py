@@ -10,6 +10,7 @@ import typer
 
 import cohortsift as cs
 from cohortsift.cli import build_app
+from cohortsift.settings import COMMON
 
 _ENTRY = re.compile(r"^(\S[^:]*?) : ", re.MULTILINE)
 
@@ -32,7 +33,7 @@ def commands() -> Iterator[str]:
             else:
                 value = "" if each.is_flag else each.metavar or each.type.name.upper()
                 flag = f"`{each.opts[0]} {value}".strip() + "`"
-                panels[each.rich_help_panel or "Option"].append((flag, each.help or ""))
+                panels[each.rich_help_panel or COMMON].append((flag, each.help or ""))
         yield from (table(panel, rows) for panel, rows in panels.items())
 
 

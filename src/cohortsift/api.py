@@ -5,13 +5,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 from joblib import effective_n_jobs
 
 from cohortsift.compiled import on_compiling
 from cohortsift.errors import CohortsiftWarning, InputError, PrivateWarning, is_quiet
-from cohortsift.options import CompareOptions, SelectOptions, shows_options
 from cohortsift.readers.new_data import Source
 from cohortsift.result import Run, load_run
 from cohortsift.runs.files import STUDY
@@ -19,7 +18,7 @@ from cohortsift.runs.findings import Findings, check_out
 from cohortsift.runs.folder import check_replaceable, locked
 from cohortsift.runs.loading import stored_summary
 from cohortsift.runs.migrations import FORMAT_1_SETTINGS
-from cohortsift.runs.settings import Settings, read_study
+from cohortsift.settings import COMPARE, SELECT, Settings, read_study, shows_options
 from cohortsift.study.compare import prepare_compare, run_compare
 from cohortsift.study.conclude.confounding import write_balanced
 from cohortsift.study.conclude.provenance import warn_of_changed_inputs
@@ -34,13 +33,13 @@ __all__ = ["Run", "compare", "load_run", "select"]
 _COMPILING = "Compiling the arithmetic for this processor. Later runs skip this."
 
 
-@shows_options(SelectOptions, Settings)
+@shows_options(SELECT)
 def select(
     cohort: Source | None = None,
     outcome: str | Mapping[str, Any] | None = None,
     *,
     progress: Progress | None = None,
-    **options: Unpack[SelectOptions],
+    **options: Any,
 ) -> Run:
     """Pick variables, fit a model on them, and estimate how well it predicts for new people.
 
@@ -56,13 +55,13 @@ def select(
     return _conduct(prepare_select, run_select, cohort, progress, dict(options, outcome=outcome))
 
 
-@shows_options(CompareOptions, Settings)
+@shows_options(COMPARE)
 def compare(
     cohort: Source | None = None,
     outcome: str | Mapping[str, Any] | None = None,
     *,
     progress: Progress | None = None,
-    **options: Unpack[CompareOptions],
+    **options: Any,
 ) -> Run:
     """Run a grid of selectors, sizes and classifiers, and keep the best by cross-validation.
 

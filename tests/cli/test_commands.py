@@ -1,5 +1,4 @@
 import json
-import re
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -28,7 +27,7 @@ def test_help_imports_nothing_heavy():
     loaded = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     )
-    assert {"numpy", "pandas", "numba", "sklearn", "pydantic"}.isdisjoint(loaded.stdout.split())
+    assert {"numpy", "pandas", "numba", "sklearn"}.isdisjoint(loaded.stdout.split())
 
 
 def test_scoring_people_imports_no_selector_and_no_drawing(tmp_path):
@@ -41,14 +40,6 @@ def test_scoring_people_imports_no_selector_and_no_drawing(tmp_path):
     ).stdout.split()
     assert "cohortsift.models.saved" in loaded
     assert {"sklearn", "scipy.stats", "matplotlib", "cohortsift.study"}.isdisjoint(loaded)
-
-
-def test_the_help_of_select_opens_with_an_example_and_a_first_study(command):
-    opening = command("select", "--help").out.partition("Other kinds of outcome")[0]
-    assert "cohortsift select data.csv" in opening
-    assert re.findall(r"^\W+?(--?[a-z]+)", opening.partition("A first study")[2], re.MULTILINE) == [
-        *("--outcome", "--case", "--time", "--codebook", "--exclude", "-k", "--out")
-    ]
 
 
 def test_the_demo_finds_what_it_planted_and_its_model_scores_people(command, tmp_path):

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from cohortsift import InputError, read_cohort
-from cohortsift.runs.settings import Settings
+from cohortsift.settings import Settings
 from cohortsift.study.prepare.outcome.kinds import define
 
 NAN = np.nan

@@ -12,7 +12,7 @@ from cohortsift.asking.questions import outcome_of, questions_of
 from cohortsift.asking.server import Server
 from cohortsift.errors import InputError
 from cohortsift.readers.writing import refuse_overwriting, write_whole
-from cohortsift.runs.settings import Settings
+from cohortsift.settings import Settings
 from cohortsift.study.prepare.study import read_candidates
 from cohortsift.study.progress import Progress
 

@@ -14,6 +14,7 @@ from typer.core import TyperCommand, TyperGroup
 
 from cohortsift import __version__
 from cohortsift.cli.console import show_error, show_warning, write_utf_8
+from cohortsift.cli.options import with_flags
 from cohortsift.errors import InputError
 
 #: Each is a function, in a module of its own name unless it runs a study.
@@ -63,7 +64,7 @@ def build_app() -> typer.Typer:
     for name in COMMANDS:
         module = "studies" if name in ("select", "compare") else name
         function = getattr(import_module(f"cohortsift.cli.{module}"), name)
-        app.command(cls=_with_bare_flags(TyperCommand))(function)
+        app.command(cls=_with_bare_flags(TyperCommand))(with_flags(function))
     return app
 
 

@@ -7,20 +7,18 @@ from typing import Annotated, Any, cast
 import typer
 
 from cohortsift.cli.console import say
-from cohortsift.cli.options import with_options
-from cohortsift.cli.studies import Data, Outcome
+from cohortsift.cli.options import Data
 from cohortsift.errors import InputError, counted, listing
-from cohortsift.options import AskOptions
+from cohortsift.settings import READING, SELECT, Question, Settings, options_of, read_study
 
 _server = partial(typer.Option, rich_help_panel="With a server")
 _chat = partial(typer.Option, metavar="FILE", rich_help_panel="With a chat window")
 
 
-@with_options(options=AskOptions)
 def ask(
     data: Data = None,
-    outcome: Outcome = None,
     *,
+    options: Annotated[dict[str, Any], options_of(Question) | READING | {"study": SELECT["study"]}],
     population: Annotated[
         str, typer.Option(metavar="TEXT", help='Who was studied: "adults after knee surgery".')
     ],
@@ -37,7 +35,6 @@ def ask(
         Path | None, _chat(help="Save exactly what would be sent, and send nothing.")
     ] = None,
     reply: Annotated[Path | None, _chat(help="Read the model's replies to that prompt.")] = None,
-    options: dict[str, Any],
 ) -> None:
     """Ask a language model, from the codebook alone, what to expect of each variable."""
     if not (write_prompt or reply or url) or (reply and (write_prompt or url)):
@@ -51,12 +48,11 @@ def ask(
     from cohortsift.asking.server import Server
     from cohortsift.cli.progress import ShownProgress
     from cohortsift.readers.writing import refuse_overwriting
-    from cohortsift.runs.settings import Settings, read_study
     from cohortsift.study.progress import Progress
 
     refuse_overwriting([out, write_prompt], filter(None, [reply, options.get("study")]))
     given = read_study(options.pop("study")) if "study" in options else {}
-    given |= options | {k: v for k, v in (("data", data), ("outcome", outcome)) if v is not None}
+    given |= options | ({"data": data} if data else {})
     settings = Settings.of(**{k: v for k, v in given.items() if k not in ("out", "jobs")})
     server = Server(url, model) if url and model and not write_prompt else None
     interview = Interview.of(settings, population, out, write_prompt)

@@ -8,6 +8,7 @@ import typer
 from cohortsift.cli.console import say
 from cohortsift.cli.studies import run_and_show
 from cohortsift.errors import InputError
+from cohortsift.settings import flag_of
 
 
 class Example(StrEnum):
@@ -26,9 +27,7 @@ def demo(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")] = Path(
         "demo"
     ),
-    encoder: Annotated[
-        str | None, typer.Option(metavar="NAME_OR_FOLDER", help="The text model.")
-    ] = None,
+    encoder: str | None = None,
     no_wording: Annotated[bool, typer.Option("--no-wording", help="Use no text model.")] = False,
 ) -> None:
     """Simulate a cohort, save it as files to copy from, and run select on it."""
@@ -56,10 +55,8 @@ def demo(
         settings |= {"k": 6, "time": cohort.time, "case": "Died", "competing": "Transplant"}
     words = ["cohortsift", "select", data]
     for name, value in settings.items():
-        flag = {"k": "-k", "confounders": "--confounder"}.get(name, f"--{name}")
-        words += [
-            word for each in (value if name == "confounders" else [value]) for word in (flag, each)
-        ]
+        for each in value if name == "confounders" else [value]:
+            words += [flag_of(name), each]
     if encoder or no_wording:
         settings |= {"encoder": encoder, "wording": not no_wording}
         words += ["--no-wording"] if no_wording else ["--encoder", encoder]

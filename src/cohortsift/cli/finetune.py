@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from cohortsift.cli.console import err, say, show_table
-from cohortsift.cli.options import with_options
+from cohortsift.cli.options import Reading
 from cohortsift.errors import InputError, counted
-from cohortsift.options import InputOptions
 
 if TYPE_CHECKING:
     from cohortsift.wording.finetune import ScoredPairs, Tuned
@@ -27,10 +26,11 @@ def _surveys(help: str) -> Any:
 
 
 def _training(metavar: str, help: str, **limits: Any) -> Any:
-    return typer.Option(metavar=metavar, help=help, rich_help_panel="Training", **limits)
+    return typer.Option(
+        metavar=metavar, help=help, rich_help_panel="Training", hidden=True, **limits
+    )
 
 
-@with_options(reading=InputOptions)
 def finetune(
     *,
     data: Annotated[
@@ -41,9 +41,7 @@ def finetune(
     test_pairs: Annotated[list[str] | None, _pairs("Pairs to judge the model on.")] = None,
     survey: Annotated[list[str] | None, _surveys("A further survey to learn from.")] = None,
     test_survey: Annotated[list[str] | None, _surveys("A survey to judge the model on.")] = None,
-    glossary: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Abbreviations and what they stand for.")
-    ] = None,
+    glossary: Path | None = None,
     base: Annotated[
         str, _training("NAME_OR_FOLDER", "The model to start from.")
     ] = "sentence-transformers/all-MiniLM-L6-v2",
@@ -63,7 +61,7 @@ def finetune(
     seed: Annotated[
         int, _training("N", "For the split and the batches.", min=0, max=2**32 - 1)
     ] = 0,
-    reading: dict[str, Any],
+    reading: Reading,
 ) -> None:
     """Train a text model for --encoder, from scored pairs or from the answers in surveys."""
     from rich.progress import MofNCompleteColumn, Progress

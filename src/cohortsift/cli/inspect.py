@@ -6,35 +6,22 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from cohortsift.cli.console import say, show_table, show_warning
-from cohortsift.cli.options import with_options
+from cohortsift.cli.options import Reading
 from cohortsift.errors import InputError, counted
-from cohortsift.options import InputOptions
+from cohortsift.settings import ReadOptions
 
 if TYPE_CHECKING:
     from cohortsift.cohort import Cohort
 
 
-@with_options(reading=InputOptions)
 def inspect(
     data: Annotated[Path, typer.Argument(metavar="DATA", help="A survey export or genotype file.")],
-    reading: dict[str, Any],
-    outcome: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="Also look for leaks of this outcome.")
-    ] = None,
-    case: Annotated[
-        list[str] | None,
-        typer.Option(metavar="VALUE", help='An outcome value of cases, or a threshold: ">=4".'),
-    ] = None,
-    kind: Annotated[
-        str | None,
-        typer.Option("--kind", metavar="KIND", help="The outcome's kind, as for select."),
-    ] = None,
-    time: Annotated[
-        list[str] | None, typer.Option(metavar="COLUMN", help="The follow-up time, or two dates.")
-    ] = None,
-    competing: Annotated[
-        list[str] | None, typer.Option(metavar="VALUE", help="A competing event, as for select.")
-    ] = None,
+    reading: Reading,
+    outcome: str | None = None,
+    case: list[str] | None = None,
+    kind: str | None = None,
+    time: list[str] | None = None,
+    competing: list[str] | None = None,
     write_table: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Save the data as it was read, as CSV.")
     ] = None,
@@ -45,7 +32,6 @@ def inspect(
     """Show what was understood of the data: kinds, wording, levels, and what was set aside."""
     from cohortsift.cohort.outliers import warn_of_outliers
     from cohortsift.readers import read_cohort, writing
-    from cohortsift.readers.options import ReadOptions
     from cohortsift.readers.rows.events import arrange
 
     if (case or kind or time or competing) and outcome is None:

@@ -1,71 +1,87 @@
-"""The library's options as flags, so that each means the same in every command."""
+"""The settings as flags, so that each means the same in every command."""
 
 import functools
-import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_origin
 
 import typer
 
-from cohortsift.options.option import Count, File, Files, Number, Option, Texts, Values, described
+from cohortsift.settings import COMMON, COMPARE, READING, Option
 
-Command = Callable[..., None]
-_TYPED: dict[Any, Any] = {Texts: list[str], Values: list[str], File: Path, Files: list[Path]}
-_TYPED |= {Count: int, Number: float, bool: bool}
-FIRST_STUDY = "A first study"
+Data = Annotated[Path | None, typer.Argument(metavar="DATA", help="The cohort's file.")]
+Reading = Annotated[dict[str, Any], READING]
 
 
-def with_options(*first: str, **sets: type) -> Callable[[Command], Command]:
-    """Give a command the flags of each set. It receives, under the set's name, those given.
+def with_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command --help-all, and the flags that its parameters ask for.
 
-    The ``first`` ones open its help, under a heading of their own.
+    One that is annotated with a set of options, as ``Reading`` is, receives those that were given.
+    One that has only a type is the setting of its name.
     """
-    flagged = {
-        name: {key: each for key, each in described(options).items() if each[1].panel}
-        for name, options in sets.items()
-    }
+    sets: dict[str, dict[str, Option]] = {}
+    parameters = []
+    for name, own in signature(command).parameters.items():
+        if get_origin(own.annotation) is not Annotated:
+            parameters.append(_flag(name, replace(COMPARE[name], panel=COMMON), own.annotation))
+        elif isinstance(options := own.annotation.__metadata__[0], Mapping):
+            # A later option takes a flag over, as compare's methods does --method.
+            names = {option.flag: key for key, option in options.items() if option.flag}
+            sets[name] = {key: options[key] for key in options if key in names.values()}
+            parameters += [_flag(key, option) for key, option in sets[name].items()]
+        else:
+            parameters.append(own.replace(kind=own.KEYWORD_ONLY))
+    parameters.append(_HELP_ALL)
 
-    def decorate(command: Command) -> Command:
-        @functools.wraps(command)
-        def with_sets(**given: Any) -> None:
-            for name, options in flagged.items():
-                values = {key: given.pop(key) for key in options}
-                given[name] = {
-                    key: False if options[key][1].off else value
-                    for key, value in values.items()
-                    if value is not None and value is not False and value != []
-                }
-            command(**given)
+    @functools.wraps(command)
+    def with_sets(help_all: bool, **given: Any) -> None:
+        for name, options in sets.items():
+            values = {key: given.pop(key) for key in options}
+            given[name] = {
+                key: not options[key].default if value is True else value
+                for key, value in values.items()
+                if value is not None and value is not False and value != []
+            }
+        command(**given)
 
-        parameters = []
-        for name, own in inspect.signature(command).parameters.items():
-            rest = dict(flagged.get(name, {}))
-            leading = [(key, *rest.pop(key)) for key in first if key in rest]
-            flags = [
-                _flag(key, kind, replace(its, panel=FIRST_STUDY)) for key, kind, its in leading
-            ]
-            flags += [_flag(key, *each) for key, each in rest.items()]
-            parameters += flags or [own.replace(kind=own.KEYWORD_ONLY)]
-        with_sets.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        with_sets.__annotations__ = {each.name: each.annotation for each in parameters}
-        return with_sets
-
-    return decorate
+    with_sets.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+    with_sets.__annotations__ = {each.name: each.annotation for each in parameters}
+    return with_sets
 
 
-def _flag(name: str, kind: Any, option: Option) -> inspect.Parameter:
+def _flag(name: str, option: Option, typed: Any = None) -> Parameter:
+    value: Any = option.value_type
+    if typed is None:
+        typed = bool if value is bool else (list[value] if option.is_repeatable else value) | None
     flag = typer.Option(
-        option.flag or f"--{name.replace('_', '-')}",
+        option.flag,
         metavar=option.metavar,
-        help=option.off or option.help,
+        help=option.help,
         rich_help_panel=option.panel,
+        hidden=option.panel != COMMON,
     )
-    typed = option.typed or _TYPED.get(kind, str)
-    return inspect.Parameter(
-        name,
-        inspect.Parameter.KEYWORD_ONLY,
-        default=False if typed is bool else None,
-        annotation=Annotated[typed if typed is bool else typed | None, flag],
+    default = False if value is bool else None
+    return Parameter(
+        name, Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[typed, flag]
     )
+
+
+def _show_all(context: typer.Context, asked: bool) -> None:
+    if asked:
+        for each in context.command.params:
+            each.hidden = False  # type: ignore[attr-defined]
+        typer.echo(context.get_help())
+        raise typer.Exit
+
+
+_HELP_ALL = Parameter(
+    "help_all",
+    Parameter.KEYWORD_ONLY,
+    default=False,
+    annotation=Annotated[
+        bool,
+        typer.Option("--help-all", help="Show every option.", callback=_show_all, is_eager=True),
+    ],
+)

@@ -1,17 +1,15 @@
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from cohortsift.cli.console import say
-from cohortsift.cli.options import with_options
+from cohortsift.cli.options import Reading
 from cohortsift.errors import counted
-from cohortsift.options import InputOptions
 
 _SIDE_FILES = (".bed", ".bim", ".fam", ".pgen", ".pvar", ".psam")
 
 
-@with_options(reading=InputOptions)
 def predict(
     run: Annotated[Path, typer.Argument(help="The folder that select or compare wrote.")],
     data: Annotated[Path, typer.Argument(help="New people, with at least the picked variables.")],
@@ -20,7 +18,7 @@ def predict(
     with_confounders: Annotated[
         bool, typer.Option("--with-confounders", help="Use the model that adds the confounders.")
     ] = False,
-    reading: dict[str, Any],
+    reading: Reading,
 ) -> None:
     """Score new people with a run's model."""
     from cohortsift.readers.writing import refuse_overwriting, write_csv

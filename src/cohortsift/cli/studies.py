@@ -5,48 +5,31 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
-from cohortsift.cli.options import FIRST_STUDY, with_options
+from cohortsift.cli.options import Data
 from cohortsift.errors import InputError
-from cohortsift.options import CompareOptions, SelectOptions
-
-Data = Annotated[
-    Path | None, typer.Argument(metavar="DATA", help="The cohort's file.", show_default=False)
-]
-Outcome = Annotated[
-    str | None,
-    typer.Option(metavar="COLUMN", help="The column to predict.", rich_help_panel=FIRST_STUDY),
-]
-_FIRST = ("case", "time", "codebook", "exclude", "k", "out")
+from cohortsift.settings import COMPARE, SELECT, read_study
 
 
-@with_options(*_FIRST, options=SelectOptions)
-def select(data: Data = None, outcome: Outcome = None, *, options: dict[str, Any]) -> None:
+def select(data: Data = None, *, options: Annotated[dict[str, Any], SELECT]) -> None:
     """Pick the variables to keep, and estimate how well they predict.
 
-    For example:
-      cohortsift select data.csv --codebook book.csv --outcome pain --out run
-
-    The first group of options is all that most studies need.
+    Example: cohortsift select data.csv --outcome pain --out run
     """
-    run_and_show("select", data, outcome=outcome, **options)
+    run_and_show("select", data, **options)
 
 
-@with_options(*_FIRST, options=CompareOptions)
-def compare(data: Data = None, outcome: Outcome = None, *, options: dict[str, Any]) -> None:
+def compare(data: Data = None, *, options: Annotated[dict[str, Any], COMPARE]) -> None:
     """Try selectors, sizes and classifiers against each other, and keep the best."""
-    run_and_show("compare", data, outcome=outcome, **options)
+    run_and_show("compare", data, **options)
 
 
 def run_and_show(command: str, data: Path | None, **options: Any) -> None:
     from cohortsift.cli.progress import ShownProgress
 
-    if "out" not in options:
-        from cohortsift.runs.settings import read_study
-
-        if "study" not in options or "out" not in read_study(options["study"]):
-            raise InputError("Name a folder for the results with --out.")
+    if "out" not in options and (
+        "study" not in options or "out" not in read_study(options["study"])
+    ):
+        raise InputError("Name a folder for the results with --out.")
     with ShownProgress() as progress, _helped(options):
         from cohortsift import api
 

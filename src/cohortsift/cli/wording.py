@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from cohortsift.cli.console import say, show_table
-from cohortsift.cli.options import with_options
+from cohortsift.cli.options import Reading
 from cohortsift.errors import InputError, counted, listing, warn
-from cohortsift.options import InputOptions
 
 if TYPE_CHECKING:
     from cohortsift.wording.check import Finding
@@ -22,10 +21,9 @@ def _ranking(*names: str, **settings: Any) -> Any:
     return typer.Option(*names, **settings, rich_help_panel="Ranking questions by wording alone")
 
 
-@with_options(reading=InputOptions)
 def wording(
     data: Annotated[Path, typer.Argument(metavar="INPUT", help="A codebook, or a data file.")],
-    reading: dict[str, Any],
+    reading: Reading,
     outcome_text: Annotated[
         list[str] | None, _ranking(metavar="TEXT", help="What the survey is to predict.")
     ] = None,
@@ -33,15 +31,9 @@ def wording(
     redundancy: Annotated[
         float, _ranking(metavar="WEIGHT", help="The penalty on likeness to earlier picks.")
     ] = 0.5,
-    exclude: Annotated[
-        list[str] | None, typer.Option(metavar="PATTERN", help="Leave out these variables.")
-    ] = None,
-    encoder: Annotated[
-        str | None, typer.Option(metavar="NAME_OR_FOLDER", help="Another text model.")
-    ] = None,
-    glossary: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Abbreviations and what they stand for.")
-    ] = None,
+    exclude: list[str] | None = None,
+    encoder: str | None = None,
+    glossary: Path | None = None,
     write_glossary: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Start a glossary with the terms found.")
     ] = None,

@@ -24,8 +24,8 @@ from cohortsift.readers.columns.numbers import number
 from cohortsift.readers.columns.suspects import suspects_in
 from cohortsift.readers.columns.ticks import fill_unticked
 from cohortsift.readers.genotypes.extract import extract_genotypes
-from cohortsift.readers.options import ReadOptions
 from cohortsift.readers.sheet import Column, Field, Sheet
+from cohortsift.settings import ReadOptions
 
 
 def assemble(
@@ -108,7 +108,7 @@ def _extract_genotypes(
     extracted = extract_genotypes(
         sheet.names,
         _Texts(sheet.columns),
-        options.genotypes,
+        options,
         missing=[*missing.everywhere, *sheet.missing_codes],
         keep=described,
         source=sheet.source,

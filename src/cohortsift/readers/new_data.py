@@ -8,9 +8,9 @@ import pandas as pd
 
 from cohortsift.cohort import Cohort, Variable
 from cohortsift.readers.columns.missing import MissingCodes
-from cohortsift.readers.options import ReadOptions
 from cohortsift.readers.read import read_cohort
 from cohortsift.readers.rows.events import arrange
+from cohortsift.settings import ReadOptions
 
 Source: TypeAlias = Cohort | pd.DataFrame | str | Path
 #: The reading options that say what a study's variables mean, and so hold for any of its files.

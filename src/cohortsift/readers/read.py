@@ -5,14 +5,13 @@ from dataclasses import replace
 from itertools import starmap
 from os import PathLike
 from pathlib import Path
-from typing import Unpack
+from typing import Any
 
 import pandas as pd
 
 from cohortsift.cohort import Cohort, Kind, Variable
 from cohortsift.cohort.frames import as_pandas
 from cohortsift.errors import InputError, listing, near_names, warn
-from cohortsift.options import ReadingOptions, shows_options
 from cohortsift.readers.assembly import assemble
 from cohortsift.readers.codebooks.codebook import (
     IN_MEMORY,
@@ -38,18 +37,18 @@ from cohortsift.readers.formats.tables import read_sheet, require_file
 from cohortsift.readers.formats.transposed import with_samples_in_rows
 from cohortsift.readers.genotypes.extract import check_genotype_columns
 from cohortsift.readers.genotypes.formats import read_genotypes
-from cohortsift.readers.options import ReadOptions
 from cohortsift.readers.rows.join import join_cohorts
 from cohortsift.readers.sheet import Field, Sheet
+from cohortsift.settings import READING, ReadOptions, shows_options
 
 
-@shows_options(ReadingOptions, ReadOptions)
+@shows_options(READING)
 def read_cohort(
     source: str | Path | pd.DataFrame,
     codebook: str | Path | pd.DataFrame | None = None,
     *,
     like: Sequence[Variable] = (),
-    **options: Unpack[ReadingOptions],
+    **options: Any,
 ) -> Cohort:
     """Read a survey, a table or genotypes, in whichever format it has, with a row a response.
 
@@ -131,7 +130,7 @@ def _open(sources: Sequence[Path | pd.DataFrame], options: ReadOptions) -> Itera
             yield sheet_of_frame(source)
             continue
         require_file(source)
-        genotypes = read_genotypes(source, options.genotypes)
+        genotypes = read_genotypes(source, options)
         yield read_sheet(source, options) if genotypes is None else genotypes
 
 
@@ -159,7 +158,7 @@ def _recognise_surveys(sheets: Sequence[Sheet], book: Codebook, options: ReadOpt
 
 
 def _check_names(options: ReadOptions, names: set[str], expected: Sequence[str]) -> None:
-    check_genotype_columns(sorted(names), options.genotypes)
+    check_genotype_columns(sorted(names), options)
     for name in options.ids:
         if name not in names:
             raise InputError(f'The id "{name}" is not in the data.{near_names(name, names)}')

@@ -19,7 +19,7 @@ from cohortsift.runs.files import METHODS_TEXT, MODEL, ORIGINALS, REPORT, STUDY,
 from cohortsift.runs.folder import files_in, staging, swap_in
 from cohortsift.runs.loading import load, stored_summary
 from cohortsift.runs.record import Record
-from cohortsift.runs.settings import Settings
+from cohortsift.settings import Settings
 
 
 @dataclass(frozen=True, repr=False)

@@ -25,7 +25,7 @@ from cohortsift.runs.files import (
 from cohortsift.runs.folder import recover
 from cohortsift.runs.migrations import FORMAT_1_SETTINGS, record_of_format_1
 from cohortsift.runs.record import Record
-from cohortsift.runs.settings import PATHS, Settings, read_study
+from cohortsift.settings import PATHS, Settings, read_study
 
 Tables = dict[str, pd.DataFrame]
 

@@ -9,8 +9,8 @@ from warnings import catch_warnings
 
 from cohortsift.errors import InputError, counted, warn
 from cohortsift.runs.findings import Findings
-from cohortsift.runs.settings import Settings
 from cohortsift.selection.information import rank
+from cohortsift.settings import Settings
 from cohortsift.study.conclude.conclusion import Conclusion
 from cohortsift.study.conclude.differences import contenders
 from cohortsift.study.conclude.provenance import fingerprint

@@ -6,7 +6,6 @@ from typing import Any
 
 from cohortsift.errors import InputError, near_names
 from cohortsift.information.criteria import CRITERIA
-from cohortsift.runs.settings import Settings
 from cohortsift.selection.base import Selector
 from cohortsift.selection.baselines import BASELINES, BaselineSelector
 from cohortsift.selection.guided import GuidedSelector
@@ -15,6 +14,7 @@ from cohortsift.selection.rules import RULES
 from cohortsift.selection.scorers import SCORERS
 from cohortsift.selection.scores import WITH_WORDING, ScoreSelector
 from cohortsift.selection.votes import VoteSelector
+from cohortsift.settings import Settings
 
 
 @dataclass(frozen=True)

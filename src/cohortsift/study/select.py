@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from cohortsift.errors import InputError, listing
 from cohortsift.models.classifiers import OWN_MODEL
 from cohortsift.runs.findings import Findings
-from cohortsift.runs.settings import Settings
 from cohortsift.selection.base import checked_k
+from cohortsift.settings import DEFAULT_K, Settings
 from cohortsift.study.conclude.conclusion import Conclusion
 from cohortsift.study.conclude.results import Results
 from cohortsift.study.conclude.stability import n_threads_for, resampling
@@ -20,7 +20,6 @@ from cohortsift.study.prepare.people.external import check_external, code_extern
 from cohortsift.study.prepare.study import Study
 from cohortsift.study.progress import Progress
 
-DEFAULT_K = 20
 #: The smaller models that show how performance grows with the number of variables.
 _SMALLER = (1, 2, 3, 5, 7, 10, 15, 20, 30, 40, 60, 100)
 _FOR_COMPARE = ("preset", "methods", "sizes", "classifiers")

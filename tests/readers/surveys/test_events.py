@@ -2,8 +2,8 @@ import pytest
 
 from cohortsift.errors import CohortsiftWarning, InputError
 from cohortsift.readers import read_cohort
-from cohortsift.readers.options import ReadOptions
 from cohortsift.readers.rows.events import arrange
+from cohortsift.settings import ReadOptions
 
 DICTIONARY = """
     field_name,form_name,field_type,field_label,select_choices_or_calculations

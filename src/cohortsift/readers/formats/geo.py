@@ -15,8 +15,8 @@ from cohortsift.errors import InputError, listing, warn
 from cohortsift.readers.formats.delimited import split_text
 from cohortsift.readers.formats.text import opener_of, text_in
 from cohortsift.readers.formats.transposed import SAMPLE, transposed
-from cohortsift.readers.options import ReadOptions
 from cohortsift.readers.sheet import Column, Field, Sheet
+from cohortsift.settings import ReadOptions
 
 _TABLE = re.compile(
     r'^"?!series_matrix_table_begin.*?\n(.*?)^"?!series_matrix_table_end', re.M | re.S

@@ -10,8 +10,8 @@ from cohortsift.errors import InputError
 from cohortsift.readers.formats import dates
 from cohortsift.readers.formats.frames import sheet_of_columns
 from cohortsift.readers.formats.labels import labelled_column
-from cohortsift.readers.options import ReadOptions
 from cohortsift.readers.sheet import Field, Sheet, check_size
+from cohortsift.settings import ReadOptions
 
 #: SAS transport files hold zero as the smallest IBM float, 5.4e-79, and conversions inherit it.
 _ZERO = 1e-78

@@ -12,8 +12,8 @@ from cohortsift.readers.formats.excel import read_workbook
 from cohortsift.readers.formats.frames import read_parquet
 from cohortsift.readers.formats.geo import is_series_matrix, read_series_matrix
 from cohortsift.readers.formats.r_files import read_r_file
-from cohortsift.readers.options import ReadOptions
 from cohortsift.readers.sheet import Column, Field, Sheet
+from cohortsift.settings import ReadOptions
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,3 @@
 ``formats.read_genotypes`` reads whole files and ``extract.extract_genotypes`` takes columns out
 of a table. Both end in ``markers.genotype_block``, which names, orients and filters.
 """
-
-from cohortsift.readers.genotypes.options import GenotypeOptions
-
-__all__ = ["GenotypeOptions"]

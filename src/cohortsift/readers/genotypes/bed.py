@@ -9,9 +9,10 @@ from cohortsift.cohort import Cohort, PackedCalls
 from cohortsift.errors import InputError, counted
 from cohortsift.readers.genotypes.lines import beside, split_lines
 from cohortsift.readers.genotypes.markers import Marker, check_variant_count
-from cohortsift.readers.genotypes.options import GenotypeOptions
 from cohortsift.readers.genotypes.people import read_people, with_genotypes
+from cohortsift.readers.genotypes.regions import is_within
 from cohortsift.readers.genotypes.snp2hla import with_stated_quality
+from cohortsift.settings import GenotypeOptions
 
 _MAGIC = b"\x6c\x1b"
 _BY_VARIANT = b"\x01"
@@ -67,7 +68,7 @@ def _read_bim(path: Path, options: GenotypeOptions) -> tuple[dict[int, Marker], 
                 "and two alleles, with no header. Export it again."
             )
         chromosome, name, _, position, first, second = fields
-        if options.wants(place := f"{chromosome}:{position}"):
+        if is_within(place := f"{chromosome}:{position}", options.region):
             markers[n_variants] = Marker.of(name, first, second, place)
             check_variant_count(len(markers), path.name)
         n_variants += 1

@@ -12,9 +12,10 @@ from cohortsift.cohort import Cohort
 from cohortsift.errors import InputError, counted, missing_extra
 from cohortsift.readers.genotypes.lines import beside, checked_copies, split_lines
 from cohortsift.readers.genotypes.markers import Marker, check_variant_count, markers_of_site
-from cohortsift.readers.genotypes.options import GenotypeOptions
 from cohortsift.readers.genotypes.people import people_of, with_genotypes
+from cohortsift.readers.genotypes.regions import is_within
 from cohortsift.readers.genotypes.storage import store_of
+from cohortsift.settings import GenotypeOptions
 
 #: A .sample file's own names for PLINK's columns.
 _NAMES = {"ID_1": "FID", "ID_2": "IID", "ID": "IID", "SEX": "SEX"}
@@ -70,7 +71,7 @@ def _variants(
     n_read = 0
     for variant in file:
         n_read += 1
-        if options.wants(place := f"{variant.chrom.removeprefix('chr')}:{variant.pos}"):
+        if is_within(place := f"{variant.chrom.removeprefix('chr')}:{variant.pos}", options.region):
             first, *others = variant.alleles
             name = next((each for each in (variant.rsid, variant.varid) if each.strip(".")), ".")
             markers += markers_of_site(name, first, others, place, None, lambda _: None)

@@ -9,8 +9,8 @@ import pandas as pd
 from cohortsift.cohort import Cohort, FrameBlock, Kind, Variable
 from cohortsift.errors import InputError
 from cohortsift.readers.formats.delimited import read_delimited
-from cohortsift.readers.genotypes.options import GenotypeOptions
 from cohortsift.readers.genotypes.people import people_of
+from cohortsift.settings import GenotypeOptions
 
 
 def read_eigenvec(path: Path, options: GenotypeOptions) -> Cohort:

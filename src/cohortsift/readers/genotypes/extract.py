@@ -20,7 +20,6 @@ from cohortsift.readers.genotypes.loci import (
     split_letter_locus,
 )
 from cohortsift.readers.genotypes.markers import Marker, genotype_block
-from cohortsift.readers.genotypes.options import GenotypeOptions
 from cohortsift.readers.genotypes.recognise import (
     Evidence,
     Pair,
@@ -34,6 +33,7 @@ from cohortsift.readers.genotypes.recognise import (
     split_snp_evidence,
 )
 from cohortsift.readers.genotypes.storage import as_bytes, store_of
+from cohortsift.settings import GenotypeOptions
 
 #: A column whose first cells are plainly something else is not looked at further.
 _GLANCE = 20

@@ -13,8 +13,8 @@ from cohortsift.readers.formats.delimited import read_delimited
 from cohortsift.readers.genotypes.extract import counted_loci
 from cohortsift.readers.genotypes.lines import split_lines, without_gz
 from cohortsift.readers.genotypes.loci import Cells, hla_locus
-from cohortsift.readers.genotypes.options import GenotypeOptions
 from cohortsift.readers.genotypes.people import PEDIGREE, people_of
+from cohortsift.settings import GenotypeOptions
 
 #: The order of an .hped file, whose cells need not name their gene.
 _HPED_GENES = ("A", "B", "C", "DPA1", "DPB1", "DQA1", "DQB1", "DRB1")

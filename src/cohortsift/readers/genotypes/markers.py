@@ -17,8 +17,8 @@ from cohortsift.errors import InputError, counted, listing, warn
 from cohortsift.readers.genotypes.alleles import ANY_OTHER, PRESENCE, HlaAllele, counts_presence
 from cohortsift.readers.genotypes.block import GenotypeBlock
 from cohortsift.readers.genotypes.loci import Locus
-from cohortsift.readers.genotypes.options import GenotypeOptions
 from cohortsift.readers.genotypes.storage import Summary, extended, summarise
+from cohortsift.settings import GenotypeOptions
 
 MOST_VARIANTS = 5_000_000
 FAILED = "failed the file's FILTER"

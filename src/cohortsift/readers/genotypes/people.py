@@ -11,7 +11,7 @@ from cohortsift.cohort.calls import Genotypes
 from cohortsift.errors import InputError, listing, warn
 from cohortsift.readers.genotypes.lines import split_lines
 from cohortsift.readers.genotypes.markers import Marker, genotype_block
-from cohortsift.readers.genotypes.options import GenotypeOptions
+from cohortsift.settings import GenotypeOptions
 
 PEDIGREE = ("FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE")
 #: Such columns serve as an outcome or a confounder. As predictors they would make the picks

@@ -14,9 +14,10 @@ from cohortsift.cohort import Cohort
 from cohortsift.errors import InputError, counted
 from cohortsift.readers.genotypes.lines import beside, lacks_genetics_extra
 from cohortsift.readers.genotypes.markers import Marker, check_variant_count, markers_of_site
-from cohortsift.readers.genotypes.options import GenotypeOptions
 from cohortsift.readers.genotypes.people import read_people, with_genotypes
+from cohortsift.readers.genotypes.regions import is_within
 from cohortsift.readers.genotypes.storage import as_bytes, check_size, store_of
+from cohortsift.settings import GenotypeOptions
 
 
 def read_pgen(path: Path, options: GenotypeOptions) -> Cohort:
@@ -72,7 +73,7 @@ def _variants(
             sites.get_allele_code(site, at).decode() for at in range(sites.get_allele_ct(site))
         )
         place = f"{sites.get_variant_chrom(site).decode()}:{sites.get_variant_pos(site)}"
-        if not options.wants(place):
+        if not is_within(place, options.region):
             continue
         name = sites.get_variant_id(site).decode()
         info = dict(each.partition("=")[::2] for each in record.get("INFO", "").split(";"))

@@ -9,9 +9,9 @@ from cohortsift.cohort import Cohort
 from cohortsift.errors import InputError
 from cohortsift.readers.genotypes.lines import parse_copies, split_lines
 from cohortsift.readers.genotypes.markers import Marker, check_variant_count
-from cohortsift.readers.genotypes.options import GenotypeOptions
 from cohortsift.readers.genotypes.people import PEDIGREE, people_of, with_genotypes
 from cohortsift.readers.genotypes.storage import check_size, store_of
+from cohortsift.settings import GenotypeOptions
 
 #: rs1_A, or rs1_A(/G) with PLINK's `include-alt`.
 _COLUMN = re.compile(r"(.+)_([^_(]+)(?:\(/(.+)\))?")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Self
 
 from cohortsift.errors import InputError
@@ -38,6 +39,7 @@ class Region:
     end: float = float("inf")
 
     @classmethod
+    @cache
     def of(cls, text: str) -> Self:
         """
         >>> Region.of("chr6:29,000,000-34Mb"), Region.of("6:29-34Mb").start
@@ -57,9 +59,12 @@ class Region:
         )
 
 
-def is_within(place: str, regions: Sequence[Region]) -> bool:
+def is_within(place: str, regions: Sequence[str]) -> bool:
     """Everything is, where no region was asked for."""
     if not regions:
         return True
     name, position = located(place) or ("", 0)
-    return any(name == each.chromosome and each.start <= position <= each.end for each in regions)
+    return any(
+        name == each.chromosome and each.start <= position <= each.end
+        for each in map(Region.of, regions)
+    )

@@ -11,9 +11,9 @@ from cohortsift.cohort import Cohort
 from cohortsift.errors import InputError, counted
 from cohortsift.readers.genotypes.lines import beside, parse_copies, split_lines, without_gz
 from cohortsift.readers.genotypes.markers import Marker, check_variant_count
-from cohortsift.readers.genotypes.options import GenotypeOptions
 from cohortsift.readers.genotypes.people import read_people, with_genotypes
 from cohortsift.readers.genotypes.storage import store_of
+from cohortsift.settings import GenotypeOptions
 
 
 def read_dosage(path: Path, options: GenotypeOptions) -> Cohort:

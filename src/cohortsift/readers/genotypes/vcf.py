@@ -11,9 +11,10 @@ from cohortsift.cohort import Cohort
 from cohortsift.errors import InputError, warn
 from cohortsift.readers.genotypes.lines import checked_copies, lacks_genetics_extra
 from cohortsift.readers.genotypes.markers import Marker, check_variant_count, markers_of_site
-from cohortsift.readers.genotypes.options import GenotypeOptions
 from cohortsift.readers.genotypes.people import people_of, with_genotypes
+from cohortsift.readers.genotypes.regions import is_within
 from cohortsift.readers.genotypes.storage import store_of
+from cohortsift.settings import GenotypeOptions
 
 #: In htslib's array of alleles: the filling after a call with fewer alleles than others have.
 _NO_SUCH_COPY = -2
@@ -74,7 +75,7 @@ def _variants(
         if record is None:
             return
         place = f"{record.CHROM.removeprefix('chr')}:{record.POS}"
-        if not options.wants(place):
+        if not is_within(place, options.region):
             continue
         others = record.ALT or ["."]
         markers += markers_of_site(

@@ -12,9 +12,9 @@ from cohortsift.cohort import Block, Cohort, FrameBlock, Variable
 from cohortsift.errors import InputError, counted, listing
 from cohortsift.readers.formats.redcap.schedule import EVENT, INSTANCE, INSTRUMENT
 from cohortsift.readers.formats.redcap.timeline import Timeline, earlier_name
-from cohortsift.readers.options import ReadOptions
 from cohortsift.readers.rows.merging import answered_twice, merged, people_of
 from cohortsift.readers.writing import CONSTANT, NO_ANSWERS
+from cohortsift.settings import ReadOptions
 
 _RULES = (
     "Pass --responses first or --responses last to merge a person's rows, taking each question's "

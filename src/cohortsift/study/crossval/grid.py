@@ -8,9 +8,9 @@ from typing import Any
 from cohortsift.errors import InputError, listing, missing_extra, warn
 from cohortsift.information.criteria import CRITERIA
 from cohortsift.models.classifiers import OWN_MODEL
-from cohortsift.runs.settings import Settings
 from cohortsift.selection.baselines import BASELINES
 from cohortsift.selection.rules import RULES
+from cohortsift.settings import Settings
 from cohortsift.study.crossval.recipes import Ranker, Recipe, Size
 from cohortsift.study.methods import GUIDED, NO_SELECTION, Method, Vote, method_named
 from cohortsift.study.prepare import Study

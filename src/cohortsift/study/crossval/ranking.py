@@ -9,9 +9,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cohortsift.models.fitted import LinearModel
-from cohortsift.runs.settings import Settings
 from cohortsift.selection.base import Selector, Training
 from cohortsift.selection.tuning import best_alpha
+from cohortsift.settings import Settings
 from cohortsift.study.crossval.recipes import Ranker, Size
 from cohortsift.study.methods import NO_SELECTION, POOLED_VOTE, Criterion, Vote
 from cohortsift.study.prepare import Dataset, Fold

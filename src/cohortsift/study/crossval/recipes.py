@@ -5,7 +5,7 @@ from typing import Literal
 
 from cohortsift.models.classifiers import OWN_MODEL
 from cohortsift.runs.record import COMPARATOR, PICKS_AND, POINTS
-from cohortsift.runs.settings import Settings
+from cohortsift.settings import Settings
 from cohortsift.study.methods import GUIDED, NO_SELECTION, Method
 from cohortsift.study.prepare import Study
 

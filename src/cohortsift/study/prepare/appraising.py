@@ -8,7 +8,7 @@ import numpy as np
 
 from cohortsift.cohort import Kind, Variable
 from cohortsift.errors import InputError, counted, warn
-from cohortsift.runs.settings import Settings
+from cohortsift.settings import Settings
 from cohortsift.study.prepare.people.folds import Dealer, Fold
 from cohortsift.study.prepare.people.rows import People
 from cohortsift.study.prepare.people.subgroups import NO_ANSWER, Division

@@ -13,8 +13,7 @@ from cohortsift.errors import InputError
 from cohortsift.readers import read_cohort
 from cohortsift.readers.codebooks.expectations import EXPECTED, VARIABLE
 from cohortsift.readers.new_data import Source
-from cohortsift.readers.options import ReadOptions
-from cohortsift.runs.settings import Settings
+from cohortsift.settings import ReadOptions, Settings
 from cohortsift.study.prepare.people.rows import ARRANGING
 from cohortsift.wording import EncoderSpec
 
@@ -41,11 +40,13 @@ def separate(cohort: Source | None, given: dict[str, Any]) -> tuple[InMemory, Se
         cohort, given = None, given | {"data": cohort}
     elif cohort is not None:
         cohort = cohort if isinstance(cohort, Cohort) else read_cohort(cohort, **reading)
-        for name in reading.keys() - ARRANGING - cohort.read_with.keys():
+        for name in reading.keys() - {*ARRANGING, "as_is"} - cohort.read_with.keys():
             if reading[name] and reading[name] != ReadOptions.model_fields[name].default:
                 raise InputError(f'The cohort is already read. Pass "{name}" to read_cohort.')
         arranging = {name: reading[name] for name in reading.keys() & ARRANGING}
-        given = given | {"data": None} | dict(cohort.read_with) | arranging
+        # A study meets stops that reading alone did not, so it may answer more of them.
+        as_is = [*cohort.read_with.get("as_is", ()), *_listed(reading.get("as_is", ()))]
+        given |= {"data": None, **cohort.read_with, **arranging, "as_is": [*dict.fromkeys(as_is)]}
 
     external = given.get("external")
     if isinstance(external, pd.DataFrame):

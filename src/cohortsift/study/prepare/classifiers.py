@@ -15,7 +15,7 @@ from cohortsift.models.classifiers import (
     is_survival_estimator,
 )
 from cohortsift.outcomes import Outcome, Survival
-from cohortsift.runs.settings import Settings
+from cohortsift.settings import Settings
 
 
 def classifiers_for(

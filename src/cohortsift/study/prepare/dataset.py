@@ -7,8 +7,8 @@ import pandas as pd
 
 from cohortsift.cohort import Table
 from cohortsift.models.classifiers import Classifier
-from cohortsift.runs.settings import Settings
 from cohortsift.selection.base import Training
+from cohortsift.settings import Settings
 from cohortsift.stats.newton import Floats
 from cohortsift.stats.splits import Rows
 from cohortsift.study.prepare.variables.expected import Expected

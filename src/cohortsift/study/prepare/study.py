@@ -12,8 +12,8 @@ from cohortsift.cohort.outliers import warn_of_outliers
 from cohortsift.errors import InputError, listing, warn
 from cohortsift.readers import read_cohort
 from cohortsift.readers.new_data import arranged
-from cohortsift.runs.settings import Settings
 from cohortsift.selection.base import Training
+from cohortsift.settings import Settings
 from cohortsift.study.methods import GUIDED, Method, Scoring
 from cohortsift.study.prepare.appraising import Appraising
 from cohortsift.study.prepare.arguments import InMemory

@@ -16,7 +16,7 @@ from cohortsift.readers.formats.redcap.schedule import (
     read_events,
     without_arm,
 )
-from cohortsift.readers.options import ReadOptions
+from cohortsift.settings import ReadOptions
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from cohortsift.cohort import Code, Cohort, Kind, Variable
 from cohortsift.errors import InputError, listing
 from cohortsift.outcomes import Outcome, Survival
 from cohortsift.outcomes.survival.horizons import default_horizon
-from cohortsift.runs.settings import DerivedOutcome, Settings
+from cohortsift.settings import DerivedOutcome, Settings
 from cohortsift.study.prepare.outcome.cases import (
     MOST_ANSWERS,
     CaseDefinition,

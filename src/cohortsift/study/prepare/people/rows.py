@@ -12,7 +12,7 @@ from cohortsift.cohort import Cohort, Kind, Variable, as_code
 from cohortsift.errors import InputError, counted, listing
 from cohortsift.outcomes import Outcome
 from cohortsift.readers.align import align
-from cohortsift.runs.settings import Settings
+from cohortsift.settings import Settings
 from cohortsift.stats.sampling import Survey
 from cohortsift.study.prepare.outcome.definition import Definition
 from cohortsift.study.prepare.people.survey_design import has_weight, survey_of

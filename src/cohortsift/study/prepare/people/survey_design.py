@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from cohortsift.cohort import Cohort, Variable
 from cohortsift.errors import InputError, counted, listing, warn
-from cohortsift.runs.settings import Settings
+from cohortsift.settings import Settings
 from cohortsift.stats.sampling import Survey
 
 #: As NHANES, BRFSS, NHIS, GSS, HRS, MEPS and Stata's users name them. Body weight is not one.

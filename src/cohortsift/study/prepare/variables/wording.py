@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from cohortsift.cohort import Cohort, Table
 from cohortsift.errors import counted
 from cohortsift.readers.codebooks.glossary import read_glossary
-from cohortsift.runs.settings import Settings
 from cohortsift.selection.scorers import indicator_texts
+from cohortsift.settings import Settings
 from cohortsift.study.prepare.outcome.definition import Definition
 from cohortsift.wording import (
     Encoder,

@@ -1,0 +1,463 @@
+"""Every option, declared once.
+
+The command line, ``help()``, study.toml and the manual's reference are built from these fields.
+Nothing heavy is imported here, so that --help is quick.
+"""
+
+import inspect
+import tomllib
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args, get_origin
+
+import tomli_w
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError
+
+from cohortsift.errors import InputError, near_names
+
+DEFAULT_K, DEFAULT_BOOTSTRAPS = 20, 100
+#: The panel of the options that most studies need, which are all that plain --help shows.
+COMMON = "Options"
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class Option:
+    #: The heading in --help-all; None for an option that the command line lacks.
+    panel: str | None
+    help: str
+    metavar: str = ""
+    #: If it is not the name with hyphens.
+    flag: str = ""
+    #: What ``help()`` says, where Python takes more or a flag turns the setting off.
+    in_python: str = ""
+    #: ``options_of`` takes these two from the field.
+    annotation: Any = None
+    default: Any = None
+
+    @property
+    def is_repeatable(self) -> bool:
+        return get_origin(self.annotation) is tuple
+
+    @property
+    def value_type(self) -> type:
+        """What one value is parsed as on the command line."""
+        found = _types_in(self.annotation)
+        return found.pop() if len(found) == 1 and found <= {bool, int, float, Path} else str
+
+
+def _types_in(annotation: Any) -> set[Any]:
+    parts = get_args(annotation)[: 1 if get_origin(annotation) is Annotated else None]
+    return set().union(*map(_types_in, parts)) - {type(None), ...} if parts else {annotation}
+
+
+def _several(given: Any) -> Any:
+    return given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def _check(holds: Callable[[Any], bool], advice: str) -> AfterValidator:
+    def checked(value: Any) -> Any:
+        if not holds(value):
+            raise ValueError(advice)
+        return value
+
+    return AfterValidator(checked)
+
+
+def _up_to(most: float) -> AfterValidator:
+    return _check(lambda x: 0 <= x <= most, f"give a share from 0 to {most}, such as 0.05 for 5%")
+
+
+Strings = Annotated[tuple[str, ...], BeforeValidator(_several)]
+Paths = Annotated[tuple[Path, ...], BeforeValidator(_several)]
+Answers = Annotated[tuple[str, ...], BeforeValidator(lambda given: [*map(str, _several(given))])]
+Time = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Times = Annotated[tuple[Time, ...], BeforeValidator(_several)]
+Share = Annotated[float, Field(gt=0, lt=1)]
+Count = Annotated[int, Field(ge=1)]
+Parts = Annotated[int, Field(ge=2)]
+Weight = Annotated[float, Field(ge=0)]
+Size = Count | Literal["auto"]
+Sizes = Annotated[tuple[Size, ...], BeforeValidator(_several)]
+
+_common, _no_flag = partial(Option, COMMON), partial(Option, None)
+_reading, _visits = partial(Option, "Reading the data"), partial(Option, "Several rows a person")
+_genes, _outcome = partial(Option, "Genotypes"), partial(Option, "Other kinds of outcome")
+_study, _survey = partial(Option, "The study"), partial(Option, "A sample survey")
+_method, _wording = partial(Option, "Selection"), partial(Option, "Wording")
+_trust, _testing = partial(Option, "Confounders and stability"), partial(Option, "Validation")
+_grid = partial(Option, "The grid")
+
+
+class _Options(BaseModel, extra="forbid", frozen=True, coerce_numbers_to_str=True):
+    @classmethod
+    def of(cls, **given: Any) -> Self:
+        """Check a user's keywords, where None stands for "not given"."""
+        try:
+            return cls(**{name: value for name, value in given.items() if value is not None})
+        except ValidationError as error:
+            raise InputError(_explained(error, options_of(cls))) from None
+
+
+class GenotypeOptions(_Options, frozen=True):
+    """No filter is on by default. A variant that fails one is set aside, and keeps its calls."""
+
+    #: None reads typing tables at two fields, and marker files as they come.
+    hla_fields: Annotated[
+        int | None,
+        _check({None, 1, 2}.__contains__, "give 1 for alleles such as B*27, or 2 for B*27:05"),
+        _genes("HLA fields: 1 (2-digit) or 2 (4-digit).", "1|2"),
+    ] = None
+    carriers: Annotated[bool, _genes("HLA alleles as carrier status, not counts.")] = False
+    min_frequency: Annotated[float, _up_to(0.5), _genes("Leave out rarer alleles.", "SHARE")] = 0
+    min_call_rate: Annotated[
+        float, _up_to(1), _genes("Leave out variants called less often.", "SHARE")
+    ] = 0
+    min_quality: Annotated[
+        float, _up_to(1), _genes("Leave out variants imputed less well.", "R2")
+    ] = 0
+    region: Annotated[Strings, _genes("Read only the variants here.", "CHR:FROM-TO")] = ()
+    same_strand: Annotated[bool, _genes("Trust the letters of A/T and C/G in new data.")] = False
+    genotype_columns: Annotated[
+        Strings, _genes("Exactly these columns of a table hold genotypes, or 'none'.", "PATTERN")
+    ] = ()
+
+
+class ReadOptions(GenotypeOptions, frozen=True):
+    """The keywords of ``read_cohort``."""
+
+    codebook: Annotated[
+        Path | None,
+        _common(
+            "The questions' wording and choices.",
+            "FILE",
+            in_python="The wording and choices: a table, a REDCap dictionary or an XLSForm.",
+        ),
+    ] = None
+    as_is: Annotated[
+        Strings, _common("Answer a stop: the data are right as they are.", "CODE[:COLUMN]")
+    ] = ()
+    join: Annotated[Paths, _reading("Add the columns of another file, by id.", "FILE")] = ()
+    ids: Annotated[Strings, _reading("A column that identifies people.", "COLUMN", "--id")] = ()
+    missing: Annotated[
+        Strings, _reading('A code that means no answer. For some columns only: "DPQ*=7,9".', "CODE")
+    ] = ()
+    accept_missing_codes: Annotated[
+        bool, _reading("Count as no answer every code that is suspected, such as 99.")
+    ] = False
+    encoding: Annotated[str | None, _reading("Of text that is not UTF-8: cp1252.", "NAME")] = None
+    decimal: Annotated[
+        Literal[".", ","] | None, _reading("The decimal mark, '.' or ',', if in doubt.", "MARK")
+    ] = None
+    sheet: Annotated[str | None, _reading("The workbook's sheet or the R object.", "NAME")] = None
+    catalog: Annotated[Path | None, _reading("SAS's value labels (.sas7bcat).", "FILE")] = None
+    transpose: Annotated[bool, _reading("The table has a row a gene, a column a sample.")] = False
+
+    events: Annotated[Path | None, _visits("REDCap's list of events, in order.", "FILE")] = None
+    predictor_event: Annotated[Strings, _visits("A REDCap event with predictors.", "EVENT")] = ()
+    outcome_event: Annotated[Strings, _visits("The REDCap event with the outcome.", "EVENT")] = ()
+    responses: Annotated[
+        Literal["first", "last", "keep"] | None,
+        _visits(
+            "Merge a person's rows, taking each question's first or last answer; "
+            "or keep the rows, grouped by person.",
+            "first|last|keep",
+        ),
+    ] = None
+
+
+class DerivedOutcome(BaseModel, extra="forbid", frozen=True):
+    """An outcome made of several questions, each given by name or by pattern."""
+
+    name: str = "outcome"
+    sum: Strings = ()
+    any: Strings = ()
+    all: Strings = ()
+    #: Applies to the sum, or to each question. The study's own ``case`` serves if this is empty.
+    case: Answers = ()
+
+    def model_post_init(self, _: Any, /) -> None:
+        if [bool(self.sum), bool(self.any), bool(self.all)].count(True) != 1:
+            raise ValueError("give the questions under exactly one of sum, any and all")
+
+    @property
+    def how(self) -> str:
+        return "sum" if self.sum else "any" if self.any else "all"
+
+    @property
+    def questions(self) -> tuple[str, ...]:
+        return self.sum or self.any or self.all
+
+
+class Question(_Options, frozen=True):
+    """What is to be predicted, from what, and in whom."""
+
+    data: Annotated[Path | None, _no_flag("The cohort's file, in place of ``cohort``.")] = None
+    outcome: Annotated[str | DerivedOutcome, _common("The column to predict.", "COLUMN")]
+    case: Annotated[Answers, _common('A case\'s answer, or a threshold: ">=4".', "VALUE")] = ()
+    time: Annotated[Strings, _common("Follow-up time; twice for two dates.", "COLUMN")] = ()
+    kind: Annotated[
+        Literal["binary", "classes", "continuous", "ordinal", "survival"] | None,
+        _outcome("binary, classes, continuous, ordinal or survival, if it is not plain.", "KIND"),
+    ] = None
+    horizon: Annotated[Times, _outcome("The time that risks are for. Repeatable.", "T")] = ()
+    competing: Annotated[
+        Answers, _outcome("An answer, or a yes/no column, for an event that prevents it.", "VALUE")
+    ] = ()
+    exclude: Annotated[Strings, _common('Never pick these columns: "PHQ*".', "PATTERN")] = ()
+    include: Annotated[Strings, _study("Bring back columns that were set aside.", "PATTERN")] = ()
+    group: Annotated[
+        str | None, _study("Rows that share this, such as a family, are never split.", "COLUMN")
+    ] = None
+    min_count: Annotated[Count, _study("In the report, hide counts below this.", "N")] = 5
+    outcome_text: Annotated[Strings, _wording("The outcome in words.", "TEXT")] = ()
+    weight: Annotated[str | None, _survey("How many people each row stands for.", "COLUMN")] = None
+    stratum: Annotated[str | None, _survey("The design's strata.", "COLUMN")] = None
+    psu: Annotated[str | None, _survey("Its primary sampling units.", "COLUMN")] = None
+
+    @property
+    def design_columns(self) -> dict[str, str]:
+        """Each with its role."""
+        roles = {self.weight: "the weight", self.stratum: "the stratum", self.psu: "the PSU"}
+        return {name: role for name, role in roles.items() if name}
+
+
+class Analysis(_Options, frozen=True):
+    """How the variables are picked, and how the model is tested."""
+
+    k: Annotated[Size | None, _common(f"How many to keep ({DEFAULT_K}), or auto.", "N", "-k")] = (
+        None
+    )
+    method: Annotated[
+        str | None,
+        _method(
+            "guided (default), jmi or another criterion, vote, vote:jmi, top:r, mrmr:wording, "
+            "threshold:f, jmi+wording, lasso, ...",
+            "NAME",
+        ),
+    ] = None
+    force: Annotated[Strings, _method("Always keep this variable.", "COLUMN")] = ()
+    linear: Annotated[bool, _method("Straight lines only: no curves, and no ranks.")] = False
+    points: Annotated[bool, _method("Also make a score that can be added up on paper.")] = False
+    beta: Annotated[Weight, _method("MIFS's weight on redundancy.", "X")] = 1.0
+    deviations: Annotated[float, _method("The threshold rule's mean + C × SD.", "C")] = 1.0
+    bins: Annotated[Parts | None, _method("The criteria's bins for a number (5).", "N")] = None
+    impute: Annotated[bool, _method("The information criteria fill in missing answers.")] = False
+    correct_bias: Annotated[
+        bool,
+        _method(
+            "The criteria use the plain estimate.",
+            flag="--no-bias-correction",
+            in_python="The criteria subtract their small-sample bias.",
+        ),
+    ] = True
+    priors: Annotated[Path | None, _method("Your own scores, for guided.", "FILE")] = None
+    expected: Annotated[
+        Path | None,
+        _method(
+            "Expected correlations, from ask or an earlier run.",
+            "FILE",
+            in_python="Expected correlations: a file, a mapping, a Series or a DataFrame.",
+        ),
+    ] = None
+
+    wording: Annotated[
+        bool, _wording("Use no text model.", flag="--no-wording", in_python="Use a text model.")
+    ] = True
+    encoder: Annotated[
+        Strings,
+        _wording("The text model.", "NAME_OR_FOLDER", in_python="A text model, or a function."),
+    ] = ()
+    glossary: Annotated[Path | None, _wording("What abbreviations stand for.", "FILE")] = None
+    alpha: Annotated[Weight | None, _wording("The weight in +wording (tuned).", "X")] = None
+
+    confounders: Annotated[Strings, _trust("Adjust for this.", "COLUMN", "--confounder")] = ()
+    adjust: Annotated[
+        Literal["balance", "subsample", "condition"],
+        _trust("balance, subsample or condition.", "HOW"),
+    ] = "balance"
+    bootstraps: Annotated[
+        Annotated[int, Field(ge=0)] | None,
+        _trust(f"Resamples, to show how often each pick recurs ({DEFAULT_BOOTSTRAPS}).", "N"),
+    ] = None
+    half_samples: Annotated[bool, _trust("Resample halves, not bootstraps.")] = False
+    fdr: Annotated[
+        Share | None, _trust("Mark the picks that pass this false discovery rate: 0.1.", "RATE")
+    ] = None
+
+    folds: Annotated[Parts, _testing("Folds of the cross-validation.", "N")] = 5
+    repeats: Annotated[Count | None, _testing("Repeats (3 on a small table, else 1).", "N")] = None
+    inner_folds: Annotated[Parts, _no_flag("Folds within each of those, for tuning.")] = 5
+    preparation: Annotated[
+        Literal["standard", "warner"], _no_flag("warner is the survey preset's scaling.")
+    ] = "standard"
+    hold_out: Annotated[
+        float, Field(ge=0, lt=1), _testing("Keep this share for a final test.", "SHARE")
+    ] = 0
+    external: Annotated[
+        Path | None,
+        _testing("Another cohort to test on.", "DATA", in_python="A file or cohort to test on."),
+    ] = None
+    external_codebook: Annotated[Path | None, _testing("Its codebook.", "FILE")] = None
+    external_join: Annotated[Paths, _testing("A file to join to it.", "FILE")] = ()
+    prevalence: Annotated[Share | None, _testing("The population's case share.", "SHARE")] = None
+    site: Annotated[str | None, _testing("Also test on each site, left out.", "COLUMN")] = None
+    subgroup: Annotated[Strings, _testing("Give the figures for each answer.", "COLUMN")] = ()
+    comparator: Annotated[Strings, _testing("An existing score to compare with.", "COLUMN")] = ()
+    sensitivity: Annotated[
+        Share | None, _testing("Set the cut-off to find this share of cases: 0.9.", "SHARE")
+    ] = None
+    describe: Annotated[
+        Strings, _study("For the cohort table, in place of age and sex.", "COLUMN")
+    ] = ()
+    simulated: Annotated[bool, _no_flag("The report says that the people do not exist.")] = False
+    seed: Annotated[int, Field(ge=0, lt=2**32), _study("Fixes every random choice (0).", "N")] = 0
+
+    @property
+    def n_bootstraps(self) -> int:
+        return DEFAULT_BOOTSTRAPS if self.bootstraps is None else self.bootstraps
+
+
+class Grid(_Options, frozen=True):
+    """What ``compare`` tries. ``method`` and ``k`` join its methods and sizes."""
+
+    methods: Annotated[Strings, _common("A method to try.", "NAME", "--method")] = ()
+    sizes: Annotated[Sizes, _common("A number of variables to try.", "N", "--size")] = ()
+    classifiers: Annotated[Strings, _common("A classifier to try.", "NAME", "--classifier")] = ()
+    preset: Annotated[
+        Literal["hla", "survey"] | None, _grid("A published design: hla or survey.", "NAME")
+    ] = None
+    tuning: Annotated[
+        Literal["nested", "flat"], _no_flag("With flat, the same folds tune and score.")
+    ] = "nested"
+    save_neighbours: Annotated[bool, _grid("Save a winner that holds patients' rows.")] = False
+
+
+class RunOptions(_Options, frozen=True):
+    """Where and how a study runs. They change no result, so a run's study.toml leaves them out."""
+
+    out: Annotated[Path | None, _common("The folder to write the run to.", "DIR")] = None
+    study: Annotated[Path | None, _study("Take settings from a study.toml.", "FILE")] = None
+    jobs: Annotated[int | None, _study("How many cores to use (all).", "N")] = None
+    write_balanced: Annotated[Path | None, _trust("Save the balanced rows.", "FILE")] = None
+    scheduler: Annotated[str | None, _grid("Run on this Dask cluster.", "ADDRESS")] = None
+
+
+class Settings(Grid, Analysis, ReadOptions, Question, frozen=True):
+    """Everything that decides a study's result: the content of study.toml."""
+
+    @property
+    def reading(self) -> ReadOptions:
+        return ReadOptions(**{name: getattr(self, name) for name in READING})
+
+    @property
+    def input_files(self) -> list[Path]:
+        return [path for name, each in self if name in PATHS and each for path in _several(each)]
+
+    def as_toml(self) -> str:
+        """Every setting, defaults too, so that the file means the same when a default changes."""
+        values = _with_paths_from(Path.cwd(), self.model_dump(mode="json", exclude_none=True))
+        return tomli_w.dumps({name: value for name, value in values.items() if value != []})
+
+    def without_paths(self) -> dict[str, Any]:
+        """The settings that run.json records."""
+        values = tomllib.loads(self.as_toml())
+        return {name: value for name, value in values.items() if name not in PATHS}
+
+
+def options_of(*models: type[BaseModel]) -> dict[str, Option]:
+    """By name, each completed with what its field says."""
+    options = {}
+    for name, field in (each for model in models for each in model.model_fields.items()):
+        [option] = (each for each in field.metadata if isinstance(each, Option))
+        default = None if field.is_required() else field.default
+        shown = f" ({default})." if default and default is not True else "."
+        options[name] = replace(
+            option,
+            help=option.help.removesuffix(".") + shown,
+            flag=option.flag or (f"--{name.replace('_', '-')}" if option.panel else ""),
+            annotation=field.annotation,
+            default=default,
+        )
+    return options
+
+
+READING, COMPARE = options_of(ReadOptions), options_of(Settings, RunOptions)
+SELECT = {name: COMPARE[name] for name in COMPARE if name not in (*Grid.model_fields, "scheduler")}
+PATHS = {name for name, option in COMPARE.items() if option.value_type is Path}
+
+
+def flag_of(name: str) -> str:
+    """How a setting is typed on the command line; its key, if it has no flag.
+
+    >>> flag_of("hold_out"), flag_of("ids"), flag_of("inner_folds")
+    ('--hold-out', '--id', 'inner_folds')
+    """
+    return COMPARE[name].flag or name
+
+
+def shows_options(options: Mapping[str, Option]) -> Callable[[F], F]:
+    """Spell a function's ``**options`` out for ``help()``."""
+
+    def decorate(function: F) -> F:
+        signature = inspect.signature(function)
+        *parameters, _ = signature.parameters.values()
+        lines = [inspect.cleandoc(function.__doc__ or ""), "", "Other Parameters", "-" * 16]
+        for name, option in options.items():
+            lines.append(f"{name} : {option.in_python or option.help}")
+            if name not in signature.parameters:
+                keyword = inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY)
+                parameters += [
+                    keyword.replace(default=option.default, annotation=option.annotation)
+                ]
+        function.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+        function.__doc__ = "\n".join(lines)
+        return function
+
+    return decorate
+
+
+def read_study(path: Path) -> dict[str, Any]:
+    """The settings in a study file, whose paths count from the file's own folder."""
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot read the study file {path}: {error.strerror}.") from None
+    except ValueError as error:
+        raise InputError(f"{path} is not valid TOML in UTF-8: {error}.") from None
+    values = {name.replace("-", "_"): value for name, value in values.items()}
+    return _with_paths_from(path.resolve().parent, values)
+
+
+def _with_paths_from(folder: Path, values: dict[str, Any]) -> dict[str, Any]:
+    def anchored(value: Any, only_if_there: bool = False) -> Any:
+        if isinstance(value, list):
+            return [anchored(each, only_if_there) for each in value]
+        if not isinstance(value, str):
+            return value
+        path = (folder / Path(value).expanduser()).resolve()
+        return value if only_if_there and not path.is_dir() else str(path)
+
+    paths = {name: anchored(values[name]) for name in PATHS if name in values}
+    if "encoder" in values:  # A folder, or else a model's name.
+        paths["encoder"] = anchored(values["encoder"], only_if_there=True)
+    return values | paths
+
+
+def _explained(error: ValidationError, options: Mapping[str, Option]) -> str:
+    faults = error.errors()
+    name, given = str(faults[0]["loc"][0]), faults[0]["input"]
+    if name not in options:
+        return f'There is no setting "{name}".{near_names(name, options)}'
+    if name == "outcome" and faults[0]["type"] == "missing":
+        return "Name the column to predict with --outcome. `cohortsift inspect` lists the columns."
+    reason = faults[-1 if name == "outcome" else 0]["msg"].removeprefix("Value error, ")
+    reason = reason[0].lower() + reason[1:]
+    if name == "outcome":
+        return f"The outcome must be a column's name or a table of questions: {reason}."
+    if name in ("k", "sizes"):
+        return f'{name} takes whole numbers of at least 1, or "auto"; not {given!r}.'
+    # A flag that turns a setting off takes no value, so the fault is in a keyword or a file.
+    return f"{name if options[name].default is True else flag_of(name)} is {given!r}: {reason}."
