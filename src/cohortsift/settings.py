@@ -253,7 +253,9 @@ class Analysis(_Options, frozen=True):
             in_python="The criteria subtract their small-sample bias.",
         ),
     ] = True
-    priors: Annotated[Path | None, _method("Your own scores, for guided.", "FILE")] = None
+    priors: Annotated[
+        Path | None, _method("For guided: variable names, then columns of your own scores.", "FILE")
+    ] = None
     expected: Annotated[
         Path | None,
         _method(
