@@ -1,7 +1,7 @@
 """The points score as a card: the points for each answer, and what each total means."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -29,7 +29,7 @@ class Points(Entry):
     variables: int
     highest: int
     #: Its headline less the final model's, by set of test rows.
-    difference: dict[str, Triple]
+    difference: Mapping[str, Triple]
     sentence: str
 
 

@@ -1,6 +1,6 @@
 """The picks against what is known already: an existing score, or the confounders."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import pandas as pd
@@ -26,9 +26,9 @@ class Rival(Entry):
 
     name: str
     #: The picks' headline less its own.
-    difference: dict[str, Triple]
+    difference: Mapping[str, Triple]
     #: The headline of both together less its own.
-    added: dict[str, Triple]
+    added: Mapping[str, Triple]
     sentence: str
 
 

@@ -310,9 +310,8 @@ class Conclusion:
         if model.holds_rows:
             warn(_HOLDS_ROWS[saved])
         outcome, classifier = study.people.outcome, study.data.classifiers.get(model.classifier)
-        own = (
-            f"the guided method's own {outcome.words.regression.removesuffix(' regression')} model"
-        )
+        regression = outcome.words.regression.removesuffix(" regression")
+        own = f"the guided method's own {regression} model"
         return record.ModelEntry(
             number=list(self.results.by_recipe).index(self.recipe) + 1,
             method=ranker.method.name,

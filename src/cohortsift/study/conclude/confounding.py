@@ -105,11 +105,8 @@ def figures_within_strata(results: Results, tested: Sets) -> dict[str, Figures]:
     """The concordance among people who are alike in their confounders."""
     everyone, external, final = results.study.data.rows, results.external, results.study.final
     assert everyone.confounders is not None
-    found = {}
-    for data, splits in [
-        (CROSS_VALIDATION, results.splits),
-        (HOLD_OUT, [(final.train, final.test)]),
-    ]:
+    found, by_set = {}, {CROSS_VALIDATION: results.splits, HOLD_OUT: [(final.train, final.test)]}
+    for data, splits in by_set.items():
         if data in tested:
             strata = [
                 everyone.take(train).strata().assign(everyone.confounders.take(test))
