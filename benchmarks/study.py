@@ -4,7 +4,7 @@
 
 glmnet needs Rscript, on PATH or in the RSCRIPT variable. It runs on one core, as it does by
 default, and cohortsift with its defaults on all. Each is timed in turn, and the best run counts.
-A first call has to start its helper process, and later ones find it ready.
+A first call has to start its worker process, and later ones find it ready.
 """
 
 import argparse
@@ -22,8 +22,8 @@ import pandas as pd
 
 import cohortsift as cs
 from benchmarks.common import COMMAND, RSCRIPT, SHARED, best_time, machine, print_table
-from cohortsift import helpers
 from cohortsift.models.preparation import Preparation
+from cohortsift.parallel import keep_workers
 from cohortsift.settings import Settings
 from cohortsift.study.prepare.study import read_candidates
 from cohortsift.study.select import DEFAULT_K
@@ -97,10 +97,10 @@ def glmnet(scratch: Path) -> None:
         for job in jobs(scratch).values():
             job.command(scratch / "run")  # Fills the caches of embeddings and compiled code.
             short, stopped = (job.glmnet(scratch, way) for way in ("short", "stopped"))
-            helpers.stop()
+            keep_workers(0)
             first, ours = best_time(job.select, 1), best_time(job.select)
             data = job.select().summary["data"]
-            helpers.stop()
+            keep_workers(0)
             whole = best_time(partial(job.command, scratch / "run"), job.repeats)
             yield (
                 f"{job.name}, {data['rows']:,} × {data['candidates']:,}",

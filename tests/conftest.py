@@ -122,4 +122,4 @@ def compare():
 @pytest.fixture
 def no_report(monkeypatch):
     """Drawing takes longer than these small studies, and has tests of its own."""
-    monkeypatch.setattr("cohortsift.report.write_report", lambda folder: None)
+    monkeypatch.setattr("cohortsift.report.write_report", lambda folder, **_: None)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from cohortsift._version import __version__
 from cohortsift.errors import CohortsiftWarning, InputError
+from cohortsift.progress import Cancelled, Progress
 
 if TYPE_CHECKING:
     from cohortsift.api import compare, select
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "BaselineSelector",
+    "Cancelled",
     "Cohort",
     "CohortsiftWarning",
     "GuidedClassifier",
@@ -30,6 +32,7 @@ __all__ = [
     "GuidedSurvival",
     "InformationSelector",
     "InputError",
+    "Progress",
     "Run",
     "ScoreSelector",
     "VoteSelector",

@@ -11,6 +11,8 @@ from joblib import effective_n_jobs
 
 from cohortsift.compiled import on_compiling
 from cohortsift.errors import CohortsiftWarning, InputError, PrivateWarning, is_quiet
+from cohortsift.parallel import Cores, single_threaded
+from cohortsift.progress import Progress, cancelled_when
 from cohortsift.readers.new_data import Source
 from cohortsift.result import Run, load_run
 from cohortsift.runs.files import STUDY
@@ -22,10 +24,9 @@ from cohortsift.settings import COMPARE, SELECT, Settings, read_study, shows_opt
 from cohortsift.study.compare import prepare_compare, run_compare
 from cohortsift.study.conclude.confounding import write_balanced
 from cohortsift.study.conclude.provenance import warn_of_changed_inputs
-from cohortsift.study.crossval.runner import Checkpoints, single_threaded
+from cohortsift.study.crossval.runner import Checkpoints
 from cohortsift.study.prepare.arguments import InMemory, separate
 from cohortsift.study.prepare.study import Study
-from cohortsift.study.progress import Progress
 from cohortsift.study.select import prepare_select, run_select
 
 __all__ = ["Run", "compare", "load_run", "select"]
@@ -90,21 +91,26 @@ def _conduct(
     n_jobs = given.pop("jobs", -1)
     if not isinstance(n_jobs, int) or n_jobs == 0:
         raise InputError(f"--jobs is {n_jobs!r}; give a number of cores, or -1 for all.")
-    out, told = out and Path(out), progress or Progress()
-    with locked(out) if out else nullcontext(), _kept_warnings(progress) as kept:
+    out, told, n_jobs = out and Path(out), progress or Progress(), effective_n_jobs(n_jobs)
+    with (
+        cancelled_when(lambda: told.cancelled),
+        locked(out) if out else nullcontext(),
+        _kept_warnings(progress) as kept,
+    ):
         if out:
             check_replaceable(out, check_out(out))
+            drawing = Cores.for_small_tasks(n_jobs).started()
         checkpoints = Checkpoints(out) if out else None
         with single_threaded(), on_compiling(partial(told.say, _COMPILING)):
             in_memory, settings = separate(cohort, given)
-            study = prepare(settings, in_memory, effective_n_jobs(n_jobs), told)
+            study = prepare(settings, in_memory, n_jobs, told)
             warn_of_changed_inputs(study, repeated.get("inputs", ()))
             if balanced is not None:
                 write_balanced(study, Path(balanced))
             run = Run(**vars(work(study, checkpoints, told, kept)))
         if checkpoints:
             told.begin("Drawing the report")
-            run = run._saved(out)
+            run = run._saved(out, drawing)
             checkpoints.clear()
     return run
 
@@ -125,7 +131,6 @@ def _kept_warnings(progress: Progress | None) -> Iterator[list[str]]:
 
     try:
         with warnings.catch_warnings(action="always", category=CohortsiftWarning):
-            warnings.filterwarnings("ignore", "A worker stopped")  # An idle helper, which restarts.
             warnings.showwarning = note
             yield kept
     finally:

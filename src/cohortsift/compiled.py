@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, TypeVar, cast
 
 import numba
@@ -62,6 +63,9 @@ def dense(array: Any, dtype: type = float) -> NDArray[Any]:
     return array if array.flags.writeable else array.copy()  # type: ignore[no-any-return]
 
 
+_listener = ContextVar[event.Listener | None]("listener", default=None)
+
+
 @contextmanager
 def on_compiling(tell: Callable[[], object]) -> Iterator[None]:
     """Call ``tell`` once if a kernel is not in the cache, before the wait for it begins."""
@@ -70,12 +74,16 @@ def on_compiling(tell: Callable[[], object]) -> Iterator[None]:
         told = False
 
         def on_start(self, _: Any) -> None:
-            if not self.told:
+            if not self.told and _listener.get() is self:  # numba tells of every thread.
                 self.told = True
                 tell()
 
         def on_end(self, _: Any) -> None:
             pass
 
-    with event.install_listener("numba:compile", Listener()):
-        yield
+    token = _listener.set(listener := Listener())
+    try:
+        with event.install_listener("numba:compile", listener):
+            yield
+    finally:
+        _listener.reset(token)

@@ -1,7 +1,7 @@
 """A finished study: its findings, its predictions for new people, and its folder."""
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ import pandas as pd
 
 from cohortsift.appraisal.sets import CROSS_VALIDATION
 from cohortsift.errors import InputError
+from cohortsift.parallel import Cores
 from cohortsift.readers.new_data import Source, arranged, read_like
 from cohortsift.runs.files import MODEL, MODEL_IN_POINTS, MODEL_WITH_CONFOUNDERS
 from cohortsift.runs.findings import Findings
@@ -71,12 +72,12 @@ class Run(Findings):
     def save(self, out: str | Path) -> "Run":
         """Write the run folder with its report. An earlier run there stays whole until then."""
         with locked(Path(out)):
-            return self._saved(Path(out))
+            return self._saved(Path(out), Cores())
 
-    def _saved(self, out: Path) -> "Run":
+    def _saved(self, out: Path, cores: Cores) -> "Run":
         from cohortsift.report import write_report
 
-        return replace(self, record=self.write(out, write_report), folder=out)
+        return replace(self, record=self.write(out, partial(write_report, cores=cores)), folder=out)
 
     def __repr__(self) -> str:
         metric, model = self.record.headline, self.record.model

@@ -11,7 +11,7 @@ import pytest
 
 import cohortsift as cs
 from cohortsift import CohortsiftWarning, InputError
-from cohortsift.study.progress import Progress
+from cohortsift.progress import Progress
 
 pytestmark = pytest.mark.usefixtures("no_report")
 
@@ -36,7 +36,7 @@ def test_a_failure_leaves_the_earlier_run_whole(people, select, tmp_path, monkey
     with pytest.raises(InputError):
         select(people(), "nothing", out=tmp_path)
 
-    def fill_the_disk(folder):
+    def fill_the_disk(folder, **_):
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr("cohortsift.report.write_report", fill_the_disk)
@@ -84,7 +84,7 @@ def two_runs(people, select, tmp_path):
 KILLED = """
 import os, sys
 import cohortsift as cs, cohortsift.report
-cohortsift.report.write_report = lambda folder: None
+cohortsift.report.write_report = lambda folder, **_: None
 source, *targets = sys.argv[1:]
 run = cs.load_run(source)
 for moves_left, target in enumerate(targets):
@@ -246,7 +246,7 @@ def test_an_unusable_folder_is_found_before_any_work(people, select, tmp_path, m
 
 
 def test_a_new_run_keeps_the_edited_methods_of_the_last(people, select, tmp_path, monkeypatch):
-    def draw(folder):
+    def draw(folder, **_):
         (folder / "methods.txt").write_text("What was run.")
 
     monkeypatch.setattr("cohortsift.report.write_report", draw)

@@ -6,6 +6,7 @@ import pytest
 
 from cohortsift.cohort import Table
 from cohortsift.errors import CohortsiftWarning, InputError, warn
+from cohortsift.parallel import Cores
 from cohortsift.selection.base import Selector, Training
 from cohortsift.selection.guided import GuidedClassifier
 from cohortsift.selection.information import InformationSelector
@@ -80,7 +81,7 @@ def test_a_pick_that_no_resample_chose_and_a_constant_one():
 def test_any_number_of_jobs_gives_the_same_picks(selector, twins):
     X, y = twins
     training = Training.of(X.iloc[:, 1:], y, confounders=X.iloc[:, :1])
-    one, two = (resample(selector, training, 12, n_jobs=jobs).chosen for jobs in (1, 2))
+    one, two = (resample(selector, training, 12, cores=Cores(jobs)).chosen for jobs in (1, 2))
     pd.testing.assert_frame_equal(one, two)
     assert not one.equals(resample(selector, training, 12, seed=1).chosen)
     assert not hasattr(selector, "picks_")

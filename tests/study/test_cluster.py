@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from cohortsift import InputError
-from cohortsift.study.progress import Progress
+from cohortsift.progress import Progress
 
 distributed = pytest.importorskip("distributed")
 

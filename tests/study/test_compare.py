@@ -9,11 +9,11 @@ import cohortsift as cs
 from cohortsift import CohortsiftWarning, InputError
 from cohortsift.models.classifiers import classifiers_of
 from cohortsift.outcomes import Binary
+from cohortsift.progress import Progress
 from cohortsift.settings import Settings
 from cohortsift.study.crossval import engine, ranking
 from cohortsift.study.crossval.grid import recipes_for
 from cohortsift.study.prepare.arguments import InMemory
-from cohortsift.study.progress import Progress
 
 pytestmark = pytest.mark.usefixtures("no_report")
 

@@ -11,10 +11,10 @@ from cohortsift.asking.prompt import Prompts, read_reply, schema_of
 from cohortsift.asking.questions import outcome_of, questions_of
 from cohortsift.asking.server import Server
 from cohortsift.errors import InputError
+from cohortsift.progress import Progress
 from cohortsift.readers.writing import refuse_overwriting, write_whole
 from cohortsift.settings import Settings
 from cohortsift.study.prepare.study import read_candidates
-from cohortsift.study.progress import Progress
 
 #: Questions a message: at first, and each time that the unanswered ones are asked again.
 BATCHES = (30, 10, 4)

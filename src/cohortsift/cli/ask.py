@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated, Any
 
 import typer
 
@@ -48,7 +48,6 @@ def ask(
     from cohortsift.asking.server import Server
     from cohortsift.cli.progress import ShownProgress
     from cohortsift.readers.writing import refuse_overwriting
-    from cohortsift.study.progress import Progress
 
     refuse_overwriting([out, write_prompt], filter(None, [reply, options.get("study")]))
     given = read_study(options.pop("study")) if "study" in options else {}
@@ -74,7 +73,7 @@ def ask(
     elif server and model:
         with ShownProgress() as progress:
             try:
-                interview.ask(server, model, cast(Progress, progress))
+                interview.ask(server, model, progress)
             except (KeyboardInterrupt, InputError):
                 progress.say(f"Stopped. The same command resumes from {out}.")
                 raise

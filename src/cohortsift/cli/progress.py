@@ -6,12 +6,13 @@ from typing import Self
 from rich import progress as bars
 
 from cohortsift.cli.console import err, plain, show_warning
+from cohortsift.progress import Progress
 
 #: In a log, the seconds between two lines about the same step.
 _LOG_EVERY = 15
 
 
-class ShownProgress:
+class ShownProgress(Progress):
     def __init__(self) -> None:
         self._bar = bars.Progress(
             bars.SpinnerColumn(),
@@ -23,7 +24,6 @@ class ShownProgress:
             disable=not err.is_terminal,
         )
         self._task = self._bar.add_task("", total=None, left="")
-        self._step, self._total, self._done = "", 0, 0
         self._started = self._logged = time.monotonic()
 
     def __enter__(self) -> Self:
@@ -35,23 +35,21 @@ class ShownProgress:
         if err.is_terminal:
             self._bar.stop()
 
-    def begin(self, step: str, total: int | None = None) -> None:
-        self._step, self._total, self._done = step, total or 0, 0
-        self._started = self._logged = time.monotonic()
-        self._bar.remove_task(self._task)
-        self._task = self._bar.add_task(step, total=total, left="")
-        if not err.is_terminal and total != 0:
-            self.say(f"{step}...")
-
-    def advance(self) -> None:
-        self._done += 1
+    def changed(self) -> None:
         now = time.monotonic()
-        left = max(0, round((now - self._started) * (self._total / self._done - 1)))
-        state = f"{self._done:,} of {self._total:,}, {left // 60}:{left % 60:02} left"
-        self._bar.update(self._task, completed=self._done, left=state)
+        if not self.done:
+            self._started = self._logged = now
+            self._bar.remove_task(self._task)
+            self._task = self._bar.add_task(self.step, total=self.total, left="")
+            if not err.is_terminal and self.total != 0:
+                self.say(f"{self.step}...")
+            return
+        left = max(0, round((now - self._started) * ((self.total or 0) / self.done - 1)))
+        state = f"{self.done:,} of {self.total or 0:,}, {left // 60}:{left % 60:02} left"
+        self._bar.update(self._task, completed=self.done, left=state)
         if not err.is_terminal and now - self._logged > _LOG_EVERY:
             self._logged = now
-            self.say(f"{self._step}: {state}")
+            self.say(f"{self.step}: {state}")
 
     def say(self, text: str) -> None:
         err.print(plain(text), soft_wrap=True)

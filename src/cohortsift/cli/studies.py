@@ -1,7 +1,5 @@
 """``select`` and ``compare``: run a study behind a progress bar, then print what it found."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -30,31 +28,23 @@ def run_and_show(command: str, data: Path | None, **options: Any) -> None:
         "study" not in options or "out" not in read_study(options["study"])
     ):
         raise InputError("Name a folder for the results with --out.")
-    with ShownProgress() as progress, _helped(options):
-        from cohortsift import api
+    with ShownProgress() as progress:
+        from joblib import effective_n_jobs
+
+        from cohortsift.parallel import Cores, keep_workers
 
         try:
+            # Before the libraries, so that the workers load them at the same time.
+            Cores.for_small_tasks(effective_n_jobs(options.get("jobs") or -1)).started()
+            from cohortsift import api
+
             run = getattr(api, command)(data, progress=progress, **options)
         except KeyboardInterrupt:
             if command == "compare":
                 progress.say("Stopped. The same command resumes from here.")
             raise
+        finally:
+            keep_workers(0)
     from cohortsift.cli.summary import show_run
 
     show_run(run)
-
-
-@contextmanager
-def _helped(options: dict[str, Any]) -> Iterator[None]:
-    """Other cores load the libraries while this one does, to share the resamples and figures."""
-    from joblib import effective_n_jobs
-
-    from cohortsift import helpers
-
-    n_helpers = effective_n_jobs(options.get("jobs") or -1) - 1
-    for module in (helpers.RESAMPLING, helpers.DRAWING):
-        helpers.start(n_helpers, module)
-    try:
-        yield
-    finally:
-        helpers.stop()

@@ -1,4 +1,8 @@
-"""Spreading a kernel over the cores that are free. The result never depends on how."""
+"""Spreading a kernel over the cores that are free. The result never depends on how.
+
+These threads are kept, unlike those of ``parallel``: a step here can take 0.1 ms, and a call of
+joblib takes 10 ms, which is how often it looks for results.
+"""
 
 import os
 import threading
@@ -11,6 +15,7 @@ import numba
 from numba.np.ufunc import parallel
 
 from cohortsift.errors import InputError
+from cohortsift.progress import stop_if_cancelled
 
 #: About 0.1 ms, in processor cycles: with less work than this a thread costs more than it gives.
 WORTH_A_THREAD = 300_000
@@ -18,7 +23,7 @@ _PIECES_A_THREAD = 4
 
 
 class _Pool:
-    """The helper threads of this process, shared by every caller."""
+    """The threads of this process, shared by every caller."""
 
     def __init__(self) -> None:
         self.start()
@@ -48,6 +53,7 @@ def thread_count(n_jobs: int | None) -> int:
 
 def spread(work: Callable[[int, int], object], n_items: int, cycles: float, threads: int) -> None:
     """Call ``work(start, stop)`` over all items, which take about ``cycles`` together."""
+    stop_if_cancelled()
     wanted = min(threads, n_items, int(cycles // WORTH_A_THREAD))
     if wanted <= 1:
         work(0, n_items)
@@ -63,11 +69,11 @@ def spread(work: Callable[[int, int], object], n_items: int, cycles: float, thre
             work(start, stop)
 
     try:
-        helpers = [_pool.executor.submit(take_pieces) for _ in range(taken - 1)]
+        others = [_pool.executor.submit(take_pieces) for _ in range(taken - 1)]
         take_pieces()
-        for helper in helpers:
-            if not helper.cancel():
-                helper.result()
+        for other in others:
+            if not other.cancel():
+                other.result()
     finally:
         with _pool.lock:
             _pool.busy -= taken

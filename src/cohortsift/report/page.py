@@ -11,8 +11,8 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader
 
-from cohortsift import helpers
 from cohortsift.errors import InputError, counted, listing, warn
+from cohortsift.parallel import Cores
 from cohortsift.readers.writing import write_csv
 from cohortsift.report import phrases
 from cohortsift.report.bedside.calculator import Calculator, card_of
@@ -39,7 +39,7 @@ _TEMPLATES.globals |= {"say": phrases, "counted": counted, "listing": listing}
 _TEMPLATES.filters["base64"] = lambda content: b64encode(content).decode()
 
 
-def write_report(folder: str | Path) -> Path:
+def write_report(folder: str | Path, cores: Cores | None = None) -> Path:
     """Draw report.html, figures/, methods.txt and the page's tables into a run folder.
 
     A methods.txt that has been edited stays, and the new text goes beside it.
@@ -51,7 +51,7 @@ def write_report(folder: str | Path) -> Path:
     with locked(folder), staging(folder) as staged:
         if run.record.checksums != stored_summary(folder).get("checksums"):
             raise InputError(f"The run in {folder} has just been replaced. Run report again.")
-        _write(without_paths(run), staged)
+        _write(without_paths(run), staged, cores or Cores())
         ours = checksum(staged / METHODS_TEXT), (run.record.checksums or {}).get(METHODS_TEXT)
         if (
             edited := (folder / METHODS_TEXT).is_file()
@@ -71,20 +71,19 @@ def notebook_html(run: Findings) -> str:
     return _TEMPLATES.get_template("notebook.html").render(overview(without_paths(run)))
 
 
-def _write(run: Findings, folder: Path) -> None:
+def _write(run: Findings, folder: Path, cores: Cores) -> None:
     # A model of format 1 was saved with its exact centres.
     run = replace(run, models={name: run.masking.model(each) for name, each in run.models.items()})
     contents, methods = sections(run), Methods(run)
     for name in ("figures", "tables"):
         (folder / name).mkdir()
     parts = [part for each in contents.values() for part in each]
-    figures = [part for part in parts if isinstance(part, Figure)]
-    draws = [partial(part.draw, run) for part in figures]
-    with helpers.shared(lambda at: drawn(draws[at]), len(draws), helpers.DRAWING) as ended:
-        for part in parts:
-            if isinstance(part, Table) and part.values is not None:
-                write_csv(part.values, folder / part.file)
-        drawings = {figures[number].name: drawing for number, drawing in ended}
+    for part in parts:
+        if isinstance(part, Table) and part.values is not None:
+            write_csv(part.values, folder / part.file)
+    draws = {part.name: partial(part.draw, run) for part in parts if isinstance(part, Figure)}
+    pictures = cores.run([partial(drawn, draw) for draw in draws.values()])
+    drawings = dict(zip(draws, pictures, strict=True))
     for name, drawing in drawings.items():
         (folder / "figures" / f"{name}.svg").write_bytes(drawing.svg)
         (folder / "figures" / f"{name}.png").write_bytes(drawing.png)

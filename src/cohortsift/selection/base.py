@@ -17,6 +17,7 @@ from cohortsift.errors import InputError, counted, warn
 from cohortsift.models.preparation import Preparation
 from cohortsift.models.shapes import shaped
 from cohortsift.outcomes import Outcome
+from cohortsift.progress import stop_if_cancelled
 from cohortsift.selection.regressing import ConfounderModel
 from cohortsift.selection.targets import outcome_of
 from cohortsift.stats.balance import balance_weights
@@ -249,6 +250,7 @@ class Selector(SelectorMixin, BaseEstimator):
 
     def fit_training(self, training: Training) -> Self:
         """Fit on rows that are already checked, as folds and resamples are."""
+        stop_if_cancelled()
         self.n_features_in_ = training.table.shape[1]
         self.picks_, figures = self._pick(training)
         self.selected_ = [training.table.names[pick] for pick in self.picks_]

@@ -17,6 +17,8 @@ from sklearn.base import clone
 
 from cohortsift.cohort import Table
 from cohortsift.errors import InputError, counted
+from cohortsift.information.threads import thread_count
+from cohortsift.parallel import Cores
 from cohortsift.selection.base import Selector, Training
 from cohortsift.selection.refits import OnDone, Picks, fit_each
 
@@ -95,7 +97,9 @@ def mark_real(
         order = order[doubled.is_decoy[order] | ~np.isin(doubled.source[order], forced)]
         return _decoys_ahead(doubled.is_decoy[order], int(free.sum()))
 
-    ahead = fit_each(decoys_ahead, n_rounds, "rounds with decoys", n_jobs, on_done)
+    ahead = fit_each(
+        decoys_ahead, n_rounds, "rounds with decoys", Cores(thread_count(n_jobs)), on_done
+    )
     # The real data counts as one more round, so that no rate is ever 0.
     by_luck = (1 + np.sum(ahead, axis=0)) / (1 + len(ahead))
     rates = by_luck / np.arange(1, len(by_luck) + 1)

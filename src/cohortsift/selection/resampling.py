@@ -1,6 +1,6 @@
 """Any selector, refitted on resamples of the rows: which of its picks are more than luck."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,7 +13,9 @@ from sklearn.base import clone
 
 from cohortsift.cohort import Table
 from cohortsift.errors import InputError
+from cohortsift.information.threads import thread_count
 from cohortsift.models.preparation import Preparation
+from cohortsift.parallel import Cores
 from cohortsift.selection.base import Selector, Training
 from cohortsift.selection.refits import OnDone, Picks, fit_each
 from cohortsift.stats.resamples import draw_resamples
@@ -119,22 +121,13 @@ def resample(
     *,
     half: bool = False,
     seed: int | None = 0,
-    n_jobs: int | None = None,
+    cores: Cores | None = None,
     on_done: OnDone = None,
 ) -> Resampled:
     """Refit a copy of the selector, strata and tuning included, on each resample.
 
     ``on_done`` is called, in the caller's thread, once for each.
     """
-    picks_in = picker(selector, training, n_resamples, half, seed)
-    fitted = fit_each(picks_in, n_resamples, "resamples", n_jobs, on_done)
-    return Resampled.of_picks(training.table, fitted, n_resamples - len(fitted))
-
-
-def picker(
-    selector: Selector, training: Training, n_resamples: int, half: bool, seed: int | None
-) -> Callable[[int], Picks]:
-    """From a resample's number to its picks."""
     unfitted = clone(selector)
     draws = draw_resamples(
         training.outcome.bootstrap_strata, n_resamples, groups=training.groups, half=half, seed=seed
@@ -147,7 +140,8 @@ def picker(
             raise InputError("The outcome is the same in all of its rows.")
         return np.asarray(copy(unfitted).fit_training(drawn).picks_)
 
-    return picks_in
+    fitted = fit_each(picks_in, n_resamples, "resamples", cores or Cores(), on_done)
+    return Resampled.of_picks(training.table, fitted, n_resamples - len(fitted))
 
 
 def resample_selector(
@@ -175,6 +169,7 @@ def resample_selector(
     training = Training.of(
         X, selector._outcome(y), nominal=selector.nominal, confounders=confounders, groups=groups
     )
+    cores = Cores(thread_count(n_jobs))
     return resample(
-        selector, training, n_bootstraps, half=half_samples, seed=random_state, n_jobs=n_jobs
+        selector, training, n_bootstraps, half=half_samples, seed=random_state, cores=cores
     )

@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
-from warnings import catch_warnings
 
-from cohortsift.errors import InputError, counted, warn
+from cohortsift.errors import InputError, counted, quietly, warn
+from cohortsift.parallel import Cores, on_cluster
+from cohortsift.progress import Progress
 from cohortsift.runs.findings import Findings
 from cohortsift.selection.information import rank
 from cohortsift.settings import Settings
@@ -15,22 +16,14 @@ from cohortsift.study.conclude.conclusion import Conclusion
 from cohortsift.study.conclude.differences import contenders
 from cohortsift.study.conclude.provenance import fingerprint
 from cohortsift.study.conclude.results import Results
-from cohortsift.study.conclude.stability import resampling
 from cohortsift.study.crossval.engine import Engine
 from cohortsift.study.crossval.grid import recipes_for, with_preset
 from cohortsift.study.crossval.recipes import Recipe, reference_models
-from cohortsift.study.crossval.runner import (
-    Checkpoints,
-    Failure,
-    Runner,
-    on_cluster,
-    single_threaded,
-)
+from cohortsift.study.crossval.runner import Checkpoints, Failure, Runner
 from cohortsift.study.methods import method_named
 from cohortsift.study.prepare.arguments import InMemory
 from cohortsift.study.prepare.people.external import check_external, code_external, read_external
 from cohortsift.study.prepare.study import Study
-from cohortsift.study.progress import Progress
 
 #: From this many fits on, a grid is worth starting processes and estimating its time for.
 _LONG = 200
@@ -71,12 +64,10 @@ def _run_grid(
     if checkpoints:
         checkpoints.open(fingerprint(study, others))
     is_long = len(grid) * len(folds) >= _LONG
-    runner = Runner(
-        -1 if clustered else study.n_jobs,
-        progress,
-        "processes" if is_long or clustered else "threads",
-        checkpoints,
-    )
+    cores = Cores(study.n_jobs, clustered=clustered)
+    if is_long and study.workload.can_be_sent and not clustered:
+        cores = Cores(1, study.n_jobs - 1).started()
+    runner = Runner(cores, progress, checkpoints)
     engine = Engine(study.data, runner, False, study.workload.allows_resampling)
 
     if any(recipe.ranker.method.is_compiled for recipe in grid):
@@ -104,9 +95,7 @@ def _run_grid(
         fitted |= engine.fit(extra, folds, external, "Fitting the reference models")
     selector = engine.rank_here(grid, study.final, winner.ranker)
     results = Results(study, external, fitted)
-    conclusion = Conclusion(engine, results, winner, selector, others, grid)
-    with resampling(study, engine, winner) as stabilities:
-        return conclusion.findings(stabilities, progress, warnings)
+    return Conclusion(engine, results, winner, selector, others, grid).findings(progress, warnings)
 
 
 def _winner(results: Results, grid: Sequence[Recipe]) -> Recipe:
@@ -135,7 +124,7 @@ def _time_estimate(
             if picks := engine.picks(study.final, recipe):
                 sets[len(picks), frozenset(picks)] = recipe
         started = time.perf_counter()
-        with suppress(Exception), catch_warnings(action="ignore"), single_threaded():
+        with suppress(Exception), quietly():
             engine.refit(study.final, sets[sorted(sets, key=lambda key: key[0])[len(sets) // 2]])
         fitting_seconds += (time.perf_counter() - started) * len(sets)
     n_folds = len(study.outer)

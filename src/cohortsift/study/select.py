@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 from cohortsift.errors import InputError, listing
 from cohortsift.models.classifiers import OWN_MODEL
+from cohortsift.progress import Progress
 from cohortsift.runs.findings import Findings
 from cohortsift.selection.base import checked_k
 from cohortsift.settings import DEFAULT_K, Settings
 from cohortsift.study.conclude.conclusion import Conclusion
 from cohortsift.study.conclude.results import Results
-from cohortsift.study.conclude.stability import n_threads_for, resampling
+from cohortsift.study.conclude.stability import cores_for
 from cohortsift.study.crossval.engine import AUTO_SIZES, Engine
 from cohortsift.study.crossval.grid import check_method
 from cohortsift.study.crossval.recipes import Ranker, Recipe, Size, reference_models
@@ -18,7 +19,6 @@ from cohortsift.study.methods import GUIDED, method_named
 from cohortsift.study.prepare.arguments import InMemory
 from cohortsift.study.prepare.people.external import check_external, code_external, read_external
 from cohortsift.study.prepare.study import Study
-from cohortsift.study.progress import Progress
 
 #: The smaller models that show how performance grows with the number of variables.
 _SMALLER = (1, 2, 3, 5, 7, 10, 15, 20, 30, 40, 60, 100)
@@ -47,7 +47,7 @@ def run_select(
     others, external = read_external(study), None
     final, *smaller = _recipes(study)
     recipes = list(dict.fromkeys([final, *smaller, *reference_models(study, final).values()]))
-    runner, folds = Runner(n_threads_for(study, final), progress), [study.final, *study.outer]
+    runner, folds = Runner(cores_for(study, final), progress), [study.final, *study.outer]
     engine = Engine(study.data, runner, True, study.workload.allows_resampling)
 
     progress.begin("Selecting")
@@ -57,11 +57,9 @@ def run_select(
         check_external(study, others, engine.picks(study.final, final))
         used = {column for each in recipes for column in engine.picks(study.final, each)}
         external = code_external(study, others, sorted(used))
-    with resampling(study, engine, final) as stabilities:
-        engine.rank(recipes, folds, "Selecting afresh in each fold")
-        results = Results(study, external, engine.fit(recipes, folds, external, "Cross-validating"))
-        conclusion = Conclusion(engine, results, final, selector, others)
-        return conclusion.findings(stabilities, progress, warnings)
+    engine.rank(recipes, folds, "Selecting afresh in each fold")
+    results = Results(study, external, engine.fit(recipes, folds, external, "Cross-validating"))
+    return Conclusion(engine, results, final, selector, others).findings(progress, warnings)
 
 
 def _recipes(study: Study) -> list[Recipe]:

@@ -16,6 +16,7 @@ from cohortsift.cohort import Table
 from cohortsift.errors import warn
 from cohortsift.models.saved import Model
 from cohortsift.outcomes import Binary
+from cohortsift.progress import Progress
 from cohortsift.runs import record
 from cohortsift.runs.cautions import with_cautions
 from cohortsift.runs.files import MODEL, MODEL_IN_POINTS, MODEL_WITH_CONFOUNDERS
@@ -33,14 +34,13 @@ from cohortsift.study.conclude.expectations import expectations_entry
 from cohortsift.study.conclude.judging import appraise_final
 from cohortsift.study.conclude.provenance import checksums, data_summary, versions
 from cohortsift.study.conclude.results import Results
-from cohortsift.study.conclude.stability import Stabilities, n_bootstraps_for
+from cohortsift.study.conclude.stability import n_bootstraps_for, stabilities
 from cohortsift.study.conclude.variants import score_table
 from cohortsift.study.crossval.engine import Engine
 from cohortsift.study.crossval.ranking import Ranked
 from cohortsift.study.crossval.recipes import Recipe, reference_models
 from cohortsift.study.methods import GUIDED, Vote
 from cohortsift.study.prepare import People, Study
-from cohortsift.study.progress import Progress
 
 _MOST_DESCRIBED = 25
 _MOST_VOTED = 20
@@ -80,9 +80,7 @@ class Conclusion:
         wanted = reference_models(self.study, self.recipe)
         return {name: each for name, each in wanted.items() if each in self.results.fitted}
 
-    def findings(
-        self, stabilities: Stabilities, progress: Progress, warnings: Sequence[str]
-    ) -> Findings:
+    def findings(self, progress: Progress, warnings: Sequence[str]) -> Findings:
         study, settings, recipe = self.study, self.study.settings, self.recipe
         picks, others = self._picks, self._references
         cohort, masking = self._cohort_table()
@@ -114,7 +112,7 @@ class Conclusion:
             comparisons["within_strata"] = figures_within_strata(results, tested)
         evidence = evidence_tables(study, picks, recipe.ranker.encoder)
         grid = Differences.of(results, every_result, self.grid, recipe) if self.grid else None
-        stable, reliability = stabilities(progress)
+        stable, reliability = stabilities(study, self.engine, recipe, progress)
         selected, effects = self._on_picks(exact[MODEL], stable, masking)
 
         tables = {

@@ -13,12 +13,12 @@ from cohortsift.appraisal.entries import Figures, as_columns
 from cohortsift.appraisal.sets import CROSS_VALIDATION, EXTERNAL, HOLD_OUT, PREFIXES, ScoredSet
 from cohortsift.models.saved import Model
 from cohortsift.outcomes.estimates import Tested
+from cohortsift.progress import Progress
 from cohortsift.stats.splits import Split
 from cohortsift.study.crossval.engine import Predictions
 from cohortsift.study.crossval.recipes import Recipe
 from cohortsift.study.crossval.runner import Failure
 from cohortsift.study.prepare import External, Study
-from cohortsift.study.progress import Progress
 
 
 @dataclass(frozen=True)

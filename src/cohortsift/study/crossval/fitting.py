@@ -17,6 +17,7 @@ from cohortsift.models.preparation import Preparation
 from cohortsift.models.shapes import beside_a_score, shaped
 from cohortsift.outcomes import Scored
 from cohortsift.outcomes.slopes import fit_slope
+from cohortsift.progress import stop_if_cancelled
 from cohortsift.stats.newton import Floats
 from cohortsift.study.crossval.ranking import Ranked, scores_inner_folds
 from cohortsift.study.crossval.recipes import Recipe, Size
@@ -138,6 +139,7 @@ class Fitter:
         ]
         tried, errors = [], list[float]()
         for trials in zip(*by_fold, strict=True):
+            stop_if_cancelled()
             tried.append([scores for scores, _ in trials])
             errors.append(float(np.nansum([error for _, error in trials])))
             # Along a ridge path the loss falls and then rises, and the late fits cost most.
@@ -160,6 +162,7 @@ class Fitter:
     def _fit_each(
         self, picks: Picks, rows: NDArray[np.intp], grid: Sequence[Mapping[str, Any]]
     ) -> tuple[Preparation, Floats, Iterator[Scorer]]:
+        stop_if_cancelled()
         data, settings = self.data, self.data.settings
         table = data.columns(picks, self.beside).take(rows)
         outcome, groups, weights = (

@@ -1,23 +1,21 @@
-"""Runs tasks through joblib, keeping each result as it ends so that a broken run can resume."""
+"""Runs a step's tasks, keeping each result as it ends so that a broken run can resume."""
 
 import hashlib
 import shutil
-import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from joblib import Parallel, delayed, parallel_config
 from pydantic import ConfigDict, TypeAdapter, ValidationError
-from threadpoolctl import ThreadpoolController
 
-from cohortsift.errors import InputError, missing_extra, warn
+from cohortsift.errors import InputError, quietly, warn
+from cohortsift.parallel import Cores
+from cohortsift.progress import Progress
 from cohortsift.readers.writing import write_whole
-from cohortsift.study.progress import Progress
 
 UNFINISHED = ".unfinished"
 _ATTEMPTS = 3
@@ -57,7 +55,6 @@ class Checkpoints:
                 "The data, the settings or the software changed since the unfinished run in "
                 f"{self._root.parent.name}, so none of its results are reused."
             )
-        self._folder.mkdir(parents=True, exist_ok=True)
 
     def _path(self, key: str) -> Path:
         return self._folder / f"{hashlib.sha256(key.encode()).hexdigest()[:24]}.json"
@@ -70,6 +67,7 @@ class Checkpoints:
 
     def save(self, key: str, results: Sequence[object]) -> None:
         if not any(isinstance(each, Failure) for each in results):
+            self._folder.mkdir(parents=True, exist_ok=True)
             write_whole(self._path(key), _as_json(type(results[0])).dump_json(results))
 
     def clear(self) -> None:
@@ -86,10 +84,8 @@ class Checkpoints:
 
 @dataclass(frozen=True)
 class Runner:
-    n_jobs: int
+    cores: Cores
     progress: Progress
-    #: "threads" start at once; "processes" pay off on long runs.
-    prefer: str = "threads"
     checkpoints: Checkpoints | None = None
 
     def run(
@@ -102,64 +98,24 @@ class Runner:
         if done:
             self.progress.say(f"{step}: resuming, with {len(done):,} of {len(tasks):,} tasks done.")
         self.progress.begin(step, len(tasks) - len(done))
+
+        def keep(number: int, results: Sequence[R | Failure]) -> None:
+            done[left[number]] = results
+            if self.checkpoints is not None:
+                self.checkpoints.save(left[number], results)
+            self.progress.advance()
+
         for attempts_left in reversed(range(_ATTEMPTS)):
+            left = [key for key in tasks if key not in done]
             try:
-                for key, result in self.each({k: v for k, v in tasks.items() if k not in done}):
-                    done[key] = result
-                    if self.checkpoints is not None:
-                        self.checkpoints.save(key, result)
-                    self.progress.advance()
+                self.cores.run([partial(_without_warnings, tasks[key]) for key in left], keep)
                 break
             except CancelledError:  # A cluster lost a worker, and with it some tasks' input.
                 if not attempts_left:
                     raise
         return {key: done[key] for key in tasks}
 
-    def each(self, tasks: Mapping[Any, Callable[[], Any]]) -> Iterator[tuple[Any, Any]]:
-        """Keys with their results, as they end."""
-        parallel = Parallel(
-            self.n_jobs, prefer=self.prefer, return_as="generator_unordered", batch_size=1
-        )
-        # Threads share these two settings; the outermost block is the one that restores them.
-        with _quiet_and_single_threaded():
-            yield from parallel(delayed(_run)(key, task) for key, task in tasks.items())
 
-
-def _run(key: Any, task: Callable[[], Any]) -> tuple[Any, Any]:
-    with _quiet_and_single_threaded():
-        return key, task()
-
-
-@contextmanager
-def _quiet_and_single_threaded() -> Iterator[None]:
-    """A fold's warnings only repeat the final fit's, and BLAS rounds by its thread count."""
-    with warnings.catch_warnings(action="ignore"), single_threaded():
-        yield
-
-
-def single_threaded() -> Any:
-    return _thread_pools().limit(limits=1)
-
-
-_thread_pools = cache(ThreadpoolController)
-
-
-@contextmanager
-def on_cluster(scheduler: str | None) -> Iterator[None]:
-    """Send joblib's work to a Dask cluster, if one is named."""
-    if scheduler is None:
-        yield
-        return
-    try:
-        from distributed import Client
-    except ImportError:
-        raise missing_extra("dask", "--scheduler") from None
-    try:
-        client = Client(scheduler, timeout=10)
-    except (OSError, ValueError):
-        raise InputError(
-            f'No Dask scheduler answers at "{scheduler}". Check the address, or leave '
-            "--scheduler out to use this machine's cores."
-        ) from None
-    with client, parallel_config(backend="dask", wait_for_workers_timeout=3600):
-        yield
+def _without_warnings(task: Callable[[], R]) -> R:
+    with quietly():  # A fold's warnings only repeat the final fit's.
+        return task()

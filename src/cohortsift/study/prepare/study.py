@@ -10,6 +10,7 @@ import numpy as np
 from cohortsift.cohort import Cohort, Table
 from cohortsift.cohort.outliers import warn_of_outliers
 from cohortsift.errors import InputError, listing, warn
+from cohortsift.progress import Progress
 from cohortsift.readers import read_cohort
 from cohortsift.readers.new_data import arranged
 from cohortsift.selection.base import Training
@@ -31,7 +32,6 @@ from cohortsift.study.prepare.variables.priors import read_priors
 from cohortsift.study.prepare.variables.screening import leaks_among, twins_among
 from cohortsift.study.prepare.variables.wording import StudyWording
 from cohortsift.study.prepare.workload import Workload
-from cohortsift.study.progress import Progress
 
 
 @dataclass(frozen=True)

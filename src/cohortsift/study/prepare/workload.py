@@ -7,6 +7,7 @@ import psutil
 
 from cohortsift.cohort import Table
 from cohortsift.errors import InputError
+from cohortsift.parallel import Cores
 from cohortsift.selection.guided.shortlist import MOST_UNPACKED
 from cohortsift.study.methods import GUIDED, Criterion, Method
 
@@ -19,7 +20,7 @@ MOST_FOR_RESAMPLING = 50_000_000
 #: Bytes a value: two bits mapped and two in planes; a fold's copy and codes; float working copies.
 _PACKED, _COUNTED, _MODELLED = 0.5, 20, 32
 _OVERHEAD = 500e6
-_FEWEST_RESAMPLES, _FEWEST_FOR_HELPERS, _MOST_FOR_HELPERS = 50, 15_000, 5_000_000
+_FEWEST_RESAMPLES, _FEWEST_FOR_WORKERS, _MOST_FOR_WORKERS = 50, 15_000, 5_000_000
 _VALUES_A_THREAD = 300_000
 
 
@@ -47,16 +48,18 @@ class Workload:
     def allows_resampling(self) -> bool:
         return self.n_values <= MOST_FOR_RESAMPLING
 
-    def suits_helpers(self, n_resamples: int) -> bool:
-        """Small enough to send to another process, and work enough for it to start in time."""
-        is_small = self.n_values <= _MOST_FOR_HELPERS and not self.n_packed
-        return (
-            is_small and n_resamples >= _FEWEST_RESAMPLES and self.n_values >= _FEWEST_FOR_HELPERS
-        )
+    @property
+    def can_be_sent(self) -> bool:
+        """A worker process gets a copy of the table with each task."""
+        return self.n_values <= _MOST_FOR_WORKERS and not self.n_packed
 
-    def threads_of(self, n_jobs: int) -> int:
-        """For the guided method. On a small table, more would only queue for the interpreter."""
-        return min(n_jobs, 1 + self.n_values // _VALUES_A_THREAD)
+    def cores_for(self, method: Method, n_resamples: int, n_jobs: int) -> Cores:
+        """The guided method's fits are many small steps in Python, unless the table is large."""
+        if method != GUIDED:
+            return Cores(n_jobs)
+        is_long = n_resamples >= _FEWEST_RESAMPLES and self.n_values >= _FEWEST_FOR_WORKERS
+        n_workers = Cores.for_small_tasks(n_jobs).n_workers if is_long and self.can_be_sent else 0
+        return Cores(min(n_jobs - n_workers, 1 + self.n_values // _VALUES_A_THREAD), n_workers)
 
     def _bytes_for(self, method: Method) -> int:
         n_plain = self.n_values - self.n_packed
@@ -80,5 +83,5 @@ class Workload:
             )
         if not self.allows_resampling:
             return 1  # The cores are then better spent within a fold.
-        # A job may have a fold and a resample in hand at once.
+        # A job in a worker has its own copy of the table.
         return int(max(1, min(wanted, (available - _OVERHEAD) // (2 * needed))))

@@ -1,0 +1,231 @@
+"""Running tasks side by side, through joblib. No result depends on where its task ran.
+
+Small tasks spend their time in Python, where threads must take turns, so they need worker
+processes. A worker takes seconds to load the libraries, and this process has them already. So each
+of joblib's threads hands its task to a worker only if one is ready, and otherwise does it here.
+"""
+
+import gc
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Future
+from contextlib import closing, contextmanager, suppress
+from contextvars import copy_context
+from dataclasses import dataclass
+from functools import cache, partial
+from importlib import import_module
+from pickle import PicklingError
+from typing import Any, Self, TypeVar
+
+import psutil
+from joblib import Parallel, delayed, parallel_config
+from joblib.externals.loky import ProcessPoolExecutor
+from threadpoolctl import ThreadpoolController
+
+from cohortsift.errors import InputError, missing_extra
+from cohortsift.progress import cancelled_when, stop_if_cancelled
+
+#: For all but a long grid. Each takes about 0.3 GB, and more would find little left to do.
+_FEW_WORKERS = 2
+_IDLE_SECONDS, _POLL_SECONDS = 60, 0.02
+_ONE_THREAD = dict.fromkeys(
+    ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
+)
+R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class Cores:
+    """How many tasks may run at once: in this process, and in workers, once ``started``."""
+
+    n_threads: int = 1
+    n_workers: int = 0
+    #: Whether they go instead to the cluster of ``on_cluster``.
+    clustered: bool = False
+
+    @classmethod
+    def for_small_tasks(cls, n_jobs: int) -> Self:
+        return cls(1, min(n_jobs - 1, _FEW_WORKERS))
+
+    def started(self) -> Self:
+        if self.n_workers:
+            keep_workers(self.n_workers)
+        return self
+
+    def run(
+        self, tasks: Sequence[Callable[[], R]], on_done: Callable[[int, R], object] | None = None
+    ) -> list[R]:
+        """The tasks' results, in order. As each ends, this thread calls ``on_done`` with it.
+
+        The first error is raised, once the tasks that were under way here have stopped.
+        """
+        has_ended, threads = threading.Event(), set[threading.Thread]()
+        room = threading.Semaphore(self.n_threads)
+
+        def wherever_is_free(task: Callable[[], R]) -> R:
+            threads.add(threading.current_thread())
+            with cancelled_when(has_ended.is_set):
+                return _here_or_in_a_worker(task, room, may_send=self.n_workers > 0)
+
+        if self.clustered:
+            pool, calls = {"n_jobs": -1}, [partial(_alone, task) for task in tasks]
+        else:
+            pool = {"n_jobs": self.n_threads + self.n_workers, "backend": "threading"}
+            calls = [partial(copy_context().run, wherever_is_free, task) for task in tasks]
+        ended = Parallel(**pool, return_as="generator_unordered", batch_size=1)(
+            delayed(_numbered)(*each) for each in enumerate(calls)
+        )
+        results: dict[int, R] = {}
+        try:
+            for number, results[number] in ended:
+                if on_done:
+                    on_done(number, results[number])
+        except BaseException as error:
+            has_ended.set()
+            ended.throw(error)  # Merely dropped, it would warn of the unused results.
+        finally:
+            for thread in threads - {threading.current_thread()}:
+                thread.join()
+        return [results[number] for number in range(len(tasks))]
+
+
+def _numbered(number: int, call: Callable[[], R]) -> tuple[int, R]:
+    return number, call()
+
+
+def _alone(task: Callable[[], R]) -> R:
+    with single_threaded():
+        return task()
+
+
+def _here_or_in_a_worker(task: Callable[[], R], room: threading.Semaphore, may_send: bool) -> R:
+    while True:
+        stop_if_cancelled()
+        if may_send and (worker := _borrow()):
+            try:
+                return _in_worker(worker, task)
+            except PicklingError:  # Such as a user's classifier that holds a lock or a file.
+                may_send = False
+        elif room.acquire(timeout=_POLL_SECONDS):
+            try:
+                return _alone(task)
+            finally:
+                room.release()
+
+
+def _in_worker(worker: ProcessPoolExecutor, task: Callable[[], R]) -> R:
+    has_answered = threading.Event()
+    try:
+        future = worker.submit(_alone, task)
+        future.add_done_callback(lambda _: has_answered.set())
+        while not has_answered.wait(_POLL_SECONDS):
+            stop_if_cancelled()
+        if isinstance(error := future.exception(), BrokenExecutor):
+            raise error
+    except BaseException:
+        worker.shutdown(kill_workers=True)
+        raise
+    with _lock:
+        _idle[worker] = future
+    return future.result()  # type: ignore[no-any-return]
+
+
+#: The workers that no task has borrowed, each with its last job. They serve every study in turn.
+#: Each has its own executor, so that a cancelled study ends only those at work for it.
+_idle: dict[ProcessPoolExecutor, Future[Any]] = {}
+_lock = threading.Lock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle.clear)
+
+
+def _borrow() -> ProcessPoolExecutor | None:
+    with _lock:
+        worker = next((each for each, last_job in _idle.items() if last_job.done()), None)
+        _idle.pop(worker, None)
+    return worker
+
+
+def keep_workers(count: int) -> None:
+    """Have that many workers load the libraries, and end any others that are idle."""
+    with _lock:
+        earlier = [_idle.popitem()[0] for _ in range(len(_idle))]
+        while len(_idle) < count and earlier:
+            worker = earlier.pop()
+            with suppress(BrokenExecutor):  # It was killed between two studies.
+                _idle[worker] = worker.submit(_load_libraries)
+        while len(_idle) < count:
+            worker = ProcessPoolExecutor(
+                1,
+                timeout=_IDLE_SECONDS,
+                initializer=_serve,
+                initargs=[os.getpid()],
+                env=_ONE_THREAD,
+            )
+            _idle[worker] = worker.submit(_load_libraries)
+    for worker in earlier:
+        worker.shutdown(kill_workers=True)
+
+
+def _serve(parent_id: int) -> None:
+    """A worker leaves Ctrl-C to its parent, and ends with it, even if that is killed."""
+
+    def end_with_parent() -> None:
+        with suppress(psutil.NoSuchProcess):
+            parent = psutil.Process(parent_id)
+            while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.5)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=end_with_parent, daemon=True).start()
+    gc.set_threshold(100_000)  # Or it searches the libraries' objects again and again.
+
+
+def _load_libraries() -> None:
+    import_module("cohortsift.api")
+    import_module("cohortsift.report")
+
+
+_thread_pools = cache(lambda kind: ThreadpoolController().select(user_api=kind))
+_blas_limits: list[Any] = []
+
+
+@contextmanager
+def single_threaded() -> Iterator[None]:
+    """Sums that a library splits over its own threads can differ in the last bit, and break ties.
+
+    OpenMP has a limit for each thread, but BLAS has one for the process. So whoever leaves last
+    restores what was found by whoever came first.
+    """
+    with _lock:
+        _blas_limits.append(_thread_pools("blas").limit(limits=1))
+    try:
+        with _thread_pools("openmp").limit(limits=1):
+            yield
+    finally:
+        with _lock:
+            _blas_limits.pop().restore_original_limits()
+
+
+@contextmanager
+def on_cluster(scheduler: str | None) -> Iterator[None]:
+    """Connect this thread to a Dask cluster, if one is named."""
+    if scheduler is None:
+        yield
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise missing_extra("dask", "--scheduler") from None
+    try:
+        client = Client(scheduler, timeout=10, set_as_default=False)
+    except (OSError, ValueError):
+        raise InputError(
+            f'No Dask scheduler answers at "{scheduler}". Check the address, or leave '
+            "--scheduler out to use this machine's cores."
+        ) from None
+    with closing(client), parallel_config("dask", client=client, wait_for_workers_timeout=3600):
+        yield
