@@ -1,3 +1,4 @@
+# The developers' checks. start.py runs the demo and the quick tests.
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
@@ -5,13 +6,7 @@ BIN = $(VENV)/bin
 # Packages are installed uncompiled, so without cached bytecode each process would compile them anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-rest lint manual examples release-check
-
-demo: $(VENV)/.product
-	$(BIN)/cohortsift demo
-
-test: $(VENV)/.tests
-	$(BIN)/pytest -q -n auto --dist loadfile -m "not slow and not heavy"
+.PHONY: test-rest lint manual examples release-check
 
 # Whole public cohorts, simulations, a cluster, and the text models that need torch.
 test-rest: $(VENV)/.development
@@ -38,17 +33,9 @@ $(BIN)/pip:
 $(BIN)/uv: | $(BIN)/pip
 	$(BIN)/pip install -q uv
 
-$(VENV)/.product: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install -q -e .
-	touch $@
-
-$(VENV)/.tests: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install -q --no-compile -e ".[xgboost,genetics,test]"
-	touch $@ $(VENV)/.product
-
 # torch goes first, so that sentence-transformers does not choose a build for itself.
 # It waits for uv so that, under make -j, two pips never write at once.
 $(VENV)/.development: pyproject.toml | $(BIN)/uv
 	$(BIN)/pip install -q --no-compile torch==2.13.0
 	$(BIN)/pip install -q --no-compile -e ".[models,xgboost,survival,dask,genetics,test,lint,docs]"
-	touch $@ $(VENV)/.product $(VENV)/.tests
+	touch $@

@@ -18,6 +18,7 @@ markdown_extensions:
 nav:
   - Home: index.md
   - Start here:
+      - guide/installing.md
       - Tutorial: guide/tutorial.md
       - A time to an event: guide/survival.md
       - A genetic study: guide/genetics.md
