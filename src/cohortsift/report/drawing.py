@@ -1,6 +1,6 @@
 """A figure as an SVG and a PNG, the same bytes each time, whatever the rcParams."""
 
-import warnings
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from io import BytesIO
@@ -8,12 +8,16 @@ from io import BytesIO
 from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.text import Text
 
 from cohortsift.report.figures.canvas import Plate
-from cohortsift.report.figures.lettering import base_fonts
+from cohortsift.report.figures.lettering import base_fonts, lacks_letters
+from cohortsift.silence import silenced
 
 DPI = 300
 _MARGIN = 0.06
+#: matplotlib has one set of rcParams for all threads.
+_drawing = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -35,8 +39,7 @@ def drawn(draw: Callable[[Axes], object]) -> Drawing:
         "svg.fonttype": "none",
         "svg.hashsalt": "cohortsift",
     }
-    with style.context(["default", settings]), warnings.catch_warnings(record=True) as caught:
-        warnings.filterwarnings("always", "Glyph")
+    with _drawing, style.context(["default", settings]), silenced():
         figure, svg, png = Plate(dpi=DPI), BytesIO(), BytesIO()
         canvas = FigureCanvasAgg(figure)
         draw(figure.add_axes((0, 0, 1, 1)))
@@ -44,5 +47,5 @@ def drawn(draw: Callable[[Axes], object]) -> Drawing:
         box = figure.get_tightbbox(canvas.get_renderer()).padded(_MARGIN)  # type: ignore[no-untyped-call]
         figure.savefig(png, format="png", bbox_inches=box, pil_kwargs={"compress_level": 2})
         figure.savefig(svg, format="svg", bbox_inches=box, metadata={"Date": None})
-    lacks_letters = any(str(each.message).startswith("Glyph") for each in caught)
-    return Drawing(svg.getvalue(), png.getvalue(), box.width, box.height, lacks_letters)
+        has_boxes = lacks_letters(each.get_text() for each in figure.findobj(Text))
+    return Drawing(svg.getvalue(), png.getvalue(), box.width, box.height, has_boxes)

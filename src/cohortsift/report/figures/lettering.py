@@ -45,6 +45,16 @@ def _start(text: str, width: int) -> str:
 
 def as_typed(texts: Iterable[str]) -> dict[str, Any]:
     """The text properties with which these texts appear as they were typed."""
+    families, _ = _fonts_for(texts)
+    return {"parse_math": False, "usetex": False, "fontfamily": [*families, "sans-serif"]}
+
+
+def lacks_letters(texts: Iterable[str]) -> bool:
+    """Whether any letter is in no installed font."""
+    return bool(_fonts_for(texts)[1])
+
+
+def _fonts_for(texts: Iterable[str]) -> tuple[list[str], set[int]]:
     families, lacking = base_fonts(), set(map(ord, "".join(texts))) - {ord("\n")}
     if lacking := lacking - _letters(findfont(_BUNDLED)):
         for name, path in _installed():
@@ -52,7 +62,7 @@ def as_typed(texts: Iterable[str]) -> dict[str, Any]:
                 families, lacking = [*families, name], lacking - found
             if not lacking:
                 break
-    return {"parse_math": False, "usetex": False, "fontfamily": [*families, "sans-serif"]}
+    return families, lacking
 
 
 def base_fonts() -> list[str]:
