@@ -55,5 +55,6 @@ nav:
       - methods/benchmarks.md
   - Reference:
       - reference/commands.md
+      - reference/checks.md
       - reference/python.md
       - reference/architecture.md

@@ -9,7 +9,9 @@ from cohortsift.progress import Cancelled, Progress
 
 if TYPE_CHECKING:
     from cohortsift.api import compare, select
+    from cohortsift.checks import Check, Remedy, Stopped
     from cohortsift.cohort import Cohort
+    from cohortsift.inspection import Inspection, inspect
     from cohortsift.readers import read_cohort
     from cohortsift.report import figures
     from cohortsift.result import Run, load_run
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
 __all__ = [
     "BaselineSelector",
     "Cancelled",
+    "Check",
     "Cohort",
     "CohortsiftWarning",
     "GuidedClassifier",
@@ -32,13 +35,17 @@ __all__ = [
     "GuidedSurvival",
     "InformationSelector",
     "InputError",
+    "Inspection",
     "Progress",
+    "Remedy",
     "Run",
     "ScoreSelector",
+    "Stopped",
     "VoteSelector",
     "__version__",
     "compare",
     "figures",
+    "inspect",
     "load_run",
     "rank",
     "read_cohort",
@@ -55,6 +62,8 @@ __all__ = [
 _NAMES_IN = {
     "api": ("compare", "select"),
     "result": ("Run", "load_run"),
+    "checks": ("Check", "Remedy", "Stopped"),
+    "inspection": ("Inspection", "inspect"),
     "cohort": ("Cohort",),
     "readers": ("read_cohort",),
     "selection.baselines": ("BaselineSelector",),

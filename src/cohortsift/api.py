@@ -1,16 +1,17 @@
 """``select`` and ``compare`` as functions: run a study, and draw its report."""
 
-import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from joblib import effective_n_jobs
 
+from cohortsift import checks
 from cohortsift.compiled import on_compiling
-from cohortsift.errors import CohortsiftWarning, InputError, PrivateWarning, is_quiet
+from cohortsift.errors import InputError
+from cohortsift.inspection import Inspection, inspect
 from cohortsift.parallel import Cores, single_threaded
 from cohortsift.progress import Progress, cancelled_when
 from cohortsift.readers.new_data import Source
@@ -26,10 +27,12 @@ from cohortsift.study.conclude.confounding import write_balanced
 from cohortsift.study.conclude.provenance import warn_of_changed_inputs
 from cohortsift.study.crossval.runner import Checkpoints
 from cohortsift.study.prepare.arguments import InMemory, separate
+from cohortsift.study.prepare.people.external import read_external
+from cohortsift.study.prepare.people.rows import People
 from cohortsift.study.prepare.study import Study
 from cohortsift.study.select import prepare_select, run_select
 
-__all__ = ["Run", "compare", "load_run", "select"]
+__all__ = ["Inspection", "Run", "compare", "inspect", "load_run", "select"]
 
 _COMPILING = "Compiling the arithmetic for this processor. Later runs skip this."
 
@@ -75,7 +78,7 @@ def compare(
 
 def _conduct(
     prepare: Callable[[Settings, InMemory, int, Progress], Study],
-    work: Callable[[Study, Checkpoints | None, Progress, Sequence[str]], Findings],
+    work: Callable[[Study, Checkpoints | None, Progress, People | None], Findings],
     cohort: Source | None,
     progress: Progress | None,
     options: dict[str, Any],
@@ -95,7 +98,7 @@ def _conduct(
     with (
         cancelled_when(lambda: told.cancelled),
         locked(out) if out else nullcontext(),
-        _kept_warnings(progress) as kept,
+        checks.collecting(told.warn),
     ):
         if out:
             check_replaceable(out, check_out(out))
@@ -103,36 +106,16 @@ def _conduct(
         checkpoints = Checkpoints(out) if out else None
         with single_threaded(), on_compiling(partial(told.say, _COMPILING)):
             in_memory, settings = separate(cohort, given)
-            study = prepare(settings, in_memory, n_jobs, told)
-            warn_of_changed_inputs(study, repeated.get("inputs", ()))
-            if balanced is not None:
-                write_balanced(study, Path(balanced))
-            run = Run(**vars(work(study, checkpoints, told, kept)))
+            with checks.collecting(as_is=settings.as_is):
+                study = prepare(settings, in_memory, n_jobs, told)
+                warn_of_changed_inputs(study, repeated.get("inputs", ()))
+                external = read_external(study)
+                checks.settle()
+                if balanced is not None:
+                    write_balanced(study, Path(balanced))
+                run = Run(**vars(work(study, checkpoints, told, external)))
         if checkpoints:
             told.begin("Drawing the report")
             run = run._saved(out, drawing)
             checkpoints.clear()
     return run
-
-
-@contextmanager
-def _kept_warnings(progress: Progress | None) -> Iterator[list[str]]:
-    """Pass each warning on once, and keep those that a shared report may show."""
-    seen: dict[str, Warning] = {}
-    kept: list[str] = []
-
-    def note(message: Any, *_: Any, **__: Any) -> None:
-        if str(message) not in seen and not is_quiet.get():
-            seen[str(message)] = message
-            if isinstance(message, CohortsiftWarning) and not isinstance(message, PrivateWarning):
-                kept.append(str(message))
-            if progress is not None:
-                progress.warn(str(message))
-
-    try:
-        with warnings.catch_warnings(action="always", category=CohortsiftWarning):
-            warnings.showwarning = note
-            yield kept
-    finally:
-        for message in seen.values() if progress is None else ():
-            warnings.warn(message, stacklevel=5)

@@ -2,12 +2,7 @@
 
 import difflib
 import errno
-import warnings
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
-
-from cohortsift.silence import silenced
+from collections.abc import Iterable
 
 
 class InputError(ValueError):
@@ -32,31 +27,7 @@ class WriteError(InputError, OSError):
 
 
 class CohortsiftWarning(UserWarning):
-    """Work went on, but the user should know how. A run keeps these for its report."""
-
-
-class PrivateWarning(CohortsiftWarning):
-    """A warning that names people. It is shown to the user, and kept out of the run folder."""
-
-
-#: Python's own filters hold for every thread at once.
-is_quiet = ContextVar("is_quiet", default=False)
-
-
-def warn(message: str) -> None:
-    if not is_quiet.get():
-        warnings.warn(message, CohortsiftWarning, stacklevel=3)
-
-
-@contextmanager
-def quietly() -> Iterator[None]:
-    """Drop this thread's warnings, as a resample's only repeat those of the fit on all rows."""
-    token = is_quiet.set(True)
-    try:
-        with silenced():
-            yield
-    finally:
-        is_quiet.reset(token)
+    """How a check reaches a program. Work went on, but the user should know how."""
 
 
 def listing(items: Iterable[object], *, most: int = 5, quote: bool = True) -> str:

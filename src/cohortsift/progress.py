@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from cohortsift.checks import Check, as_warning
+
 
 class Cancelled(BaseException):
     """A study was stopped by ``Progress.cancel``.
@@ -40,8 +42,9 @@ class Progress:
     def say(self, text: str) -> None:
         """Called with something that is worth a line of its own."""
 
-    def warn(self, text: str) -> None:
-        """Called once with each warning."""
+    def warn(self, check: Check) -> None:
+        """Called once with each ``Check`` that should be seen at once. This warns in Python."""
+        as_warning(check)
 
     def begin(self, step: str, total: int | None = None) -> None:
         # One assignment, or another thread could see the last step's count with this one's total.

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from cohortsift import checks
 from cohortsift.appraisal.sets import CROSS_VALIDATION
 from cohortsift.errors import InputError
 from cohortsift.parallel import Cores
@@ -56,12 +57,16 @@ class Run(Findings):
             raise InputError("This run had no confounders, so it has no model that adds them.")
         model, settings = self.models[name], self.settings
         variables = [each.variable for each in model.variables]
-        as_read, options = read_like(data, variables, settings.reading, reading)
-        cohort = arranged(as_read, (), options, settings.group)
+        with checks.collecting():
+            as_read, options = read_like(data, variables, settings.reading, reading)
+        with checks.collecting(as_is=options.as_is):
+            checks.adopt(as_read.checks, as_read.variables.keys() - [v.name for v in variables])
+            cohort = arranged(as_read, (), options, settings.group)
+            predictions = model.predict(cohort)
+            checks.settle()
         ids = cohort.columns(cohort.id_columns)
         if isinstance(data, pd.DataFrame) and ids.equals(as_read.columns(ids.columns)):
             ids.index = data.index
-        predictions = model.predict(cohort)
         if MODEL_IN_POINTS in self.models:
             is_silent = predictions["unanswered"] == len(variables)
             predictions = predictions.join(self.models[MODEL_IN_POINTS].add_up(cohort)[~is_silent])

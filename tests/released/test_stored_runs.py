@@ -29,6 +29,10 @@ def test_it_opens_whole(folder):
     assert set(run.tables) == set(stored["tables"])
     assert list(run.selected["variable"]) == list(pd.read_csv(folder / "selected.csv")["variable"])
     assert run.settings.confounders == ("age",)
+    said = [str(each) for each in run.record.checks]
+    for key in ("doubts", "cautions", "warnings", "notes"):
+        assert set(stored.get(key, ())) <= set(said)
+    assert run.summary["cautions"] == stored.get("cautions", run.summary["cautions"])
 
 
 @each_run
@@ -42,6 +46,7 @@ def test_it_scores_people_as_it_did(folder):
 def test_its_report_is_drawn_from_it_alone(folder, command, tmp_path):
     copy = shutil.copytree(folder, tmp_path / "run")
     assert command("report", copy).status == 0
+    assert cs.load_run(copy).record.checks == cs.load_run(folder).record.checks
     page = (copy / "report.html").read_text("utf-8")
     assert all(name in page for name in pd.read_csv(folder / "selected.csv")["variable"])
 
@@ -55,9 +60,9 @@ def test_a_study_file_of_format_1_repeats_with_straight_lines():
     assert cs.load_run(folder).settings.linear
 
 
+@pytest.mark.parametrize("stored", FORMATS[1:], ids=lambda folder: folder.name)
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_run_of_each_kind_opens_scores_and_draws(kind, command, tmp_path):
-    stored = FORMATS[1]
+def test_a_run_of_each_kind_opens_scores_and_draws(kind, stored, command, tmp_path):
     run, summary = cs.load_run(stored / kind), json.loads((stored / kind / "run.json").read_bytes())
     assert (run.settings.kind, run.performance) == (kind, summary["performance"])
     assert set(run.tables) == set(summary["tables"])

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from cohortsift.checks import warn
 from cohortsift.cohort import Table
-from cohortsift.errors import CohortsiftWarning, InputError, warn
+from cohortsift.errors import CohortsiftWarning, InputError
 from cohortsift.parallel import Cores
 from cohortsift.selection.base import Selector, Training
 from cohortsift.selection.guided import GuidedClassifier
@@ -102,7 +103,7 @@ def test_whole_people_are_drawn_and_the_callers_weights_kept(half, total):
 
 def test_refused_resamples_are_counted_and_their_warnings_silenced():
     def choose(rows):
-        warn("Said in every resample.")
+        warn("few-cases", "Said in every resample.")
         if rows.table.dense[0, 0]:
             raise InputError("The first row is missing.")
         return [0]

@@ -12,8 +12,8 @@ from sklearn.metrics import roc_auc_score
 import cohortsift as cs
 from benchmarks.cohorts.shapes import SHAPES, simulate
 from cohortsift import CohortsiftWarning
+from cohortsift.checks.outliers import are_far
 from cohortsift.cohort import Table
-from cohortsift.cohort.outliers import are_far
 from cohortsift.models.shapes import shaped
 from cohortsift.models.terms import Curve
 from cohortsift.outcomes import classes_of

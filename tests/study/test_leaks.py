@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from cohortsift.checks.leaks import find_leaks
 from cohortsift.cohort import Kind, Table, Variable
-from cohortsift.study.prepare.variables.leaks import find_leaks
 
 Y = np.arange(400) % 4 == 0
 NOISE = np.random.default_rng(0).normal(size=400)

@@ -12,8 +12,8 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from cohortsift import __version__
-from cohortsift.cli.console import show_error, show_warning, write_utf_8
+from cohortsift import __version__, checks
+from cohortsift.cli.console import show_check, show_error, show_warning, write_utf_8
 from cohortsift.cli.options import with_flags
 from cohortsift.errors import InputError
 
@@ -88,7 +88,7 @@ def main(arguments: list[str] | None = None) -> None:
         _spare_the_collector()
         # Left to fetch them itself, Typer on Windows turns --exclude "pain*" into files' names.
         arguments = [*map(_as_meant, sys.argv[1:])] if sys.platform == "win32" else sys.argv[1:]
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), checks.collecting(cache(show_check)):
         show_once = cache(show_warning)
         warnings.showwarning = lambda message, *_, **__: show_once(str(message))
         try:

@@ -10,9 +10,12 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from cohortsift.checks import Check
+
 out = Console(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
+_HEADINGS = {"mended": ("Mended: ", "bold green"), "stop": ("To settle: ", "bold red")}
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -33,6 +36,11 @@ def say(text: str = "", style: str = "") -> None:
 
 def show_warning(message: str) -> None:
     err.print(Text("Warning: ", style="bold yellow") + plain(message), soft_wrap=True)
+
+
+def show_check(check: Check) -> None:
+    heading, style = _HEADINGS.get(check.level, ("Warning: ", "bold yellow"))
+    err.print(Text(heading, style=style) + plain(check), soft_wrap=True)
 
 
 def show_error(message: str) -> None:

@@ -5,7 +5,8 @@ from typing import Self
 
 from rich import progress as bars
 
-from cohortsift.cli.console import err, plain, show_warning
+from cohortsift.checks import Check
+from cohortsift.cli.console import err, plain, show_check
 from cohortsift.progress import Progress
 
 #: In a log, the seconds between two lines about the same step.
@@ -54,5 +55,5 @@ class ShownProgress(Progress):
     def say(self, text: str) -> None:
         err.print(plain(text), soft_wrap=True)
 
-    def warn(self, text: str) -> None:
-        show_warning(text)
+    def warn(self, check: Check) -> None:
+        show_check(check)

@@ -67,8 +67,9 @@ def _show_data(run: Run) -> None:
     for reason, names in run.tables["left_out"].groupby("reason", sort=False)["variable"]:
         if reason != "the outcome":
             say(f"Set aside ({reason}): {listing(names, most=6, quote=False)}.")
-    for note in record.notes:
-        say(note)
+    for check in record.checks:
+        if check.level == "note" and not check.warns:  # The others have been told, or will be.
+            say(check.message)
     say()
 
 

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from cohortsift import checks
 from cohortsift.cli.console import say, show_table
 from cohortsift.cli.options import Reading
-from cohortsift.errors import InputError, counted, listing, warn
+from cohortsift.errors import InputError, counted, listing
 
 if TYPE_CHECKING:
     from cohortsift.wording.check import Finding
@@ -97,7 +98,7 @@ def _labels(path: Path, reading: dict[str, Any]) -> dict[str, str | None]:
 def _without(labels: dict[str, str | None], patterns: list[str]) -> dict[str, str | None]:
     matches = {each: {n for n in labels if n == each or fnmatchcase(n, each)} for each in patterns}
     if idle := [pattern for pattern, names in matches.items() if not names]:
-        warn(f"--exclude {listing(idle)} matches no question.")
+        checks.warn("unmatched-pattern", f"--exclude {listing(idle)} matches no question.")
     excluded = set().union(*matches.values())
     if not labels.keys() - excluded:
         raise InputError(

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 from numpy.typing import NDArray
@@ -12,6 +12,9 @@ from numpy.typing import NDArray
 from cohortsift.cohort.blocks import Block
 from cohortsift.cohort.variable import Kind, Variable
 from cohortsift.errors import InputError, counted, near_names
+
+if TYPE_CHECKING:
+    from cohortsift.checks import Check
 
 
 @dataclass(frozen=True, repr=False)
@@ -25,7 +28,8 @@ class Cohort:
     wording : the question of each column that has one
     nominal : the columns whose values have no order
     set_aside : the columns that are no candidate predictors, each with the reason
-    notes : plain sentences on what reading did
+    checks : what reading saw and did, each a ``Check``
+    notes : what reading did, in plain sentences
     """
 
     blocks: tuple[Block, ...]
@@ -35,8 +39,7 @@ class Cohort:
     format: str = "table"
     #: The files that were read, for a run's checksums.
     sources: tuple[Path, ...] = ()
-    #: Plain sentences on what reading did: rows merged, people unmatched, variants filtered.
-    notes: tuple[str, ...] = ()
+    checks: tuple["Check", ...] = ()
     #: The arguments of ``read_cohort`` that gave this cohort, for a run's settings.
     read_with: Mapping[str, Any] = field(default_factory=dict)
 
@@ -62,6 +65,10 @@ class Cohort:
     def set_aside(self) -> dict[str, str]:
         """The columns that are no candidate predictors, each with the reason."""
         return {name: each.set_aside for name, each in self.variables.items() if each.set_aside}
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(each.message for each in self.checks if each.level in ("mended", "note"))
 
     def __len__(self) -> int:
         return self.blocks[0].n_rows

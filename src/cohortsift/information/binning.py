@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cohortsift import checks
 from cohortsift.cohort import Table
 from cohortsift.cohort.calls import MISSING_CALL
 from cohortsift.compiled import read_only
-from cohortsift.errors import InputError, listing, warn
+from cohortsift.errors import InputError, listing
 from cohortsift.information.as_stored import packed_calls, small_integers
 from cohortsift.information.columns import NO_MANY_LEVELS, Columns
 from cohortsift.information.cuts import FEW_VALUES, Found, Rules, cut_columns, turn_columns
@@ -237,7 +238,10 @@ def _blank_record_ids(
     if len(ids := np.flatnonzero(unique & may_be_id)):
         found.codes[ids], found.n_levels[ids], found.edges[ids] = 0, 1, np.nan
         names = listing(table.names[position] for position in positions[ids])
-        warn(f"Nearly every row has its own value in {names}: taken as a record id, and scored 0.")
+        checks.warn(
+            "record-id",
+            f"Nearly every row has its own value in {names}: taken as a record id, and scored 0.",
+        )
 
 
 def _are_ids(names: Sequence[str]) -> NDArray[np.bool_]:

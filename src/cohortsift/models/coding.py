@@ -1,6 +1,5 @@
 """How a variable was coded in training, and new people's answers put into that coding."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,10 +8,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
+from cohortsift import checks
+from cohortsift.checks.outliers import are_far
 from cohortsift.cohort import Code, Cohort, Kind, Table, Variable, as_code
-from cohortsift.cohort.outliers import are_far
 from cohortsift.cohort.table import as_years, encode
-from cohortsift.errors import InputError, PrivateWarning, counted, listing, quietly, warn
+from cohortsift.errors import InputError, counted, listing
 from cohortsift.models.ranks import ROWS_A_KNOT
 from cohortsift.readers.align import align, align_what_fits
 from cohortsift.stats.rounding import widened
@@ -157,7 +157,7 @@ def recode(cohort: Cohort, codings: Sequence[Coding]) -> Recoded:
 
 def recode_what_fits(cohort: Cohort, codings: Sequence[Coding]) -> Recoded:
     """The same without a word, leaving out the variables that do not fit."""
-    with quietly():
+    with checks.quietly():
         frame, problems = align_what_fits(cohort, [each.variable for each in codings])
         return _recoded(frame, [each for each in codings if each.name in frame], problems)
 
@@ -192,8 +192,11 @@ def _judge_unseen(coding: Coding, strange: pd.Series, n_answered: int) -> str | 
             f"{what}: {found}, where it knows {listing(coding.known or (), most=10)}. Recode them "
             "to match. If they mean no answer, pass --missing with each."
         )
-    warn(f"{what}. They are scored as unanswered.")
-    warnings.warn(f'In "{coding.name}", those answers are {found}.', PrivateWarning, stacklevel=2)
+    message = f"{what}. They are scored as unanswered."
+    private = f"{message} Those answers are {found}."
+    checks.warn(
+        "unseen-answers", message, columns=[coding.name], rows=len(strange), private=private
+    )
     return None
 
 
@@ -204,8 +207,11 @@ def _judge_range(coding: Coding, numbers: pd.Series) -> None:
     slack = high - low if coding.kind in (Kind.NUMERIC, Kind.DATE) else 0
     outside = ~numbers.between(low, high)
     if outside.mean() > _MOST_OUTSIDE or not numbers.between(low - slack, high + slack).all():
-        warn(
+        checks.caution(
+            "out-of-range",
             f'"{coding.name}" lies outside the range that the model was trained on in '
             f"{counted(outside.sum(), 'row')}. Check its units and codes. If a code means no "
-            "answer, pass --missing with it."
+            "answer, pass --missing with it.",
+            columns=[coding.name],
+            rows=outside.sum(),
         )

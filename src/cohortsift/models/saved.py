@@ -18,8 +18,9 @@ from pydantic import (
     model_validator,
 )
 
+from cohortsift import checks
 from cohortsift.cohort import Code, Cohort, Table, Variable
-from cohortsift.errors import InputError, counted, listing, quietly, warn
+from cohortsift.errors import InputError, counted, listing
 from cohortsift.models.coding import Coding, recode
 from cohortsift.models.estimator_file import holds_rows, load_estimator
 from cohortsift.models.fitted import Estimator, FittedModel, Linear, Scorer
@@ -28,7 +29,7 @@ from cohortsift.models.terms import VALUE, Answer, Curve, Steps, Term, Unanswere
 from cohortsift.outcomes import Link
 
 #: Of model.json and of the run folder.
-FORMAT = 2
+FORMAT = 3
 
 
 class SavedTerm(BaseModel):
@@ -208,13 +209,17 @@ class Model(BaseModel):
         names = np.array(recoded.table.names, object)
         n_unanswered = np.isnan(recoded.table.dense).sum(axis=1)
         if blank := list(names[np.isnan(recoded.table.dense).all(axis=0)]):
-            warn(
-                f"Nobody answered {listing(blank)}, so the model predicts less well than reported."
+            checks.caution(
+                "unanswered",
+                f"Nobody answered {listing(blank)}, so the model predicts less well than reported.",
+                columns=blank,
             )
         if n_silent := int((n_unanswered == len(names)).sum()):
-            warn(
+            checks.caution(
+                "unanswered",
                 f"{counted(n_silent, 'row')} had no answer to any of the model's variables. They "
-                "get no prediction, and any probability is only the average person's."
+                "get no prediction, and any probability is only the average person's.",
+                rows=n_silent,
             )
         predictions = pd.DataFrame(self.link.predict(fitted.scores(recoded.table)))
         for name in predictions.filter(regex="^predict") if n_silent else ():
@@ -229,7 +234,7 @@ class Model(BaseModel):
 
     def add_up(self, cohort: Cohort) -> pd.DataFrame:
         """For a points score: each row's total, and what the card gives for it."""
-        with quietly():  # The full model has said it all.
+        with checks.quietly():  # The full model has said it all.
             table = recode(cohort, self.variables).table
         name, values = next(iter(self.link.predict(self.fitted.scores(table)).items()))
         total = self.fitted.preparation.transform(table).sum(axis=1)

@@ -7,8 +7,9 @@ from typing import Any
 
 import pandas as pd
 
+from cohortsift import checks
 from cohortsift.cohort import Block, Cohort, FrameBlock, Kind, Variable
-from cohortsift.errors import InputError, listing, warn
+from cohortsift.errors import InputError, listing
 from cohortsift.readers.codebooks.codebook import describe_columns
 from cohortsift.readers.columns.detection import report_limits
 from cohortsift.readers.columns.faults import unreadable, warn_of_unreadable
@@ -57,7 +58,7 @@ def assemble(
             f"More than one column of {sheet.source} is named {listing(repeated)}. Rename them."
         )
     blocks = (_frame_block(sheet, options), *genotypes) if sheet.columns else genotypes
-    return Cohort(blocks, sheet.id_columns, sheet.format, notes=tuple(sheet.notes))
+    return Cohort(blocks, sheet.id_columns, sheet.format)
 
 
 def _repeated(names: Iterable[str]) -> list[str]:
@@ -70,7 +71,11 @@ def _report_renamed(source: str, headers: Sequence[str], renamed: Sequence[str])
     repeats = f"More than one column of {source} is named {listing(_repeated(headers))}."
     if any(number(name) is not None for name in headers):
         raise InputError(f"{repeats} If the first row is no header, add one; else rename them.")
-    warn(f"{repeats} All were kept, the later ones as {listing(renamed)}.")
+    checks.mended(
+        "repeated-name",
+        f"{repeats} All were kept, the later ones as {listing(renamed)}.",
+        columns=renamed,
+    )
 
 
 def _mark_identifiers(sheet: Sheet, given: Sequence[str]) -> None:
@@ -114,7 +119,6 @@ def _extract_genotypes(
         source=sheet.source,
     )
     sheet.columns = [each for at, each in enumerate(sheet.columns) if at not in extracted.positions]
-    sheet.notes += extracted.notes
     return extracted.blocks
 
 
@@ -142,11 +146,13 @@ def _frame_block(sheet: Sheet, options: ReadOptions) -> FrameBlock:
         variables.append(variable)
     if sheet.non_answers:
         names = dict.fromkeys(name for each in sheet.non_answers.values() for name in each)
-        sheet.notes.append(
-            f"Counted {listing(sheet.non_answers)} as no answer in {listing(names)}."
+        checks.mended(
+            "non-answers",
+            f"Counted {listing(sheet.non_answers)} as no answer in {listing(names)}.",
+            columns=names,
         )
     kept = {each.name for each in variables if not each.set_aside}
-    report_limits(sheet, {name: n for name, n in sheet.beyond_limits.items() if name in kept})
+    report_limits({name: n for name, n in sheet.beyond_limits.items() if name in kept})
     warn_of_unreadable(sheet.source, variables)
     return FrameBlock(pd.DataFrame(values), variables)
 

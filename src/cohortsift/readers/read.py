@@ -9,9 +9,10 @@ from typing import Any
 
 import pandas as pd
 
+from cohortsift import checks
 from cohortsift.cohort import Cohort, Kind, Variable
 from cohortsift.cohort.frames import as_pandas
-from cohortsift.errors import InputError, listing, near_names, warn
+from cohortsift.errors import InputError, listing, near_names
 from cohortsift.readers.assembly import assemble
 from cohortsift.readers.codebooks.codebook import (
     IN_MEMORY,
@@ -68,6 +69,17 @@ def read_cohort(
         raise InputError(f"The data must be a file or a DataFrame, not {type(source).__name__}.")
     in_memory = codebook if isinstance(codebook, pd.DataFrame) else None
     chosen = ReadOptions.of(codebook=codebook if in_memory is None else None, **options)
+    with checks.collecting(as_is=chosen.as_is) as found:
+        cohort = _read(source, in_memory, like, chosen)
+    return replace(cohort, checks=tuple(found))
+
+
+def _read(
+    source: str | PathLike[str] | pd.DataFrame,
+    in_memory: pd.DataFrame | None,
+    like: Sequence[Variable],
+    chosen: ReadOptions,
+) -> Cohort:
     side_files = [path for path in (chosen.codebook, chosen.catalog, chosen.events) if path]
     for path in side_files:
         require_file(path)
@@ -112,7 +124,7 @@ def read_cohort(
     if chosen.accept_missing_codes and suspects:
         # Spelled out, the codes also hold for new rows that are too few to arouse suspicion.
         given["missing"] = (*chosen.missing, *starmap(as_missing_option, suspects.items()))
-        cohort = replace(cohort, notes=(*cohort.notes, note_on_accepted(suspects)))
+        checks.note("missing-codes", note_on_accepted(suspects), columns=suspects)
     else:
         warn_of_suspects(suspects, headers)
     # A study file must not name the data alone, as if it could repeat the run with no codebook.
@@ -149,9 +161,10 @@ def _recognise_surveys(sheets: Sequence[Sheet], book: Codebook, options: ReadOpt
         elif is_redcap(sheet):
             read_redcap(sheet, None, events)
             if dictionary or not book:
-                warn(
+                checks.warn(
+                    "no-codebook",
                     f"{sheet.source} looks like a REDCap export. Pass its data dictionary as "
-                    "--codebook, for the wording, the choices and the branching logic."
+                    "--codebook, for the wording, the choices and the branching logic.",
                 )
         else:
             set_aside_metadata(sheet)

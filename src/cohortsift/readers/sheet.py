@@ -119,7 +119,6 @@ class Sheet:
     format: str = "table"
     separator: str | None = None
     id_columns: tuple[str, ...] = ()
-    notes: list[str] = field(default_factory=list)
     #: The format's own codes for no answer, which yield to a column's listed choices.
     missing_codes: frozenset[str] = frozenset()
     #: Answers such as "Refused" that were counted as missing, with their columns.

@@ -1,6 +1,5 @@
 """Putting the report together: the page, its figures and tables as files, and a notebook's view."""
 
-import warnings
 from base64 import b64encode
 from dataclasses import replace
 from functools import partial
@@ -11,7 +10,8 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader
 
-from cohortsift.errors import InputError, counted, listing, warn
+from cohortsift import checks
+from cohortsift.errors import InputError, counted, listing
 from cohortsift.parallel import Cores
 from cohortsift.readers.writing import write_csv
 from cohortsift.report import phrases
@@ -27,7 +27,7 @@ from cohortsift.report.sections.overview import overview
 from cohortsift.report.sections.parts import Figure, Table
 from cohortsift.runs.checksums import checksum
 from cohortsift.runs.files import CALCULATOR, CARD, INSTRUMENT, METHODS_TEXT, REPORT
-from cohortsift.runs.findings import Findings, write_record
+from cohortsift.runs.findings import Findings, write_summary
 from cohortsift.runs.folder import locked, staging, swap_in
 from cohortsift.runs.loading import stored_summary
 
@@ -45,9 +45,11 @@ def write_report(folder: str | Path, cores: Cores | None = None) -> Path:
     A methods.txt that has been edited stays, and the new text goes beside it.
     """
     # What is to be drawn again may well be damaged.
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Not as this run drew")
+    with checks.collecting(tell=lambda check: None) as found:
         run = Findings.load(folder := Path(folder))
+    for check in found:
+        if check.code != "changed-pages":
+            checks.report(check)
     with locked(folder), staging(folder) as staged:
         if run.record.checksums != stored_summary(folder).get("checksums"):
             raise InputError(f"The run in {folder} has just been replaced. Run report again.")
@@ -59,10 +61,13 @@ def write_report(folder: str | Path, cores: Cores | None = None) -> Path:
         ):
             (staged / METHODS_TEXT).rename(staged / _UNEDITED)
         if run.record.checksums:
-            write_record(run.record, staged)
+            write_summary(stored_summary(folder), staged)  # It keeps the format that it has.
         swap_in(staged, folder)
     if edited:
-        warn(f"{METHODS_TEXT} may hold your edits, so it was kept. {_UNEDITED} has the run's own.")
+        checks.warn(
+            "edited-files",
+            f"{METHODS_TEXT} may hold your edits, so it was kept. {_UNEDITED} has the run's own.",
+        )
     return folder / REPORT
 
 
@@ -88,9 +93,10 @@ def _write(run: Findings, folder: Path, cores: Cores) -> None:
         (folder / "figures" / f"{name}.svg").write_bytes(drawing.svg)
         (folder / "figures" / f"{name}.png").write_bytes(drawing.png)
     if any(drawing.lacks_letters for drawing in drawings.values()):
-        warn(
+        checks.warn(
+            "fonts",
             "No installed font has some of the wording's letters, so the PNG figures show boxes "
-            "for them. Use the SVG figures, or install a Noto font for that script."
+            "for them. Use the SVG figures, or install a Noto font for that script.",
         )
     (folder / METHODS_TEXT).write_text(str(methods), encoding="utf-8")
     write_score(run, folder)

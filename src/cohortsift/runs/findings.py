@@ -6,12 +6,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import pandas as pd
 
+from cohortsift import checks
 from cohortsift.appraisal.masking import Masking
-from cohortsift.errors import InputError, listing, warn
+from cohortsift.errors import InputError, listing
 from cohortsift.models.saved import FORMAT, Model
 from cohortsift.readers.writing import write_csv
 from cohortsift.runs.checksums import checksum
@@ -60,25 +61,33 @@ class Findings:
             texts = {name: _text_columns(table) for name, table in self.tables.items()}
             entries = {"format": FORMAT, "settings": self.settings.without_paths(), "tables": texts}
             unlisted = self.record.model_copy(update=entries | {"checksums": {}})
-            write_record(unlisted, staged)
+            write_summary(unlisted.model_dump(mode="json"), staged)
             draw(staged)
-            record = write_record(unlisted, staged)
+            record = unlisted.model_copy(
+                update=write_summary(unlisted.model_dump(mode="json"), staged)
+            )
             _refuse_to_overwrite(out, set(files_in(staged)).difference(earlier))
             kept = _keep_edited_methods(out, staged, earlier.get(METHODS_TEXT))
             swap_in(staged, out, earlier)
         if kept:
-            warn(f"The earlier run's {METHODS_TEXT} may hold your edits. It is kept as {kept}.")
+            checks.warn(
+                "edited-files",
+                f"The earlier run's {METHODS_TEXT} may hold your edits. It is kept as {kept}.",
+            )
         return record
 
 
-def write_record(record: Record, staged: Path) -> Record:
-    """run.json, which vouches for the staged files beside those that it lists already."""
+def write_summary(summary: dict[str, Any], staged: Path) -> dict[str, Any]:
+    """run.json, which vouches for the staged files beside those that it lists already.
+
+    Returns the entries that list them.
+    """
     found = {name: checksum(staged / name) for name in files_in(staged) if name != SUMMARY}
-    checksums = dict(sorted(((record.checksums or {}) | found).items()))
-    record = record.model_copy(update={"checksums": checksums, "files": [*checksums, SUMMARY]})
-    text = json.dumps(record.model_dump(mode="json"), indent=1, ensure_ascii=False)
+    checksums = dict(sorted((summary["checksums"] | found).items()))
+    listed = {"files": [*checksums, SUMMARY], "checksums": checksums}
+    text = json.dumps(summary | listed, indent=1, ensure_ascii=False)
     (staged / SUMMARY).write_text(text + "\n", encoding="utf-8")
-    return record
+    return listed
 
 
 def check_out(out: Path) -> dict[str, str | None]:

@@ -8,7 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from cohortsift.errors import InputError, listing, warn
+from cohortsift import checks
+from cohortsift.errors import InputError, listing
 from cohortsift.models.saved import Model, refuse_newer_format
 from cohortsift.readers.writing import read_own_csv
 from cohortsift.runs.checksums import checksum, is_resaved
@@ -23,7 +24,7 @@ from cohortsift.runs.files import (
     table_file,
 )
 from cohortsift.runs.folder import recover
-from cohortsift.runs.migrations import FORMAT_1_SETTINGS, record_of_format_1
+from cohortsift.runs.migrations import FORMAT_1_SETTINGS, record_of
 from cohortsift.runs.record import Record
 from cohortsift.settings import PATHS, Settings, read_study
 
@@ -50,12 +51,11 @@ def load(
         given = read_study(folder / STUDY)
         if summary["format"] == 1:
             tables = _read_tables(folder, summary["tables"])
-            record = record_of_format_1(summary, list(tables["selected"]["variable"]))
             given = FORMAT_1_SETTINGS | given
         else:
-            record = Record(**summary)
             tables = _verified(folder, summary["checksums"], summary["tables"], models)
             given = _as_run(folder, summary["settings"], given)
+        record = record_of(summary, list(tables["selected"]["variable"]))
         _check_agreement(record, tables, models[MODEL])
         return record, Settings.of(**given), tables, models
     except InputError:
@@ -110,9 +110,10 @@ def _verified(
                 f"another run. {ORIGINALS} has it as it was written: put that copy in its place."
             )
     if drawn := sorted(changed - {STUDY, METHODS_TEXT, *map(table_file, tables)}):
-        warn(
+        checks.warn(
+            "changed-pages",
             f"Not as this run drew them: {listing(drawn, quote=False)}. "
-            "`cohortsift report` draws them again."
+            "`cohortsift report` draws them again.",
         )
     return tables
 
@@ -123,8 +124,10 @@ def _as_run(folder: Path, recorded: Mapping[str, Any], given: dict[str, Any]) ->
         raise ValueError(f"{STUDY} lacks {listing(sorted(lacking))}")
     settings = {name: given[name] for name in given.keys() & PATHS} | dict(recorded)
     if edited := sorted(name for name in given if given[name] != settings.get(name)):
-        warn(
-            f"{folder / STUDY} has been edited ({listing(edited)}), and no longer repeats this run."
+        checks.warn(
+            "edited-files",
+            f"{folder / STUDY} has been edited ({listing(edited)}), and no longer "
+            "repeats this run.",
         )
     return settings
 

@@ -1,10 +1,9 @@
 """run.json, as types."""
 
+from dataclasses import asdict
 from typing import Annotated, Any, Literal
 
-from pydantic import (
-    AfterValidator,
-)
+from pydantic import AfterValidator, PlainSerializer, computed_field, model_validator
 
 from cohortsift.appraisal.breakdown import Sites
 from cohortsift.appraisal.cutoffs import Cutoff
@@ -13,6 +12,7 @@ from cohortsift.appraisal.points import Points
 from cohortsift.appraisal.rivals import Rival
 from cohortsift.appraisal.sample_size import SampleSize
 from cohortsift.appraisal.sets import CROSS_VALIDATION, SurveyEntry
+from cohortsift.checks import Check
 from cohortsift.models.saved import FORMAT
 from cohortsift.outcomes import KINDS, Outcome
 from cohortsift.stats.metrics import Metric
@@ -105,7 +105,6 @@ class ModelEntry(Entry):
     classifier: str
     classifier_description: str
     tuned: dict[str, Any]
-    train_auroc: Number | None = None
     saved: bool
 
 
@@ -201,8 +200,12 @@ class Grid(Entry):
     classifiers: dict[str, str]
 
 
-class Evidence(Entry):
-    """What a run found, from which its cautions follow."""
+def _stored(check: Check) -> dict[str, Any]:
+    return {name: value for name, value in asdict(check).items() if name != "private"}
+
+
+class Record(Entry):
+    """What a run found."""
 
     format: int = FORMAT
     command: Literal["select", "compare"]
@@ -220,9 +223,9 @@ class Evidence(Entry):
     comparisons: dict[str, dict[str, Figures]]
     wording: Wording
     leaks: list[LeakEntry]
-    notes: list[str]
+    #: The cautions come first, and the gravest of them first.
+    checks: list[Annotated[Check, PlainSerializer(_stored)]]
     skipped: list[str]
-    warnings: list[str]
     expectations: Expectations | None = None
     stability: Stability | None = None
     false_discovery: FalseDiscovery | None = None
@@ -237,13 +240,28 @@ class Evidence(Entry):
     sites: Sites | None = None
     cutoff: Cutoff | None = None
     sample_size: SampleSize | None = None
-    repeated_rows: str | None = None
-    #: Where the predictions are clearly off, in sentences.
-    miscalibration: list[str] | None = None
-    #: Where the training rows clearly break the model's assumptions.
-    violations: list[str] | None = None
-    #: By column: how many of its values lie far outside the rest.
-    outliers: dict[str, int] | None = None
+    #: Once saved: the settings but for paths, each table's columns of text, and the folder's files.
+    settings: dict[str, Any] | None = None
+    tables: dict[str, list[str]] | None = None
+    files: list[str] | None = None
+    checksums: dict[str, str] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_views(cls, entries: dict[str, Any]) -> dict[str, Any]:
+        return {key: entries[key] for key in entries.keys() - cls.model_computed_fields}
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def cautions(self) -> list[str]:
+        """What to distrust, in words."""
+        return [str(each) for each in self.checks if each.level == "caution"]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def warnings(self) -> list[str]:
+        """What else the user was told at once."""
+        return [str(each) for each in self.checks if each.warns and each.level != "caution"]
 
     @property
     def kind(self) -> type[Outcome]:
@@ -282,15 +300,3 @@ class Evidence(Entry):
     @property
     def headline(self) -> Metric:
         return self.kind.metrics[0]
-
-
-class Record(Evidence):
-    #: What to distrust, the gravest first. The terminal and the page show this list.
-    cautions: list[str]
-    #: Those of them that concern chance, few cases and unstable picks.
-    doubts: list[str]
-    #: Once saved: the settings but for paths, each table's columns of text, and the folder's files.
-    settings: dict[str, Any] | None = None
-    tables: dict[str, list[str]] | None = None
-    files: list[str] | None = None
-    checksums: dict[str, str] | None = None

@@ -11,9 +11,10 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+from cohortsift import checks
 from cohortsift.cohort import Table
 from cohortsift.cohort.frames import as_pandas, is_polars
-from cohortsift.errors import InputError, counted, warn
+from cohortsift.errors import InputError, counted
 from cohortsift.models.preparation import Preparation
 from cohortsift.models.shapes import shaped
 from cohortsift.outcomes import Outcome
@@ -142,8 +143,10 @@ class Training:
         if self.confounders is None:
             return self
         if adjust == "condition":
-            warn(
-                "Only the information criteria can condition on strata; they were balanced instead."
+            checks.warn(
+                "balanced-instead",
+                "Only the information criteria can condition on strata; they were balanced "
+                "instead.",
             )
             adjust = "balance"
         outcome, weights, _ = self.adjusted(adjust, random_state)
@@ -194,8 +197,10 @@ def checked_k(k: Any, n_variables: int, n_forced: int = 0) -> int:
     if n_forced > k:
         raise InputError(f"{n_forced} variables are forced in, but k is {k}. Raise k.")
     if k > n_variables:
-        warn(
-            f"k is {k}, but the data has only {counted(n_variables, 'variable')}: all are returned."
+        checks.warn(
+            "few-variables",
+            f"k is {k}, but the data has only {counted(n_variables, 'variable')}: all are "
+            "returned.",
         )
     return min(int(k), n_variables)
 

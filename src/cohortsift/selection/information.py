@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cohortsift.errors import InputError, counted, warn
+from cohortsift import checks
+from cohortsift.errors import InputError, counted
 from cohortsift.information.binning import DEFAULT_BINS, Bins, bin_table
 from cohortsift.information.chance import row_units
 from cohortsift.information.criteria import criterion_named
@@ -190,7 +191,9 @@ class InformationSelector(AnyOutcomeSelector):
     def _wording_bonus(self, names: Sequence[str]) -> Bonus | None:
         alpha = self.alpha
         if alpha is None and self.wording:
-            warn("wording has no effect on a criterion without alpha, its weight.")
+            checks.warn(
+                "idle-option", "wording has no effect on a criterion without alpha, its weight."
+            )
         if alpha is not None and not (isinstance(alpha, Real) and 0 <= float(alpha) < inf):
             raise InputError(f"alpha must be a number of at least 0, not {alpha!r}.")
         if not alpha:

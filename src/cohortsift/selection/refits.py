@@ -6,7 +6,8 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from cohortsift.errors import InputError, quietly, warn
+from cohortsift import checks
+from cohortsift.errors import InputError
 from cohortsift.parallel import Cores
 
 Picks = NDArray[np.intp]
@@ -35,9 +36,10 @@ def fit_each(
     if len(refusals) == len(found):
         raise refusals[0]
     if refusals:
-        warn(
+        checks.warn(
+            "failed-fits",
             f"{len(refusals)} of the {len(found)} {plural} could not be fitted, and are left out. "
-            f"The first said: {refusals[0]}"
+            f"The first said: {refusals[0]}",
         )
     return [each for each in found if not isinstance(each, InputError)]
 
@@ -46,7 +48,7 @@ def _attempts(fit: Callable[[int], Picks], numbers: range) -> list[Picks | Input
     found: list[Picks | InputError] = []
     for number in numbers:
         try:
-            with quietly():
+            with checks.quietly():
                 found.append(fit(number))
         except InputError as refusal:
             found.append(refusal)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cohortsift.errors import warn
+from cohortsift import checks
 
 
 @dataclass(frozen=True)
@@ -45,9 +45,10 @@ def threshold(scores: Scores, limits: Limits) -> Picked:
     bar = among.mean() + limits.c * among.std()
     passing = order[(scores.relevance[order] > bar) & limits.usable[order]]
     if not len(passing):
-        warn(
+        checks.warn(
+            "few-variables",
             f"No score is above the mean + {limits.c:g} standard deviations ({bar:.3g}), so only "
-            "the best variable is kept. Lower c, or take the top k."
+            "the best variable is kept. Lower c, or take the top k.",
         )
         passing = order[:1]
     picks = _forced_first(passing, limits)

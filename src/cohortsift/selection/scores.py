@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cohortsift.errors import InputError, listing, near_names, quietly
+from cohortsift import checks
+from cohortsift.errors import InputError, listing, near_names
 from cohortsift.selection.base import AnyOutcomeSelector, Training, checked_k
 from cohortsift.selection.rules import RULES, Limits, Scores
 from cohortsift.selection.scorers import SCORERS, Evidence, users_scores
@@ -59,7 +60,7 @@ class ScoreSelector(AnyOutcomeSelector):
         _look_up(RULES, self.rule, "rule")
         self.alpha_ = None
         if self._blends() and self.alpha in (None, "tune"):
-            with quietly():
+            with checks.quietly():
                 self.alpha_ = best_alpha(self._sweep, training, self.adjust, self.random_state)
         elif self._blends():
             self.alpha_ = float(self.alpha or 0)

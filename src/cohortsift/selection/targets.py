@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import column_or_1d
 
-from cohortsift.errors import InputError, counted, listing, warn
+from cohortsift import checks
+from cohortsift.errors import InputError, counted, listing
 from cohortsift.outcomes import KINDS, Continuous, Ordinal, Outcome, Survival, classes_of
 
 #: More different numbers than this are more likely a score than classes.
@@ -47,10 +48,11 @@ def outcome_of(y: Any, kind: str | None = None) -> Outcome:
         and values.dtype.kind in "iuf"
         and len(outcome.classes) > _MOST_NUMBERED_CLASSES
     ):
-        warn(
+        checks.warn(
+            "outcome-kind",
             f"y has {len(outcome.classes)} different numbers, which are taken as unordered "
             "classes. "
-            'If it is a score, use GuidedRegressor or kind="continuous".'
+            'If it is a score, use GuidedRegressor or kind="continuous".',
         )
     return outcome
 

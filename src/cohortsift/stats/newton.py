@@ -10,7 +10,7 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from cohortsift.errors import warn
+from cohortsift import checks
 from cohortsift.stats.descent import (
     LAST_STEP,
     LEAST_GAIN,
@@ -73,9 +73,10 @@ class Solution(NamedTuple):
 
 
 def warn_unconverged(what: str) -> None:
-    warn(
+    checks.warn(
+        "not-converged",
         f"The fit of {what} did not converge, so the nearest fit was used. This can happen when "
-        "very few people have one of the outcomes, or when a variable separates them."
+        "very few people have one of the outcomes, or when a variable separates them.",
     )
 
 

@@ -1,5 +1,1 @@
-"""A whole study: settings, leak screening, nested cross-validation, the grid, the run folder."""
-
-from cohortsift.study.prepare.study import describe_outcome, screen_for_leaks
-
-__all__ = ["describe_outcome", "screen_for_leaks"]
+"""A whole study: its preparation, nested cross-validation, the grid and the conclusion."""

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from cohortsift.errors import InputError, counted, quietly, warn
+from cohortsift import checks
+from cohortsift.errors import InputError, counted
 from cohortsift.parallel import Cores, on_cluster
 from cohortsift.progress import Progress
 from cohortsift.runs.findings import Findings
@@ -22,7 +23,8 @@ from cohortsift.study.crossval.recipes import Recipe, reference_models
 from cohortsift.study.crossval.runner import Checkpoints, Failure, Runner
 from cohortsift.study.methods import method_named
 from cohortsift.study.prepare.arguments import InMemory
-from cohortsift.study.prepare.people.external import check_external, code_external, read_external
+from cohortsift.study.prepare.people.external import check_external, code_external
+from cohortsift.study.prepare.people.rows import People
 from cohortsift.study.prepare.study import Study
 
 #: From this many fits on, a grid is worth starting processes and estimating its time for.
@@ -41,22 +43,22 @@ def run_compare(
     study: Study,
     checkpoints: Checkpoints | None,
     progress: Progress,
-    warnings: Sequence[str],
+    others: People | None,
     scheduler: str | None,
 ) -> Findings:
     with on_cluster(scheduler):
-        return _run_grid(study, checkpoints, progress, warnings, clustered=scheduler is not None)
+        return _run_grid(study, checkpoints, progress, others, clustered=scheduler is not None)
 
 
 def _run_grid(
     study: Study,
     checkpoints: Checkpoints | None,
     progress: Progress,
-    warnings: Sequence[str],
+    others: People | None,
     clustered: bool,
 ) -> Findings:
     grid, folds = recipes_for(study), [study.final, *study.outer]
-    others, external = read_external(study), None
+    external = None
     progress.say(
         f"The grid has {counted(len(grid), 'model')}, each tuned in {len(study.final.inner)} "
         f"inner folds and fitted {counted(len(folds), 'time')}."
@@ -95,7 +97,7 @@ def _run_grid(
         fitted |= engine.fit(extra, folds, external, "Fitting the reference models")
     selector = engine.rank_here(grid, study.final, winner.ranker)
     results = Results(study, external, fitted)
-    return Conclusion(engine, results, winner, selector, others, grid).findings(progress, warnings)
+    return Conclusion(engine, results, winner, selector, others, grid).findings(progress)
 
 
 def _winner(results: Results, grid: Sequence[Recipe]) -> Recipe:
@@ -103,7 +105,9 @@ def _winner(results: Results, grid: Sequence[Recipe]) -> Recipe:
     if failures.total() == len(grid):
         raise InputError(f"Every model failed. The commonest cause: {failures.most_common()[0][0]}")
     for reason, n_models in failures.most_common(5):
-        warn(f"{counted(n_models, 'model')} failed, and the rest went on: {reason}")
+        checks.warn(
+            "failed-fits", f"{counted(n_models, 'model')} failed, and the rest went on: {reason}"
+        )
     return max(
         contenders(results, grid),
         key=lambda recipe: (results.merit(recipe), -results.fitted[recipe][0].n_variables),
@@ -124,7 +128,7 @@ def _time_estimate(
             if picks := engine.picks(study.final, recipe):
                 sets[len(picks), frozenset(picks)] = recipe
         started = time.perf_counter()
-        with suppress(Exception), quietly():
+        with suppress(Exception), checks.quietly():
             engine.refit(study.final, sets[sorted(sets, key=lambda key: key[0])[len(sets) // 2]])
         fitting_seconds += (time.perf_counter() - started) * len(sets)
     n_folds = len(study.outer)

@@ -1,7 +1,5 @@
 """One method, one model: select, fit, and estimate how it does on new people."""
 
-from collections.abc import Sequence
-
 from cohortsift.errors import InputError, listing
 from cohortsift.models.classifiers import OWN_MODEL
 from cohortsift.progress import Progress
@@ -17,7 +15,8 @@ from cohortsift.study.crossval.recipes import Ranker, Recipe, Size, reference_mo
 from cohortsift.study.crossval.runner import Checkpoints, Runner
 from cohortsift.study.methods import GUIDED, method_named
 from cohortsift.study.prepare.arguments import InMemory
-from cohortsift.study.prepare.people.external import check_external, code_external, read_external
+from cohortsift.study.prepare.people.external import check_external, code_external
+from cohortsift.study.prepare.people.rows import People
 from cohortsift.study.prepare.study import Study
 
 #: The smaller models that show how performance grows with the number of variables.
@@ -41,10 +40,10 @@ def prepare_select(
 
 
 def run_select(
-    study: Study, checkpoints: Checkpoints | None, progress: Progress, warnings: Sequence[str]
+    study: Study, checkpoints: Checkpoints | None, progress: Progress, others: People | None
 ) -> Findings:
-    """``warnings`` grows as the run goes. It is short, so it keeps no checkpoints."""
-    others, external = read_external(study), None
+    """``others`` are the external rows. It is short, so it keeps no checkpoints."""
+    external = None
     final, *smaller = _recipes(study)
     recipes = list(dict.fromkeys([final, *smaller, *reference_models(study, final).values()]))
     runner, folds = Runner(cores_for(study, final), progress), [study.final, *study.outer]
@@ -59,7 +58,7 @@ def run_select(
         external = code_external(study, others, sorted(used))
     engine.rank(recipes, folds, "Selecting afresh in each fold")
     results = Results(study, external, engine.fit(recipes, folds, external, "Cross-validating"))
-    return Conclusion(engine, results, final, selector, others).findings(progress, warnings)
+    return Conclusion(engine, results, final, selector, others).findings(progress)
 
 
 def _recipes(study: Study) -> list[Recipe]:

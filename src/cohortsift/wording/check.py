@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cohortsift.errors import quietly
+from cohortsift import checks
 from cohortsift.wording.encoder import Encoder
 from cohortsift.wording.glossary import Glossary, expand
 from cohortsift.wording.language import WORD, is_unknown_language
@@ -144,7 +144,7 @@ def _cut_off(book: _Codebook) -> Found:
 
 def _near_duplicates(book: _Codebook) -> Found:
     names = list(book.prose)
-    with quietly():  # That a text is too long for the model is a finding of its own.
+    with checks.quietly():  # That a text is too long for the model is a finding of its own.
         vectors = book.encoder.embed(book.as_read[name] for name in names)
     # A question mark alone can move a short text's vector further than a change of word does.
     words = np.array(

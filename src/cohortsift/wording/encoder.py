@@ -7,8 +7,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from cohortsift import checks
 from cohortsift.cohort import Cohort
-from cohortsift.errors import InputError, counted, listing, warn
+from cohortsift.errors import InputError, counted, listing
 from cohortsift.wording.fingerprint import Fingerprint
 from cohortsift.wording.models import Vocabulary
 from cohortsift.wording.store import Embedding, Vectors
@@ -39,9 +40,10 @@ class Encoder:
             if new := [text for text in dict.fromkeys(texts) if text not in self._known]:
                 self._known.update(zip(new, self._compute(new), strict=True))
         if long := [text for text in texts if self._known[text].cut_off]:
-            warn(
+            checks.warn(
+                "long-wording",
                 f"The text model {self.name} read only the start of {counted(len(long), 'text')} "
-                f"({listing((text[:40] + '…' for text in long), most=2)}). Shorten the wording."
+                f"({listing((text[:40] + '…' for text in long), most=2)}). Shorten the wording.",
             )
         return np.array([self._known[text].vector for text in texts])
 
@@ -120,9 +122,10 @@ def warn_if_trained_on(encoder: Encoder, cohort: Cohort) -> bool:
     """Warn of the leak if the cohort's people are among those the model learned from."""
     seen = [survey.name for survey in encoder.trained_on if survey.matches(cohort)]
     if seen:
-        warn(
+        checks.caution(
+            "text-model-saw-data",
             f"The text model {encoder.name} was trained on these very responses "
             f"({listing(seen)}), so it already knows which questions go together in them, and "
-            "the performance figures may be too good. Pass an --encoder that never saw this data."
+            "the performance figures may be too good. Pass an --encoder that never saw this data.",
         )
     return bool(seen)

@@ -6,7 +6,8 @@ from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
 
-from cohortsift.errors import InputError, warn
+from cohortsift import checks
+from cohortsift.errors import InputError
 from cohortsift.wording.models import ONNX_FILES, onnx_file, require_torch
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -33,10 +34,11 @@ def fetch(name: str) -> Path:
     except InputError:
         if cached is None:
             raise
-    warn(
+    checks.warn(
+        "text-model",
         f'The copy of the text model "{name}" on this machine has no {_MODULES}, and '
         "huggingface.co could not say whether it should. Mean pooling was used, which may not be "
-        "the model's own. Connect to the network once to settle it."
+        "the model's own. Connect to the network once to settle it.",
     )
     return cached
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from platformdirs import user_cache_dir
 
-from cohortsift.errors import warn
+from cohortsift import checks
 
 Vectors = NDArray[np.float32]
 
@@ -65,7 +65,8 @@ def _warning_of_faults() -> Iterator[None]:
     try:
         yield
     except (OSError, sqlite3.Error) as error:
-        warn(
+        checks.warn(
+            "text-model",
             f"The cache of text vectors cannot be used ({error}), so wording is read afresh. "
-            f"Delete {_path()}, or set COHORTSIFT_CACHE to a folder that you can write to."
+            f"Delete {_path()}, or set COHORTSIFT_CACHE to a folder that you can write to.",
         )

@@ -3,7 +3,7 @@ import warnings
 import numpy as np
 import pytest
 
-from cohortsift.errors import CohortsiftWarning, InputError, PrivateWarning
+from cohortsift.errors import CohortsiftWarning, InputError
 from cohortsift.readers.read import read_cohort
 
 CALLS = {"rs1 A G": [0, 1, 2]}
@@ -12,7 +12,7 @@ CALLS = {"rs1 A G": [0, 1, 2]}
 def test_rows_are_matched_by_id_and_only_the_terminal_hears_who(write, column):
     main = write("main.csv", "id,age", "ann,30", "bob,40", "cy,50", ",60")
     other = write("other.csv", "ID,pain", "zed,3", " bob ,2", "ann,1", ",4")
-    with pytest.warns(PrivateWarning) as heard:
+    with pytest.warns(CohortsiftWarning) as heard:
         cohort = read_cohort(main, join=[other])
     assert column(cohort, "pain") == [1, 2, None, None]
     assert '"cy"' in str(heard[0].message)
@@ -106,7 +106,7 @@ def test_the_same_variants_twice_are_refused(write_bed):
 def test_joining_copies_no_calls(write, write_bed):
     bed, components = write_bed(CALLS), write("a.eigenvec", "f2 p2 0.1", "f0 p0 0.2", "f9 p9 0.3")
     for main, other in ((bed, components), (components, bed)):
-        with warnings.catch_warnings(action="ignore", category=PrivateWarning):
+        with warnings.catch_warnings(action="ignore", category=CohortsiftWarning):
             ((block, _),) = read_cohort(main, join=[other]).by_block(["rs1"])
         calls = block.calls(["rs1"]).data
         assert isinstance(calls, np.memmap)

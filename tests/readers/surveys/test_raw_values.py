@@ -5,7 +5,7 @@ import pandas as pd
 import pyreadstat
 import pytest
 
-from cohortsift.errors import CohortsiftWarning, InputError, PrivateWarning
+from cohortsift.errors import CohortsiftWarning, InputError
 from cohortsift.readers import read_cohort
 from cohortsift.readers.columns.suspects import suspected_codes
 
@@ -99,7 +99,7 @@ def test_an_unreadable_column_stops_no_study_and_its_cells_stay_private(data, se
     with pytest.warns(CohortsiftWarning) as caught:
         run = select(data)
     assert "pain" in run.selected["variable"].tolist()
-    assert {each.category for each in caught if "X-17" in str(each.message)} <= {PrivateWarning}
+    assert any("X-17" in str(each.message) for each in caught)
     assert "barcode" in str(run.summary["warnings"])
     assert "X-17" not in str(run.summary)
     with pytest.raises(InputError, match='"pain" mixes numbers with the text "high"'):

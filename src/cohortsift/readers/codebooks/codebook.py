@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from cohortsift import checks
 from cohortsift.cohort import Code, Kind
-from cohortsift.errors import InputError, listing, near_names, warn
+from cohortsift.errors import InputError, listing, near_names
 from cohortsift.readers.codebooks.choices import parse_choices
 from cohortsift.readers.codebooks.xlsform import Form
 from cohortsift.readers.columns.scales import folded
@@ -139,9 +140,10 @@ def _entries(sheet: Sheet) -> dict[str, Field]:
     if not entries:
         raise InputError(f"{sheet.source} describes no column: it has only a header.")
     if unknown_types:
-        warn(
+        checks.warn(
+            "codebook-mismatch",
             f"{sheet.source} has the unknown type {listing(unknown_types)}, so the values decided. "
-            f"The types are {listing([*Kind, 'multiple'], most=10, quote=False)}."
+            f"The types are {listing([*Kind, 'multiple'], most=10, quote=False)}.",
         )
     return entries
 
@@ -184,7 +186,8 @@ def report_unmatched(source: str, entries: Sequence[str], columns: Sequence[str]
         )
     if unmatched:
         free = [name for name in columns if folded(name) not in described]
-        warn(
+        checks.warn(
+            "codebook-mismatch",
             f"{source} describes {listing(unmatched, most=25)}, which the data does not have."
-            + (near_names(unmatched[0], free) if len(unmatched) == 1 else "")
+            + (near_names(unmatched[0], free) if len(unmatched) == 1 else ""),
         )

@@ -4,14 +4,13 @@ import math
 import re
 from collections.abc import Collection, Mapping
 
+from cohortsift import checks
 from cohortsift.cohort import Kind
-from cohortsift.errors import counted, listing, warn
+from cohortsift.errors import counted, listing
 from cohortsift.readers.columns.kinds import MOST_POINTS
 from cohortsift.readers.columns.numbers import is_whole, number
-from cohortsift.readers.sheet import Column, Sheet
+from cohortsift.readers.sheet import Column
 
-#: How the note begins that a methods paragraph repeats.
-BEYOND_LIMITS = "Results beyond a detection limit"
 _RESULT = re.compile(r"(<=?|>=?|[≤≥]|)\s*(-?[\d.,]*\d)(\s*[%a-zµ][a-zµ°/²]*|)", re.IGNORECASE)
 _AWAY = {"<": -math.inf, ">": math.inf}
 
@@ -46,11 +45,13 @@ def limits_as_numbers(column: Column, counts: Collection[str]) -> dict[str, str]
     return {} if is_undescribed and (are_points or n_others >= len(measured)) else numbers
 
 
-def report_limits(sheet: Sheet, times: Mapping[str, int]) -> None:
+def report_limits(times: Mapping[str, int]) -> None:
     if times:
         where = listing((f'{n:,} in "{name}"' for name, n in times.items()), most=20, quote=False)
-        sheet.notes.append(
-            f'{BEYOND_LIMITS}, written with "<" or ">", were given the value of that limit and '
-            f"ranked just past it: {counted(sum(times.values()), 'result')} ({where})."
+        checks.mended(
+            "detection-limit",
+            'Results beyond a detection limit, written with "<" or ">", were given the value of '
+            f"that limit and ranked just past it: {counted(sum(times.values()), 'result')} "
+            f"({where}).",
+            columns=times,
         )
-        warn(sheet.notes[-1])

@@ -1,11 +1,11 @@
 """Columns that cannot be read. They are set aside, and stop only a study that names them."""
 
 import re
-import warnings
 from collections.abc import Collection, Mapping, Sequence
 
+from cohortsift import checks
 from cohortsift.cohort import Kind, Variable
-from cohortsift.errors import InputError, PrivateWarning, counted, listing, warn
+from cohortsift.errors import InputError, counted, listing
 from cohortsift.readers.sheet import Column, Field, Sheet
 
 UNREADABLE = "cannot be read"
@@ -48,13 +48,12 @@ def infinities(column: Column, sheet: Sheet, cells: Sequence[str]) -> InputError
 
 
 def warn_of_unreadable(source: str, variables: Collection[Variable]) -> None:
-    """The reasons quote cells, so they stay out of the warning that a run keeps."""
     faults = {each.name: each.fault for each in variables if each.fault}
     if not faults:
         return
-    warn(
+    message = (
         f"Set aside {counted(len(faults), 'column')} of {source} that cannot be read: "
         f"{listing(faults, most=10)}."
     )
-    for fault in list(faults.values())[:_MOST_EXPLAINED]:
-        warnings.warn(fault, PrivateWarning, stacklevel=2)
+    reasons = list(faults.values())[:_MOST_EXPLAINED]  # They quote cells.
+    checks.warn("unreadable", message, columns=faults, private="\n".join([message, *reasons]))

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from cohortsift import checks
 from cohortsift.cohort import Kind
-from cohortsift.errors import warn
 from cohortsift.readers.columns.numbers import is_whole
 from cohortsift.readers.columns.prose import holds_dates, words_of
 from cohortsift.readers.sheet import Column, Sheet
@@ -114,8 +114,11 @@ def warn_of_blank_ids(sheet: Sheet) -> None:
     """Hand-kept tables often name a person only in the first of their rows."""
     for column in (each for each in sheet.columns if each.name in sheet.id_columns):
         if (n_blank := int((~column.filled()).sum())) > max(1, 0.05 * len(sheet.rows)):
-            warn(
+            checks.caution(
+                "blank-ids",
                 f"{n_blank:,} of the {len(sheet.rows):,} rows of {sheet.source} have no "
                 f'"{column.name}", so each counts as a person. If a blank means the person above, '
-                "fill it in: a person on both sides of a split makes the figures too good."
+                "fill it in: a person on both sides of a split makes the figures too good.",
+                columns=[column.name],
+                rows=n_blank,
             )

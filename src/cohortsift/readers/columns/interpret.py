@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cohortsift import checks
 from cohortsift.cohort import Code, Kind, Variable
-from cohortsift.errors import InputError, counted, warn
+from cohortsift.errors import InputError, counted
 from cohortsift.readers import limits
 from cohortsift.readers.columns.answers import (
     TRUTH_CHOICES,
@@ -42,7 +43,11 @@ def interpret(column: Column, sheet: Sheet) -> tuple[Any, Variable]:
     if numbers is None and not choices and said.kind in (None, Kind.NUMERIC):
         numbers = numbers_in_one_unit(counts, said.decimal or ".")
     if numbers and choices and all(type(code) is str and code == choices[code] for code in choices):
-        warn(f'Column "{column.name}" holds numbers, but its choices have none. Write "1, Label".')
+        checks.warn(
+            "codebook-mismatch",
+            f'Column "{column.name}" holds numbers, but its choices have none. Write "1, Label".',
+            columns=[column.name],
+        )
         choices = {}
     is_undescribed = said.kind is None and not choices
     if is_undescribed and counts:
@@ -121,9 +126,11 @@ def _as_codes(
             return _as_text(column, counts, Kind.DATE)
         if holds_free_text(column.name, counts):
             return _as_text(column, counts, Kind.TEXT, "codes that seldom recur")
-        sheet.notes.append(
+        checks.note(
+            "leading-zeros",
             f'"{column.name}" has leading zeros, so it was read as codes with no order. If it '
-            "holds measurements, give it the type numeric in a codebook."
+            "holds measurements, give it the type numeric in a codebook.",
+            columns=[column.name],
         )
     present = set(codes.values())
     _check_levels(column, sheet, {*present}, Reading(Kind.NOMINAL))
@@ -183,7 +190,9 @@ def _check_levels(column: Column, sheet: Sheet, present: set[Code], reading: Rea
             f"limit is {limits.MAX_LEVELS:,}. Give it the type numeric, id or text in the codebook."
         )
     if reading.choices and (unlisted := present - reading.choices.keys()):
-        warn(
+        checks.warn(
+            "unlisted-answers",
             f'Column "{column.name}" has {counted(len(unlisted), "answer")} that its choices do '
-            "not list (see `cohortsift inspect`). Pass --missing for any that means no answer."
+            "not list (see `cohortsift inspect`). Pass --missing for any that means no answer.",
+            columns=[column.name],
         )

@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 
+from cohortsift import checks
 from cohortsift.cohort import Code
-from cohortsift.errors import listing, warn
+from cohortsift.errors import listing
 from cohortsift.readers.columns.numbers import code_of
 from cohortsift.readers.columns.scales import folded
 from cohortsift.readers.sheet import Column
@@ -103,7 +104,9 @@ def warn_of_real_values(source: str, columns: Iterable[Column], given: Sequence[
         if rest and any(min(rest) < code < max(rest) for code in codes & values):
             names.append(column.name)
     if names:
-        warn(
+        checks.warn(
+            "real-values-blanked",
             f"--missing also blanks what look like real values in {listing(names)} of {source}. "
-            f'To limit it to some columns, write --missing "PATTERN={",".join(given)}".'
+            f'To limit it to some columns, write --missing "PATTERN={",".join(given)}".',
+            columns=names,
         )

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
 
+from cohortsift import checks
 from cohortsift.cohort import Code, Kind
 from cohortsift.errors import InputError
 from cohortsift.readers import limits
@@ -68,7 +69,11 @@ def split_multiselects(sheet: Sheet, decimal: str | None) -> None:
             else _is_spaced(column, cells)
         ):
             boxes = _indicators(column)
-            sheet.notes.append(f'"{column.name}" lists several options, so each got a column.')
+            checks.note(
+                "several-options",
+                f'"{column.name}" lists several options, so each got a column.',
+                columns=[column.name],
+            )
             return boxes
         if at in punctuated:
             return [column.described(Field(decimal=_decimal_mark(column, cells, sheet, usual)))]

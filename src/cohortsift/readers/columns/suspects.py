@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from cohortsift import checks
 from cohortsift.cohort import Code, Kind, Variable, as_code
-from cohortsift.errors import counted, listing, warn
+from cohortsift.errors import counted, listing
 from cohortsift.readers.columns.missing import HIGH_CODES, LOW_CODES, matches
 
 Suspects = Mapping[str, tuple[Code, ...]]
@@ -83,12 +84,15 @@ def warn_of_suspects(suspects: Suspects, columns: Collection[str]) -> None:
     pattern = commonprefix(names) + "*"  # noqa: RUF071 (these are no paths)
     if len(names) == 1 or {name for name in columns if matches(name, pattern)} != set(names):
         pattern = names[0]
-    warn(
+    checks.warn(
+        "missing-codes",
         f"In {counted(len(suspects), 'column')}, values that may stand for no answer (refused, "
-        "don't know) were counted as numbers:"
-        + "".join(f"\n  {line}" for line in lines)
-        + "\nIf they all stand for no answer, pass --accept-missing-codes. If only some do, name "
-        f'them, as in --missing "{as_missing_option(pattern, codes)}".'
+        "don't know) were counted as numbers:" + "".join(f"\n  {line}" for line in lines) + "\n",
+        columns=suspects,
+        remedies=[
+            checks.Remedy("If they all stand for no answer", {"accept_missing_codes": True}),
+            checks.Remedy("If only some do", {"missing": [as_missing_option(pattern, codes)]}),
+        ],
     )
 
 

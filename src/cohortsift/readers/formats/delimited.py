@@ -14,7 +14,8 @@ import pyarrow as pa
 import pyarrow.csv
 from numpy.typing import NDArray
 
-from cohortsift.errors import InputError, counted, warn
+from cohortsift import checks
+from cohortsift.errors import InputError, counted
 from cohortsift.readers import limits
 from cohortsift.readers.columns.prose import words_of
 from cohortsift.readers.formats.header import HEAD, Header, Records
@@ -45,9 +46,10 @@ def split_text(text: str, path: Path, *, header: bool = True) -> Sheet:
     first = _filled(head[skip:])
     if header and _has_row_names(body.startswith('"'), separator, names, first):
         names, fields = ["", *names], [Field(), *fields]
-        warn(
+        checks.mended(
+            "header",
             f"The header of {path.name} is one cell short, as R writes it, so the first column "
-            "was taken for row names."
+            "was taken for row names.",
         )
     columns, rows = _split(body, separator, names, first, skip, path.name)
     columns = [replace(each, field=said) for each, said in zip(columns, fields, strict=True)]

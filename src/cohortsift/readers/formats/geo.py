@@ -10,8 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
+from cohortsift import checks
 from cohortsift.cohort import Kind
-from cohortsift.errors import InputError, listing, warn
+from cohortsift.errors import InputError, listing
 from cohortsift.readers.formats.delimited import split_text
 from cohortsift.readers.formats.text import opener_of, text_in
 from cohortsift.readers.formats.transposed import SAMPLE, transposed
@@ -38,15 +39,16 @@ def read_series_matrix(path: Path, options: ReadOptions) -> Sheet:
     )
     if not (table := _TABLE.search(text)):
         raise InputError(f"{path.name} is cut short: its table has no end. Download it again.")
-    probes = split_text(table[1], path)
+    with checks.quietly():  # The table's place in the file is no news.
+        probes = split_text(table[1], path)
     samples = probes.names[1:]
     if len(probes.rows):
-        probes.notes.clear()
         sheet = transposed(probes)
     else:
-        warn(
+        checks.warn(
+            "geo",
             f"{path.name} holds no measurements, as is usual for sequencing. Add the series' table "
-            "of counts with --join FILE --transpose."
+            "of counts with --join FILE --transpose.",
         )
         ids = Column.of(SAMPLE, samples).described(Field(kind=Kind.ID))
         sheet = Sheet(path.name, [ids], np.arange(len(samples)) + 2, id_columns=(SAMPLE,))
@@ -60,9 +62,11 @@ def read_series_matrix(path: Path, options: ReadOptions) -> Sheet:
         for name, cells in described.items()
     ]
     if columns:
-        sheet.notes.append(
+        checks.note(
+            "geo",
             f"{listing(described, most=12)} can be the outcome or a confounder, and are no "
-            "candidates unless you --include them."
+            "candidates unless you --include them.",
+            columns=described,
         )
     sheet.columns[1:1] = columns
     return replace(sheet, separator=None, missing_codes=frozenset({"null"}))

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from cohortsift.errors import InputError, counted, warn
+from cohortsift import checks
+from cohortsift.errors import InputError, counted
 from cohortsift.readers import limits
 from cohortsift.readers.columns.numbers import number
 from cohortsift.readers.columns.scales import is_off_scale
@@ -32,8 +33,10 @@ def tidy(sheet: Sheet, *, header: bool = True) -> Sheet:
         if repeats_header.any():
             repeats_header &= column.where(column.name.__eq__)
     if repeats_header.any():
-        sheet.notes.append(
-            f"Left out {counted(int(repeats_header.sum()), 'repeat')} of the header."
+        checks.mended(
+            "header",
+            f"Left out {counted(int(repeats_header.sum()), 'repeat')} of the header.",
+            rows=repeats_header.sum(),
         )
     if (unwanted := blank | repeats_header).any():
         sheet.keep_rows(~unwanted)
@@ -52,9 +55,12 @@ def _check_header(sheet: Sheet) -> None:
                 f"limit of {limits.MAX_NAME_LENGTH:,} characters. Shorten it."
             )
     if n_numbers(sheet.names) * 2 > len(sheet.names):
-        warn(f"Row {row} of {sheet.source} was read as the header, but holds numbers. Is it one?")
+        checks.warn(
+            "header",
+            f"Row {row} of {sheet.source} was read as the header, but holds numbers. Is it one?",
+        )
     elif row > 1:
-        sheet.notes.append(f"The header of {sheet.source} ends in row {row}.")
+        checks.note("header", f"The header of {sheet.source} ends in row {row}.")
 
 
 def _drop_total(sheet: Sheet) -> None:
@@ -69,7 +75,11 @@ def _drop_total(sheet: Sheet) -> None:
     counts = column.counts()
     is_label = column is sheet.columns[0] or len(counts) * 2 > len(sheet.rows)
     if _TOTAL.fullmatch(word) and counts[word] == 1 and is_label:
-        warn(f'Row {sheet.rows[-1]} of {sheet.source} is headed "{word}", so it was left out.')
+        checks.mended(
+            "summary-rows",
+            f'Row {sheet.rows[-1]} of {sheet.source} is headed "{word}", so it was left out.',
+            rows=1,
+        )
         sheet.keep_rows(slice(-1))
 
 
@@ -89,7 +99,10 @@ def drop_second_header(sheet: Sheet) -> None:
             over_numbers.add(cell)
     if len(over_numbers) < (2 if cells[0] else 1):
         return
-    warn(f"Row {sheet.rows[0]} of {sheet.source} has words above numbers: it was read as a header.")
+    checks.mended(
+        "header",
+        f"Row {sheet.rows[0]} of {sheet.source} has words above numbers: it was read as a header.",
+    )
     sheet.keep_rows(slice(1, None))
     sheet.columns = [
         column.described(Field(cell)) if cell.count(" ") >= 2 else column

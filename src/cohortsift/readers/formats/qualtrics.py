@@ -2,7 +2,8 @@
 
 import re
 
-from cohortsift.errors import counted, warn
+from cohortsift import checks
+from cohortsift.errors import counted
 from cohortsift.readers.formats.markup import plain_text
 from cohortsift.readers.formats.survey_tools import METADATA
 from cohortsift.readers.sheet import Column, Field, Sheet
@@ -97,7 +98,9 @@ def _wording(text: str) -> str | None:
 def _warn_of_previews(sheet: Sheet) -> None:
     channels = (column for column in sheet.columns if column.name == "DistributionChannel")
     if trials := sum(int(each.where(("preview", "test").__contains__).sum()) for each in channels):
-        warn(
+        checks.warn(
+            "test-responses",
             f"{sheet.source} has {counted(trials, 'preview or test response')} "
-            "(see DistributionChannel). Delete any that is not a participant's."
+            "(see DistributionChannel). Delete any that is not a participant's.",
+            rows=trials,
         )

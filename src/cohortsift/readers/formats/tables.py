@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from cohortsift.errors import InputError, listing, near_names, warn
+from cohortsift import checks
+from cohortsift.errors import InputError, listing, near_names
 from cohortsift.readers.columns.numbers import number
 from cohortsift.readers.formats import statistical
 from cohortsift.readers.formats.delimited import read_delimited
@@ -37,14 +38,18 @@ def _read_plink_table(path: Path, options: ReadOptions) -> Sheet:
         own = [f"{stem}_{at}" for at in range(1, len(first) - 1)] if first[3:] else [stem]
         named = zip(sheet.columns, ["FID", "IID", *own], strict=True)
         sheet.columns = [replace(each, name=name) for each, name in named]
-        sheet.notes.append(f"{path.name} has no header, so its columns are {listing(sheet.names)}.")
+        checks.note(
+            "header", f"{path.name} has no header, so its columns are {listing(sheet.names)}."
+        )
     else:
         sheet = read_delimited(path, options.encoding)
     statuses = [each.name for each in sheet.columns if is_phenotype and _has_unknown_status(each)]
     if statuses:
-        warn(
+        checks.mended(
+            "plink-phenotype",
             f"In {listing(statuses)} of {path.name}, 0 counts as missing, since PLINK codes a "
-            "control as 1 and a case as 2. If 0 is a real value, give the file the suffix .txt."
+            "control as 1 and a case as 2. If 0 is a real value, give the file the suffix .txt.",
+            columns=statuses,
         )
     sheet.columns = [
         column.described(Field(missing=("-9", "0") if column.name in statuses else ("-9",)))
@@ -76,11 +81,13 @@ def _chosen(sheets: Mapping[str, Sheet], noun: str, path: Path, options: ReadOpt
     if len(tables or sheets) == 1 and (options.sheet is None or path in options.join):
         name = next(iter(tables or sheets))
         if len(sheets) > 1:
-            sheets[name].notes.append(f'Read the {noun} "{name}" of {path.name}.')
+            checks.note("sheet", f'Read the {noun} "{name}" of {path.name}.')
         return sheets[name]
-    raise InputError(
+    raise checks.question(
+        "sheet",
         f"{path.name} has data in {listing(sheets, most=10)}. Choose the {noun} with --sheet."
-        + near_names(options.sheet or "", sheets)
+        + near_names(options.sheet or "", sheets),
+        remedies=[checks.Remedy(f'For "{name}"', {"sheet": name}) for name in tables[:5]],
     )
 
 

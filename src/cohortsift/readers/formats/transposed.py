@@ -6,8 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from cohortsift import checks
 from cohortsift.cohort import Cohort, Kind
-from cohortsift.errors import InputError, counted, listing, warn
+from cohortsift.errors import InputError, counted, listing
 from cohortsift.readers.columns.numbers import number
 from cohortsift.readers.sheet import Column, Field, Sheet, check_size
 
@@ -16,6 +17,7 @@ _MARKER = re.compile(r"gene|probe|protein|transcript|metabolite|id_ref|symbol|mi
 _ROWS_SEEN, _FEWEST_SAMPLES = 50, 5
 #: Numbers that featureCounts and its kin put before the samples.
 _ANNOTATION = re.compile(r"start|end|length|width|chr|entrez.*|gene.?(id|length)", re.IGNORECASE)
+_TURN = checks.Remedy("To turn it", {"transpose": True})
 
 
 def transposed(sheet: Sheet, id_name: str = SAMPLE) -> Sheet:
@@ -31,15 +33,18 @@ def transposed(sheet: Sheet, id_name: str = SAMPLE) -> Sheet:
     if not names.filled().all():
         raise InputError(f"There is no name in {sheet.rows_with(names, [''])}. Add or delete it.")
     check_size(sheet.source, len(samples), len(sheet.rows))
-    notes = [f"Read {sheet.source} with a column a sample: {counted(len(samples), 'sample')}."]
+    checks.note(
+        "transposed",
+        f"Read {sheet.source} with a column a sample: {counted(len(samples), 'sample')}.",
+    )
     if others := [each.name for each in rest if not _is_sample(each)]:
-        notes.append(f"Left out {listing(others)} of {sheet.source}, as describing its rows.")
+        checks.note(
+            "transposed", f"Left out {listing(others)} of {sheet.source}, as describing its rows."
+        )
     cells, rows = np.transpose([each.texts() for each in samples]), np.arange(len(samples))
     ids = Column.of(id_name, [each.name for each in samples]).described(Field(kind=Kind.ID))
     columns = [ids, *map(Column.of, names.texts(), cells)]
-    return replace(
-        sheet, columns=columns, rows=rows + 2, id_columns=(id_name,), notes=[*sheet.notes, *notes]
-    )
+    return replace(sheet, columns=columns, rows=rows + 2, id_columns=(id_name,))
 
 
 def with_samples_in_rows(opened: Sequence[Sheet | Cohort], asked: bool) -> list[Sheet | Cohort]:
@@ -60,12 +65,16 @@ def with_samples_in_rows(opened: Sequence[Sheet | Cohort], asked: bool) -> list[
             for at, each in enumerate(opened)
         ]
     if found:
-        raise InputError(
+        raise checks.question(
+            "transposed",
             f"{sheets[min(found)].source} has a column for each sample of the other file, where a "
-            "row is expected. Pass --transpose."
+            "row is expected.",
+            remedies=[_TURN],
         )
     for sheet in filter(_looks_transposed, sheets.values()):
-        warn(f"{sheet.source} seems to have a column a sample. If so, pass --transpose.")
+        checks.warn(
+            "transposed", f"{sheet.source} seems to have a column a sample.", remedies=[_TURN]
+        )
     return list(opened)
 
 

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cohortsift.errors import InputError, counted, listing, near_names, warn
+from cohortsift import checks
+from cohortsift.errors import InputError, counted, listing, near_names
 from cohortsift.readers.genotypes.alleles import ANY_OTHER, PRESENCE
 from cohortsift.readers.genotypes.block import GenotypeBlock
 from cohortsift.readers.genotypes.loci import (
@@ -43,7 +44,6 @@ class Extracted(NamedTuple):
     blocks: tuple[GenotypeBlock, ...] = ()
     #: The columns that the blocks replace.
     positions: frozenset[int] = frozenset()
-    notes: tuple[str, ...] = ()
 
 
 def extract_genotypes(
@@ -79,13 +79,14 @@ def extract_genotypes(
     ]
     loci += [(p.stem, split_letter_locus(cells(p.first), cells(p.second))) for p in split]
     loci += [(names[at], letter_locus(cells(at))) for at in single]
-    block, notes = counted_loci(loci, options, source)
+    block = counted_loci(loci, options, source)
     if numbered := [pair.stem for pair in hla if cells(pair.first).typed & {*"123456789"}]:
-        notes.append(
+        checks.note(
+            "genotypes",
             f"{source}: the alleles of {listing(numbered)} are bare numbers. If these are the "
-            "study's own codes, so are the numbers in the variables' names."
+            "study's own codes, so are the numbers in the variables' names.",
         )
-    return Extracted((block,), frozenset({*paired, *single}), tuple(notes))
+    return Extracted((block,), frozenset({*paired, *single}))
 
 
 def check_genotype_columns(names: Sequence[str], options: GenotypeOptions) -> None:
@@ -99,7 +100,7 @@ def check_genotype_columns(names: Sequence[str], options: GenotypeOptions) -> No
 
 def counted_loci(
     named: Sequence[tuple[str, Locus]], options: GenotypeOptions, source: str
-) -> tuple[GenotypeBlock, list[str]]:
+) -> GenotypeBlock:
     """A block with a column for each biallelic SNP, and for each allele of any other locus."""
     loci = _by_name(named, source)
     found = [
@@ -108,10 +109,11 @@ def counted_loci(
     store = store_of((as_bytes(copies) for _, copies in found), len(named[0][1].pairs))
     # A biallelic SNP's column says all that its types do.
     kept = {name: each for name, each in loci.items() if each.hla_alleles or len(each.alleles) != 2}
-    block, notes = genotype_block([marker for marker, _ in found], store, options, source, kept)
+    block = genotype_block([marker for marker, _ in found], store, options, source, kept)
     _warn_of_gaps(loci, options.hla_fields or 2, source)
     read = f"{source}: read {counted(len(loci), 'locus', 'loci')} as genotypes ({listing(loci)})."
-    return block, [read, *notes]
+    checks.note("genotypes", read)
+    return block
 
 
 def _is_one(gene: str) -> bool:
@@ -146,9 +148,10 @@ def _paired_columns(
     columns = {at: found for pair, found in evidence.items() for at in (pair.first, pair.second)}
     sure = set(accepted(columns))
     if doubtful := [pair.stem for pair in pairs if pair in split and pair.first not in sure]:
-        warn(
+        checks.warn(
+            "genotype-columns",
             f"The two columns of {listing(doubtful)} were read as answers. If they hold a "
-            "marker's two alleles, name them with --genotype-columns."
+            "marker's two alleles, name them with --genotype-columns.",
         )
     kept = [pair for pair in evidence if pair.first in sure]
     return [pair for pair in kept if pair not in split], [pair for pair in kept if pair in split]
@@ -207,12 +210,14 @@ def _warn_of_gaps(loci: Mapping[str, Locus], n_fields: int, source: str) -> None
         return np.asarray(np.isin(locus.pairs, coarse).any(axis=1))
 
     if halves := tally(lambda locus: (locus.pairs < 0).sum(axis=1) == 1):
-        warn(
+        checks.warn(
+            "partly-typed",
             f"{source}: some people have only one of their two alleles at {halves}, and count "
-            "as untyped there. If one allele means homozygous, write it in both columns."
+            "as untyped there. If one allele means homozygous, write it in both columns.",
         )
     if coarse := tally(too_coarse):
-        warn(
+        checks.warn(
+            "partly-typed",
             f"{source}: some people are typed to one field only at {coarse}, so their two-field "
-            "alleles in that group are missing. --hla-fields 1 reads everyone alike."
+            "alleles in that group are missing. --hla-fields 1 reads everyone alike.",
         )

@@ -77,8 +77,8 @@ def read_typing(path: Path, options: GenotypeOptions) -> Cohort:
     if not loci:
         raise InputError(f"{path.name} holds no HLA types. Export it again.")
     people = people_of(_LEADING[start], sheet.frame().iloc[:, :start].to_numpy().tolist(), path)
-    block, notes = counted_loci(loci, options, path.name)
-    return replace(people, blocks=(*people.blocks, block), notes=tuple(notes))
+    block = counted_loci(loci, options, path.name)
+    return replace(people, blocks=(*people.blocks, block))
 
 
 def _genes_named(column: Cells) -> Counter[str]:

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cohortsift import checks
 from cohortsift.cohort import Kind, Variable
 from cohortsift.cohort.calls import Dosages, Genotypes
 from cohortsift.cohort.variable import Site
-from cohortsift.errors import InputError, counted, listing, warn
+from cohortsift.errors import InputError, counted, listing
 from cohortsift.readers.genotypes.alleles import ANY_OTHER, PRESENCE, HlaAllele, counts_presence
 from cohortsift.readers.genotypes.block import GenotypeBlock
 from cohortsift.readers.genotypes.loci import Locus
@@ -94,11 +95,10 @@ def genotype_block(
     options: GenotypeOptions,
     source: str,
     loci: Mapping[str, Locus] | None = None,
-) -> tuple[GenotypeBlock, list[str]]:
-    """The block, and notes on what was done. ``store`` has a column for each marker."""
-    notes: list[str] = []
-    given, markers = markers, _named_apart(markers, source, notes)
-    store = _orient(markers, store, source, notes)
+) -> GenotypeBlock:
+    """``store`` has a column for each marker."""
+    given, markers = markers, _named_apart(markers, source)
+    store = _orient(markers, store, source)
     sites = {
         at: Site(each.place, each.name, *(each.counted, each.other)[:: -1 if turned else 1])
         for at, (each, turned) in enumerate(zip(given, store.flipped.tolist(), strict=True))
@@ -110,7 +110,7 @@ def genotype_block(
     summary = summarise(store)
     reasons = _filtered(markers, store, summary, options, source) | reasons
     for reason, number in Counter(reasons.values()).items():
-        notes.append(f"{source}: set aside {counted(number, 'variant')} ({reason}).")
+        checks.note("genotypes", f"{source}: set aside {counted(number, 'variant')} ({reason}).")
 
     presence = [at for at, marker in enumerate(markers) if marker.counted == PRESENCE[0]]
     if options.carriers and presence:
@@ -131,7 +131,7 @@ def genotype_block(
         )
         for at, marker in enumerate(markers)
     ]
-    return GenotypeBlock(store, variables, loci or {}), notes
+    return GenotypeBlock(store, variables, loci or {})
 
 
 def allele_suffix(counted: str, other: str) -> str:
@@ -139,7 +139,7 @@ def allele_suffix(counted: str, other: str) -> str:
     return "".join(f":{allele}" for allele in sorted((counted, other)) if allele)
 
 
-def _named_apart(markers: Sequence[Marker], source: str, notes: list[str]) -> list[Marker]:
+def _named_apart(markers: Sequence[Marker], source: str) -> list[Marker]:
     named = list(markers)
     times = Counter(marker.name for marker in markers)
     unclear = [at for at, each in enumerate(markers) if each.name == "." or times[each.name] > 1]
@@ -155,20 +155,22 @@ def _named_apart(markers: Sequence[Marker], source: str, notes: list[str]) -> li
         seen[name] += 1
         named[at] = named[at]._replace(name=f"{name}#{seen[name]}")
     if unclear:
-        notes.append(
+        checks.note(
+            "variant-names",
             f"{source}: named {counted(len(unclear), 'variant')} with a repeated id, or none, by "
-            f"id or position and alleles, such as {named[unclear[0]].name}."
+            f"id or position and alleles, such as {named[unclear[0]].name}.",
         )
     if numbered:
-        warn(
+        checks.warn(
+            "variant-names",
             f"{source}: only their order tells {listing(named[at].name for at in numbered)} apart, "
             "so they match other data only if its order is the same. Give them ids of their own, "
-            "as with `plink2 --set-all-var-ids`."
+            "as with `plink2 --set-all-var-ids`.",
         )
     return named
 
 
-def _orient(markers: list[Marker], store: Genotypes, source: str, notes: list[str]) -> Genotypes:
+def _orient(markers: list[Marker], store: Genotypes, source: str) -> Genotypes:
     """Make each HLA marker count presence, in ``markers`` and in the store that is returned."""
     flipped, unclear = store.flipped.copy(), []
     for at, marker in enumerate(markers):
@@ -180,11 +182,15 @@ def _orient(markers: list[Marker], store: Genotypes, source: str, notes: list[st
             unclear.append(marker.name)
     if flipped.any():
         number = counted(int(flipped.sum()), "HLA marker")
-        notes.append(f"{source}: turned {number} from counting absence to counting presence.")
+        checks.note(
+            "allele-coding",
+            f"{source}: turned {number} from counting absence to counting presence.",
+        )
     if unclear:
-        warn(
+        checks.warn(
+            "allele-coding",
             f"{source}: the alleles of {listing(unclear)} are neither P and A nor T and A, so "
-            "it is not known which means present. The numbers count the allele shown with each."
+            "it is not known which means present. The numbers count the allele shown with each.",
         )
     return replace(store, flipped=flipped)
 
@@ -244,7 +250,10 @@ def _filtered(
         binomial = np.maximum(2 * frequency * (1 - frequency), 1e-12)
         quality = np.where(np.isnan(quality), variance / binomial, quality)
     if options.min_quality and np.isnan(quality).all():
-        warn(f"{source} has neither dosages nor r² values, so --min-quality removed nothing.")
+        checks.warn(
+            "idle-option",
+            f"{source} has neither dosages nor r² values, so --min-quality removed nothing.",
+        )
     # The margin keeps a variant that is exactly at a limit.
     margin = 1e-7
     failures = {

@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from cohortsift import checks
 from cohortsift.cohort import Block, Cohort, Kind, Variable
-from cohortsift.errors import InputError, listing, warn
+from cohortsift.errors import InputError, listing
 from cohortsift.readers.genotypes.alleles import ANY_OTHER, PRESENCE, HlaAllele, on_other_strand
 from cohortsift.readers.genotypes.block import GenotypeBlock
 from cohortsift.readers.genotypes.loci import Cells, Locus, letter_locus
@@ -61,7 +62,7 @@ class GenotypeMatcher:
 
     def warn_of_assumptions(self) -> None:
         for assumption, names in self._assumed.items():
-            warn(f"{listing(names)}: {assumption}")
+            checks.warn("allele-coding", f"{listing(names)}: {assumption}", columns=names)
 
     @cached_property
     def _loci(self) -> dict[str, Locus]:

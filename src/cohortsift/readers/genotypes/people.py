@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from cohortsift import checks
 from cohortsift.cohort import Code, Cohort, FrameBlock, Kind, Variable
 from cohortsift.cohort.calls import Genotypes
-from cohortsift.errors import InputError, listing, warn
+from cohortsift.errors import InputError, listing
 from cohortsift.readers.genotypes.lines import split_lines
 from cohortsift.readers.genotypes.markers import Marker, genotype_block
 from cohortsift.settings import GenotypeOptions
@@ -75,16 +76,18 @@ def with_genotypes(
         )
     if not markers:
         raise InputError(f"{source} holds no variants. Export it again.")
-    block, notes = genotype_block(markers, store, options, source)
+    block = genotype_block(markers, store, options, source)
     if options.region:
-        notes.append(f"{source}: read only the variants in {listing(options.region, quote=False)}.")
+        checks.note(
+            "genotypes",
+            f"{source}: read only the variants in {listing(options.region, quote=False)}.",
+        )
     if clash := next((each.name for each in block.variables if each.name in people.variables), ""):
         raise InputError(f'{source} has a variant named "{clash}", as a column is. Rename it.')
     return replace(
         people,
         blocks=(*people.blocks, block),
         sources=tuple(dict.fromkeys((*files, *people.sources))),
-        notes=tuple(notes),
     )
 
 
@@ -105,10 +108,11 @@ def _column(name: str, cells: pd.Series, path: Path, as_plink: bool) -> tuple[pd
         kind = Kind.BINARY if len(present) == 2 else Kind.NUMERIC
         return numbers, Variable(name, kind, set_aside=DESCRIBES_SAMPLE)
     if present == {0, 1}:
-        warn(
+        checks.warn(
+            "plink-phenotype",
             f"The phenotype in {path.name} is 0 or 1, which PLINK reads as missing and control. "
             "If it means control and case, recode it (`plink --1 --make-bed`) or add the "
-            "outcome with --join."
+            "outcome with --join.",
         )
     variable = Variable(name, Kind.BINARY, choices=_STATUS, set_aside=DESCRIBES_SAMPLE)
     return numbers.mask(numbers == 0), variable

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cohortsift import checks
 from cohortsift.cohort import Cohort
-from cohortsift.errors import InputError, warn
+from cohortsift.errors import InputError
 from cohortsift.readers.genotypes.lines import checked_copies, lacks_genetics_extra
 from cohortsift.readers.genotypes.markers import Marker, check_variant_count, markers_of_site
 from cohortsift.readers.genotypes.people import people_of, with_genotypes
@@ -56,7 +57,10 @@ def _check_complete(path: Path) -> None:
     if start[:4] == _BGZIP_END[:4] and start[12:14] == b"BC" and end != _BGZIP_END:
         raise InputError(f"{path.name} is cut short: its end is missing. Copy it again.")
     if start.startswith(b"##") and not end.endswith(b"\n"):
-        warn(f"The last line of {path.name} has no end. Check that the file was not cut short.")
+        checks.warn(
+            "cut-short",
+            f"The last line of {path.name} has no end. Check that the file was not cut short.",
+        )
 
 
 def _variants(

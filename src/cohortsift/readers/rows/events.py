@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from cohortsift import checks
 from cohortsift.cohort import Block, Cohort, FrameBlock, Variable
 from cohortsift.errors import InputError, counted, listing
 from cohortsift.readers.formats.redcap.schedule import EVENT, INSTANCE, INSTRUMENT
@@ -17,8 +18,9 @@ from cohortsift.readers.writing import CONSTANT, NO_ANSWERS
 from cohortsift.settings import ReadOptions
 
 _RULES = (
-    "Pass --responses first or --responses last to merge a person's rows, taking each question's "
-    "first or last answer"
+    checks.Remedy("To merge them by each question's first answer", {"responses": "first"}),
+    checks.Remedy("To merge them by its last answer", {"responses": "last"}),
+    checks.Remedy("To keep the rows, grouped by person", {"responses": "keep"}),
 )
 
 
@@ -71,7 +73,7 @@ def _in_order(cohort: Cohort, event_ranks: NDArray[Any]) -> Cohort:
 
 
 def _noted(cohort: Cohort, note: str) -> Cohort:
-    return replace(cohort, notes=(*cohort.notes, note))
+    return replace(cohort, checks=(*cohort.checks, checks.note("responses", note)))
 
 
 def _answers(cohort: Cohort, also: Sequence[str] = ()) -> list[str]:
@@ -91,9 +93,10 @@ def _settle(cohort: Cohort, rule: str | None) -> Cohort:
         rows = f"{counted(len(kept), 'row')} of {counted(n_people, 'person', 'people')}"
         return _noted(kept, f"Kept {rows}; a person's rows stay together in every split.")
     if rule is None and (twice := answered_twice(cohort.columns(_answers(cohort)), people)):
-        raise InputError(
-            f"Some people have several rows, with different answers to {listing(twice, most=3)}. "
-            f"{_RULES}, or --responses keep to keep the rows, grouped by person."
+        raise checks.question(
+            "responses",
+            f"Some people have several rows, with different answers to {listing(twice, most=3)}.",
+            remedies=_RULES,
         )
     how = f"taking each question's {rule} answer" if rule else "as no two answers conflict"
     note = f"Merged {len(cohort):,} rows into one for each of {n_people:,} people, {how}."

@@ -1,6 +1,5 @@
 """Adding the columns of one file to the rows of another, by id."""
 
-import warnings
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -9,8 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from cohortsift import checks
 from cohortsift.cohort import Block, Cohort, FrameBlock, Kind, Variable, as_code
-from cohortsift.errors import InputError, PrivateWarning, counted, listing, near_names, warn
+from cohortsift.errors import InputError, counted, listing, near_names
 from cohortsift.readers.genotypes.formats import FORMATS
 
 _PLINK_IDS = ("FID", "IID")
@@ -42,17 +42,16 @@ def join_cohorts(cohort: Cohort, other: Cohort, ids: Sequence[str] = ()) -> Coho
             f"{_name(other)} ({_examples(other_key.ids)}). Ids are compared as text."
             f"{_near_misses(key.ids, other_key.ids)} Name each file's id column with --id."
         )
-    notes = [_report(cohort, key, other, other_key, rows)]
+    _report(cohort, key, other, other_key, rows)
     added = other.take(rows)
     added = _with(added, {name: _as_id(added.variables[name]) for name in other_key.columns})
     cohort = _with(cohort, {name: _as_id(cohort.variables[name]) for name in key.columns})
-    cohort, added = _settle_names(cohort, added, other_key.columns, notes)
+    cohort, added = _settle_names(cohort, added, other_key.columns)
     return replace(
         cohort,
         blocks=(*cohort.blocks, *added.blocks),
         id_columns=cohort.id_columns or key.columns,
         sources=tuple(dict.fromkeys((*cohort.sources, *other.sources))),
-        notes=(*cohort.notes, *other.notes, *notes),
     )
 
 
@@ -139,10 +138,11 @@ def _no_shared_id(
     known = [*cohort.variables, *other.variables] if ids else []
     near = "".join(near_names(name, known) for name in ids if name not in known)
     guesses = dict.fromkeys((guess(cohort, ours), guess(other, theirs)))
-    return InputError(
+    return checks.question(
+        "join",
         f"It is not clear which columns match the people of {_name(other)} to those of "
-        f"{_name(cohort)}.{near} Name the id column of each file, as in: "
-        + " ".join(f"--id {name}" for name in guesses)
+        f"{_name(cohort)}.{near} Name the id column of each file.",
+        remedies=[checks.Remedy("If these are they", {"ids": list(guesses)})],
     )
 
 
@@ -167,8 +167,7 @@ def _refuse_repeats(cohort: Cohort, key: Key) -> None:
         )
 
 
-def _report(cohort: Cohort, key: Key, other: Cohort, other_key: Key, rows: NDArray[Any]) -> str:
-    """The note counts people. Only the terminal is told who they are."""
+def _report(cohort: Cohort, key: Key, other: Cohort, other_key: Key, rows: NDArray[Any]) -> None:
     lacking = [each for each, row in zip(key.ids, rows, strict=True) if row < 0]
     unused = [other_key.ids[row] for row in np.setdiff1d(np.arange(len(other)), rows)]
     n_people = len({*rows[rows >= 0].tolist()})
@@ -176,6 +175,7 @@ def _report(cohort: Cohort, key: Key, other: Cohort, other_key: Key, rows: NDArr
     note = f"Joined {_name(other)} by {by}: {counted(n_people, 'person', 'people')} matched"
     if n_people < len(rows) - len(lacking):
         note += f" in {len(rows) - len(lacking):,} rows"
+    unmatched = []
     for ids, source, fate in (
         (lacking, cohort, f"left blank in the columns of {_name(other)}"),
         (unused, other, "left out"),
@@ -184,9 +184,11 @@ def _report(cohort: Cohort, key: Key, other: Cohort, other_key: Key, rows: NDArr
             rest = f"{counted(len(ids), 'row')} of {_name(source)} had no match ({fate})"
             note += f"; {rest}"
             near = _near_misses(lacking, unused) if ids is lacking else ""
-            who = f"{rest}: {_examples(ids, _PEOPLE_NAMED)}.{near}"
-            warnings.warn(who, PrivateWarning, stacklevel=3)
-    return note + "."
+            unmatched.append(f"{rest}: {_examples(ids, _PEOPLE_NAMED)}.{near}")
+    checks.note("join", f"{note}.")
+    if unmatched:
+        message = f"Some rows of {_name(cohort)} and {_name(other)} had no match."
+        checks.warn("join", message, rows=len(lacking) + len(unused), private="\n".join(unmatched))
 
 
 def _examples(ids: Sequence[tuple[str, ...] | None], most: int = 2) -> str:
@@ -207,9 +209,7 @@ def _as_id(variable: Variable) -> Variable:
     return variable if variable.set_aside else Variable(variable.name, Kind.ID, None, {}, "id")
 
 
-def _settle_names(
-    cohort: Cohort, added: Cohort, keys: Collection[str], notes: list[str]
-) -> tuple[Cohort, Cohort]:
+def _settle_names(cohort: Cohort, added: Cohort, keys: Collection[str]) -> tuple[Cohort, Cohort]:
     """Where both files have a column, a name must not silently stand for the wrong one."""
     shared = [name for name in added.variables if name in cohort.variables]
     both = (cohort, added)
@@ -249,13 +249,16 @@ def _settle_names(
             differing.append(name)
     for changes, source in ((ours, cohort), (theirs, added)):
         if moved := [each.name for each in changes.values() if each]:
-            notes.append(
-                f"Renamed in {_name(source)}, as both files use the name: {listing(moved)}."
+            checks.note(
+                "repeated-name",
+                f"Renamed in {_name(source)}, as both files use the name: {listing(moved)}.",
             )
     if differing:
-        warn(
+        checks.warn(
+            "repeated-name",
             f"{_name(cohort)} and {_name(added)} have different values in {listing(differing)}. "
-            "Both are kept, ending in .x and .y; --exclude the one that you do not want."
+            "Both are kept, ending in .x and .y; --exclude the one that you do not want.",
+            columns=differing,
         )
     return _with(cohort, ours), _with(added, theirs)
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from cohortsift.association.linkage import CLOSE
 from cohortsift.association.regression import FIRTH, SCORE
 from cohortsift.errors import counted, listing
-from cohortsift.readers.columns.detection import BEYOND_LIMITS
 from cohortsift.report.phrases import dropped, people
 from cohortsift.report.sections.references import REFERENCES
 from cohortsift.runs.findings import Findings
@@ -51,7 +50,7 @@ class Methods:
             yield "The outcome's own items were candidates, so that a short form could be found."
         if lost := dropped(data):
             yield f"We excluded {' and '.join(lost)}."
-        yield from (note for note in self._record.notes if note.startswith(BEYOND_LIMITS))
+        yield from (each.message for each in self._record.checks if each.code == "detection-limit")
         if data.grouped_by:
             yield f"Rows that share {listing(data.grouped_by)} stayed together in every split."
         if survey := self._record.design.survey:

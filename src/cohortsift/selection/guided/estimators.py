@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 
-from cohortsift.errors import InputError, listing, warn
+from cohortsift import checks
+from cohortsift.errors import InputError, listing
 from cohortsift.outcomes import Classified, Outcome, RiskByHorizon, Survival
 from cohortsift.outcomes.survival.horizons import knots, rounded_up
 from cohortsift.selection.base import Training
@@ -45,9 +46,10 @@ class GuidedClassifier(ClassifierMixin, GuidedSelector):
     def _warn_of_input(self, training: Training) -> None:
         super()._warn_of_input(training)
         if len(small := self.classes_[np.bincount(training.y) < _HANDFUL]):
-            warn(
+            checks.warn(
+                "few-cases",
                 f"There are fewer than {_HANDFUL} rows of class {listing(small)}. The model was "
-                "fitted all the same, but its picks and probabilities rest on very little."
+                "fitted all the same, but its picks and probabilities rest on very little.",
             )
 
     def predict_proba(self, X: Any, k: int | None = None) -> NDArray[Any]:

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cohortsift.errors import InputError, listing, warn
+from cohortsift import checks
+from cohortsift.errors import InputError, listing
 from cohortsift.selection.guided.sample import Sample
 from cohortsift.selection.guided.terms import Floats
 from cohortsift.wording import Similarity
@@ -127,13 +128,17 @@ def wording_opinion(similarity: Similarity, sample: Sample) -> Opinion | None:
 def _can_be_judged(what: str, scores: Floats) -> bool:
     given = scores[~np.isnan(scores)]
     if len(given) < FEWEST_VARIABLES:
-        warn(
+        checks.warn(
+            "opinion-unused",
             f"Fewer than {FEWEST_VARIABLES} variables have a {what}, too few to learn how far to "
-            "trust it. It was not used."
+            "trust it. It was not used.",
         )
         return False
     if given.min() == given.max():
-        warn(f"The {what} is identical for all variables that have one, so it was not used.")
+        checks.warn(
+            "opinion-unused",
+            f"The {what} is identical for all variables that have one, so it was not used.",
+        )
         return False
     return True
 

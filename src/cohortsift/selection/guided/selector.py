@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+from cohortsift import checks
 from cohortsift.cohort import Table
 from cohortsift.cohort.frames import as_pandas, is_polars
 from cohortsift.cohort.table import column_names, encode
-from cohortsift.errors import InputError, listing, warn
+from cohortsift.errors import InputError, listing
 from cohortsift.models.fitted import LinearModel
 from cohortsift.selection.base import Selector, Training, checked_k
 from cohortsift.selection.guided import explanation
@@ -181,9 +182,11 @@ class GuidedSelector(Selector):
             raise InputError(f"k must be from 1 to {len(path)}, the number of picks, not {k}.")
         values, unseen = encode(self._answers(X, self.selected_[:k]), self._levels)
         for name, answers in unseen.items():
-            warn(
+            checks.warn(
+                "unseen-answers",
                 f'"{name}" has answers that the model was not trained on ({listing(answers)}). '
-                "They count as unanswered."
+                "They count as unanswered.",
+                columns=[name],
             )
         return path[-1 if k is None else k - 1], Table.of(values)
 
@@ -211,7 +214,10 @@ class GuidedSelector(Selector):
             wording.pop(table.names[column], None)
         similarity = similarity_of(table.names, wording, self.outcome_wording, self.encoder)
         if similarity.has_text.any() and not len(similarity.outcome_vectors):
-            warn("The outcome has no wording to compare the questions' with, so none was used.")
+            checks.warn(
+                "opinion-unused",
+                "The outcome has no wording to compare the questions' with, so none was used.",
+            )
             return similarity_of(table.names, None, None)
         return similarity
 
@@ -221,7 +227,10 @@ class GuidedSelector(Selector):
         given = by_name(self.expected, names, "expected")
         expected = numbers_for(kept, given, "expected correlations", "a number such as -0.25")
         if not np.nan_to_num(expected).any():
-            warn("No variable has an expected correlation other than 0, so none was used.")
+            checks.warn(
+                "opinion-unused",
+                "No variable has an expected correlation other than 0, so none was used.",
+            )
             return None
         return expected
 
@@ -229,7 +238,10 @@ class GuidedSelector(Selector):
         if self.adjust != "condition":
             return self.adjust
         if training.confounders is not None:
-            warn("The guided method cannot condition on confounders, so it balanced them instead.")
+            checks.warn(
+                "balanced-instead",
+                "The guided method cannot condition on confounders, so it balanced them instead.",
+            )
         return "balance"
 
     def _warn_of_input(self, training: Training) -> None:
@@ -243,12 +255,16 @@ class GuidedSelector(Selector):
         known = set(names)
         for what, keyed in given.items():
             if unknown := [name for name in keyed if name not in known]:
-                warn(f"There is {what} for {listing(unknown)}, which X lacks. It was passed over.")
+                checks.warn(
+                    "unknown-variables",
+                    f"There is {what} for {listing(unknown)}, which X lacks. It was passed over.",
+                )
         counts = weights is not None and (weights == weights.round()).all()
         if weights is not None and counts and weights.mean() > _LARGE_MEAN_WEIGHT:
-            warn(
+            checks.warn(
+                "frequency-weights",
                 f"The sample weights are whole numbers, so they count as {weights.sum():,.0f} "
-                "rows. If they are survey weights, divide them by their mean."
+                "rows. If they are survey weights, divide them by their mean.",
             )
 
 

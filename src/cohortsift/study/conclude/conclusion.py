@@ -7,13 +7,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from cohortsift import checks
 from cohortsift.appraisal.entries import Figures
 from cohortsift.appraisal.masking import Masking
 from cohortsift.appraisal.points import card_of, points_entry
 from cohortsift.appraisal.sample_size import sample_size
 from cohortsift.appraisal.sets import CROSS_VALIDATION, SurveyEntry, gains
 from cohortsift.cohort import Table
-from cohortsift.errors import warn
 from cohortsift.models.saved import Model
 from cohortsift.outcomes import Binary
 from cohortsift.progress import Progress
@@ -80,7 +80,7 @@ class Conclusion:
         wanted = reference_models(self.study, self.recipe)
         return {name: each for name, each in wanted.items() if each in self.results.fitted}
 
-    def findings(self, progress: Progress, warnings: Sequence[str]) -> Findings:
+    def findings(self, progress: Progress) -> Findings:
         study, settings, recipe = self.study, self.study.settings, self.recipe
         picks, others = self._picks, self._references
         cohort, masking = self._cohort_table()
@@ -136,8 +136,14 @@ class Conclusion:
             name: record.Encoder(name=name, revision=each.revision)
             for name, each in study.data.wording.encoders.items()
         }
-        leaks = {leak.message for leak in study.leaks} | {study.twins}
-        found = record.Evidence(
+        late = {
+            "miscalibrated": appraisal.miscalibration,
+            "assumptions": self._violations(models[MODEL]),
+        }
+        for code, sentences in late.items():
+            for sentence in sentences:
+                checks.report(checks.Check(code, "caution", sentence))
+        found = record.Record(
             command="compare" if self.grid else "select",
             versions=versions(),
             seed=settings.seed,
@@ -169,17 +175,12 @@ class Conclusion:
                 record.LeakEntry(
                     variable=leak.variable,
                     reason=leak.reason,
-                    message=leak.message,
+                    message=str(leak.check),
                     marker=leak.is_marker or None,
                 )
                 for leak in study.leaks
             ],
-            repeated_rows=study.twins,
-            notes=[*study.people.cohort.notes, *study.data.wording.notes],
-            outliers=study.outliers or None,
-            miscalibration=appraisal.miscalibration or None,
-            violations=self._violations(models[MODEL]) or None,
-            warnings=[each for each in warnings if each not in leaks],
+            checks=checks.so_far(),
         )
         present = {name: table for name, table in tables.items() if table is not None}
         return Findings(with_cautions(found, stable.index), settings, present, models)
@@ -306,7 +307,7 @@ class Conclusion:
         study, ranker, final = self.study, self.recipe.ranker, self.results.fitted[self.recipe][0]
         saved = study.settings.save_neighbours or not model.holds_rows
         if model.holds_rows:
-            warn(_HOLDS_ROWS[saved])
+            checks.warn("patient-rows", _HOLDS_ROWS[saved])
         outcome, classifier = study.people.outcome, study.data.classifiers.get(model.classifier)
         regression = outcome.words.regression.removesuffix(" regression")
         own = f"the guided method's own {regression} model"
@@ -321,7 +322,6 @@ class Conclusion:
             classifier=model.classifier,
             classifier_description=classifier.description if classifier else own,
             tuned=final.chosen,
-            train_auroc=final.on_training if outcome.metrics[0].key == "auroc" else None,
             saved=saved,
         )
 

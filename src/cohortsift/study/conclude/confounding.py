@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from cohortsift import checks
 from cohortsift.appraisal.breakdown import within_strata
 from cohortsift.appraisal.entries import Figures
 from cohortsift.appraisal.sets import CROSS_VALIDATION, EXTERNAL, HOLD_OUT, Sets
-from cohortsift.errors import InputError, counted, listing, warn
+from cohortsift.errors import InputError, counted, listing
 from cohortsift.readers.writing import refuse_overwriting, write_csv
 from cohortsift.runs.record import Confounders
 from cohortsift.selection.ballots import Votes
@@ -121,5 +122,5 @@ def figures_within_strata(results: Results, tested: Sets) -> dict[str, Figures]:
         try:
             found[EXTERNAL] = within_strata(tested[EXTERNAL], [theirs.strata().labels])
         except InputError as error:
-            warn(f"The external data has no figure within strata. {error}")
+            checks.warn("external-lacks", f"The external data has no figure within strata. {error}")
     return found

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from cohortsift import checks
 from cohortsift.appraisal.appraise import Appraisal, appraise
 from cohortsift.appraisal.breakdown import Grouping
 from cohortsift.appraisal.rivals import CONFOUNDERS, Comparator
 from cohortsift.appraisal.sets import CROSS_VALIDATION, EXTERNAL, ScoredSet
-from cohortsift.errors import warn
 from cohortsift.outcomes.estimates import Tested
 from cohortsift.runs.record import COMPARATOR, PICKS_AND
 from cohortsift.study.conclude.results import Results
@@ -57,7 +57,10 @@ def _sites(engine: Engine, results: Results, recipe: Recipe, column: str) -> Gro
     for (title, fold), found in zip(folds.items(), fitted, strict=True):
         if isinstance(found, Failure):
             left_out[title] = "no model could be fitted without it"
-            warn(f'No model could be fitted without the site "{title}". {found.reason}')
+            checks.warn(
+                "failed-fits",
+                f'No model could be fitted without the site "{title}". {found.reason}',
+            )
         else:
             whole = people.outcome, people.groups, people.survey, study.settings.seed
             left_out[title] = ScoredSet.of(*whole, fold.test).tested([(found.test, found.link)])
@@ -71,7 +74,10 @@ def _subgroups(results: Results, recipe: Recipe, external: People | None) -> Ite
         for division in results.study.appraising.subgroups:
             name, values = division.variable.name, people.column(division.variable)
             if values is None:
-                warn(f'The external data has no "{name}" like ours, so it has no such subgroups.')
+                checks.warn(
+                    "external-lacks",
+                    f'The external data has no "{name}" like ours, so it has no such subgroups.',
+                )
             else:
                 members = division.members(values.iloc[results.sets[data].rows])
                 yield Grouping(name, data, members, division.variable.wording)

@@ -13,9 +13,10 @@ import joblib
 import numpy as np
 from numpy.typing import NDArray
 
+from cohortsift import checks
 from cohortsift._version import __version__
 from cohortsift.cohort import Cohort
-from cohortsift.errors import listing, warn
+from cohortsift.errors import listing
 from cohortsift.outcomes import Outcome
 from cohortsift.runs.checksums import input_checksum
 from cohortsift.runs.record import Counts, Data, Input
@@ -63,9 +64,10 @@ def warn_of_changed_inputs(study: Study, recorded: Sequence[Mapping[str, str]]) 
         and input_checksum(path) not in then
     }
     if changed:
-        warn(
+        checks.warn(
+            "changed-input",
             f"The input has changed since the run whose study file this is: "
-            f"{listing(sorted(changed))}. So this run does not repeat that one."
+            f"{listing(sorted(changed))}. So this run does not repeat that one.",
         )
 
 

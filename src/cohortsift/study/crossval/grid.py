@@ -5,7 +5,8 @@ from importlib.util import find_spec
 from itertools import product
 from typing import Any
 
-from cohortsift.errors import InputError, listing, missing_extra, warn
+from cohortsift import checks
+from cohortsift.errors import InputError, listing, missing_extra
 from cohortsift.information.criteria import CRITERIA
 from cohortsift.models.classifiers import OWN_MODEL
 from cohortsift.selection.baselines import BASELINES
@@ -78,7 +79,10 @@ def check_method(method: Method, study: Study) -> None:
 def recipes_for(study: Study) -> list[Recipe]:
     settings, n_variables = study.settings, study.data.rows.table.shape[1]
     if too_many := [size for size in settings.sizes if size != "auto" and size > n_variables]:
-        warn(f"With {n_variables} variables, a size of {listing(too_many, quote=False)} means all.")
+        checks.warn(
+            "few-variables",
+            f"With {n_variables} variables, a size of {listing(too_many, quote=False)} means all.",
+        )
     sizes: list[Size] = [
         size if size == "auto" else max(min(size, n_variables), len(settings.force))
         for size in settings.sizes

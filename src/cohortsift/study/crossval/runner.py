@@ -12,7 +12,8 @@ from typing import Any, TypeVar
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-from cohortsift.errors import InputError, quietly, warn
+from cohortsift import checks
+from cohortsift.errors import InputError
 from cohortsift.parallel import Cores
 from cohortsift.progress import Progress
 from cohortsift.readers.writing import write_whole
@@ -51,9 +52,10 @@ class Checkpoints:
     def open(self, fingerprint: str) -> None:
         self._folder = self._root / fingerprint
         if self._root.is_dir() and not self._folder.is_dir():
-            warn(
+            checks.warn(
+                "checkpoints",
                 "The data, the settings or the software changed since the unfinished run in "
-                f"{self._root.parent.name}, so none of its results are reused."
+                f"{self._root.parent.name}, so none of its results are reused.",
             )
 
     def _path(self, key: str) -> Path:
@@ -76,9 +78,10 @@ class Checkpoints:
         with suppress(OSError):
             self._root.rmdir()
         if self._root.exists():
-            warn(
+            checks.warn(
+                "patient-rows",
                 f"{self._root} holds an interrupted compare, which its own command resumes. It has "
-                "a prediction for each person: delete it before you share the folder."
+                "a prediction for each person: delete it before you share the folder.",
             )
 
 
@@ -117,5 +120,5 @@ class Runner:
 
 
 def _without_warnings(task: Callable[[], R]) -> R:
-    with quietly():  # A fold's warnings only repeat the final fit's.
+    with checks.quietly():  # A fold's warnings only repeat the final fit's.
         return task()

@@ -6,8 +6,9 @@ from typing import Self
 
 import numpy as np
 
+from cohortsift import checks
 from cohortsift.cohort import Kind, Variable
-from cohortsift.errors import InputError, counted, warn
+from cohortsift.errors import InputError, counted
 from cohortsift.settings import Settings
 from cohortsift.study.prepare.people.folds import Dealer, Fold
 from cohortsift.study.prepare.people.rows import People
@@ -56,9 +57,12 @@ def _sites(people: People, settings: Settings, final: Fold) -> dict[str, Fold]:
     division = Division.into_sites(variable, values.iloc[final.train])
     sites = {k: rows for k, rows in division.members(values).items() if rows[final.train].any()}
     if (unplaced := sites.pop(NO_ANSWER, None)) is not None:
-        warn(
+        checks.warn(
+            "no-site",
             f'The site "{variable.name}" is empty in {counted(unplaced.sum(), "row")}. They are '
-            "learned from, but are tested at no site."
+            "learned from, but are tested at no site.",
+            columns=[variable.name],
+            rows=unplaced.sum(),
         )
     dealer = Dealer(people.outcome, people.units, settings.inner_folds, settings.seed)
     return dealer.leaving_out(sites, final.train)

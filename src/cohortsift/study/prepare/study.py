@@ -1,15 +1,17 @@
 """A study made ready: the rows, candidates, wording and folds, all checked before any fit."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from cohortsift import checks
+from cohortsift.checks.leaks import Leak
+from cohortsift.checks.outliers import report_outliers
 from cohortsift.cohort import Cohort, Table
-from cohortsift.cohort.outliers import warn_of_outliers
-from cohortsift.errors import InputError, listing, warn
+from cohortsift.errors import InputError, listing
 from cohortsift.progress import Progress
 from cohortsift.readers import read_cohort
 from cohortsift.readers.new_data import arranged
@@ -27,9 +29,8 @@ from cohortsift.study.prepare.people.rows import People, confounder_frame
 from cohortsift.study.prepare.people.survey_design import warn_of_design_columns
 from cohortsift.study.prepare.variables.candidates import candidate_table, left_out_of, matched
 from cohortsift.study.prepare.variables.expected import Expected
-from cohortsift.study.prepare.variables.leaks import Leak
 from cohortsift.study.prepare.variables.priors import read_priors
-from cohortsift.study.prepare.variables.screening import leaks_among, twins_among
+from cohortsift.study.prepare.variables.screening import leaks_among, report_twins
 from cohortsift.study.prepare.variables.wording import StudyWording
 from cohortsift.study.prepare.workload import Workload
 
@@ -47,10 +48,6 @@ class Study:
     outer: list[Fold]
     appraising: Appraising
     leaks: list[Leak]
-    #: A caution, if rows repeat one another.
-    twins: str | None
-    #: By column: how many of its values lie far outside the rest.
-    outliers: dict[str, int]
     workload: Workload
     #: How many tasks may run at once.
     n_jobs: int
@@ -68,13 +65,7 @@ class Study:
         cohort = in_memory.cohort or _read(settings)
         if settings.accept_missing_codes:  # Spelled out, they hold for new rows as well.
             settings = settings.model_copy(update={"missing": cohort.read_with.get("missing", ())})
-        people, definition = _people_with_outcome(cohort, settings)
-        table, left_out = _candidates(people, definition, settings)
-        used = dict.fromkeys([*table.names, *settings.confounders, *definition.columns])
-        # The file's own rows are the ones that a user can look up, if its columns are the study's.
-        outliers = warn_of_outliers(
-            cohort if used.keys() <= cohort.variables.keys() else people.cohort, list(used)
-        )
+        people, definition, table, left_out = _screened(cohort, settings)
         workload = Workload.of(table)
         fitting_jobs = workload.jobs_that_fit(methods, n_jobs)
         final, outer = make_folds(
@@ -126,11 +117,7 @@ class Study:
             expected = Expected.of(source, people.cohort, rows.take(final.train), definition.name)
         data = Dataset(rows, settings, covariates, texts, priors, classifiers, n_threads, expected)
         leaks = leaks_among(table, final.train, people, definition, texts)
-        for leak in leaks:
-            warn(leak.message)
-        if twins := twins_among(rows):
-            warn(twins)
-        warn_of_design_columns(map(people.cohort.variable, table.names[: table.dense.shape[1]]))
+        report_twins(rows)
         return cls(
             settings,
             in_memory,
@@ -142,8 +129,6 @@ class Study:
             outer,
             appraising,
             leaks,
-            twins,
-            outliers,
             workload,
             fitting_jobs,
         )
@@ -154,39 +139,39 @@ class Study:
         return self.data.rows.take(self.final.train)
 
 
-def describe_outcome(cohort: Cohort, outcome: str, **options: Any) -> str:
-    """How a study with these settings would take the outcome, in words."""
-    people, definition = _people_with_outcome(cohort, _settings_for(cohort, outcome, options))
-    kind = people.outcome
-    return (
-        f"{kind.words.definition.format(definition.description)} Kind: {kind.kind}; "
-        f"{kind.in_words(kind.counts())}."
-    )
-
-
-def _settings_for(cohort: Cohort, outcome: str, options: Mapping[str, Any]) -> Settings:
+def look_over(cohort: Cohort, outcome: Any, **options: Any) -> tuple[str, list[Leak]]:
+    """Run a study's checks on all the rows. Returns its outcome in words, and the leaks."""
     reading = {name: value for name, value in cohort.read_with.items() if name != "data"}
-    return Settings.of(**reading | dict(options), outcome=outcome)
-
-
-def screen_for_leaks(
-    cohort: Cohort, outcome: str, cases: Sequence[str] = (), **options: Any
-) -> list[Leak]:
-    """The candidates that may give the outcome away. ``options`` are a study's settings."""
-    settings = _settings_for(cohort, outcome, options | {"case": cases})
-    people, defined = _people_with_outcome(cohort, settings)
-    table, _ = _candidates(people, defined, settings)
+    settings = Settings.of(**reading | options, outcome=outcome)
+    people, defined, table, _ = _screened(cohort, settings)
     try:
         texts = StudyWording.of(people.cohort, table, defined, settings)
     except InputError as error:
-        warn(f"The wording was not screened for leaks. {error}")
+        checks.warn("text-model", f"The wording was not screened for leaks. {error}")
         texts = StudyWording()
-    return leaks_among(table, np.arange(len(table)), people, defined, texts)
+    kind = people.outcome
+    return (
+        f"{kind.words.definition.format(defined.description)} Kind: {kind.kind}; "
+        f"{kind.in_words(kind.counts())}."
+    ), leaks_among(table, np.arange(len(table)), people, defined, texts)
 
 
 def read_candidates(settings: Settings) -> tuple[People, Definition, Table]:
     people, definition = _people_with_outcome(_read(settings), settings)
     return people, definition, _candidates(people, definition, settings)[0]
+
+
+def _screened(
+    cohort: Cohort, settings: Settings
+) -> tuple[People, Definition, Table, dict[str, str]]:
+    """The people, the outcome and the candidates, with the checks that need no folds."""
+    people, definition = _people_with_outcome(cohort, settings)
+    table, left_out = _candidates(people, definition, settings)
+    used = dict.fromkeys([*table.names, *settings.confounders, *definition.columns])
+    # The file's own rows are the ones that a user can look up, if its columns are the study's.
+    report_outliers(cohort if used.keys() <= cohort.variables.keys() else people.cohort, [*used])
+    warn_of_design_columns(map(people.cohort.variable, table.names[: table.dense.shape[1]]))
+    return people, definition, table, left_out
 
 
 def _read(settings: Settings) -> Cohort:
@@ -197,9 +182,19 @@ def _read(settings: Settings) -> Cohort:
 
 def _people_with_outcome(cohort: Cohort, settings: Settings) -> tuple[People, Definition]:
     columns = outcome_columns(cohort, settings)
+    checks.adopt(cohort.checks, _unused(cohort, columns, settings))
     cohort = arranged(cohort, columns, settings.reading, settings.group)
     definition = define(cohort, settings)
     return People.of(cohort, definition, cohort.columns(columns), settings), definition
+
+
+def _unused(cohort: Cohort, outcome: Sequence[str], settings: Settings) -> set[str]:
+    """The columns whose values cannot matter to this study."""
+    with checks.quietly():
+        unused = left_out_of(cohort, {}, settings.exclude, settings.include)
+    named = [*outcome, *settings.confounders, *settings.comparator, *settings.subgroup]
+    named += [*settings.force, *settings.design_columns, *cohort.id_columns]
+    return unused.keys() - {*named, settings.group, settings.site}
 
 
 def _candidates(
@@ -230,6 +225,12 @@ def _candidates(
         cohort, roles, settings.exclude, [*settings.include, *forced, *own_items]
     )
     kept = [name for name in cohort.variables if name not in left_out]
+    if not kept:
+        why = listing((f'"{name}" ({reason})' for name, reason in left_out.items()), quote=False)
+        raise InputError(
+            f"No column is left to predict from: {why}. Narrow --exclude, bring a column back "
+            "with --include, or add a file with --join."
+        )
     return candidate_table(cohort, kept, settings.min_count), left_out
 
 

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from cohortsift import checks
 from cohortsift._version import __version__
-from cohortsift.errors import InputError, counted, listing, warn
+from cohortsift.errors import InputError, counted, listing
 from cohortsift.wording import hub
 from cohortsift.wording.finetune.folder import describe, replacing
 from cohortsift.wording.finetune.lessons import Lessons
@@ -102,9 +103,10 @@ def finetune(
         surveys = [asdict(each) for each in (*start.trained_on, *lessons.fingerprints)]
         describe(folder, {"stages": stages, "surveys": surveys})
     if worse := [each.name for each in results if each.after < each.before]:
-        warn(
+        checks.warn(
+            "fine-tuning",
             f"The model does worse than its base on {listing(worse)}. "
-            "Try a lower --learning-rate, or more data."
+            "Try a lower --learning-rate, or more data.",
         )
     return Tuned(out, results, len(batches), network.device.type)
 
@@ -132,7 +134,8 @@ def _warn_of_long_texts(network: Any, batches: list[Any]) -> None:
     cells = (cell for batch in batches for row in batch for cell in row.values())
     texts = {cell for cell in cells if isinstance(cell, str)}
     if long := sum(not vocabulary.fits(text) for text in texts):
-        warn(
+        checks.warn(
+            "long-wording",
             f"The model reads {vocabulary.max_pieces} tokens, so it learns from only the start of "
-            f"{counted(long, 'longer text')}."
+            f"{counted(long, 'longer text')}.",
         )

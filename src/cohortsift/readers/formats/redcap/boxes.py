@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cohortsift.errors import listing, warn
+from cohortsift import checks
+from cohortsift.errors import listing
 from cohortsift.readers.formats.redcap.dictionary import (
     MISSING_CODES,
     REFERENCE,
@@ -42,9 +43,11 @@ def blank_unasked_boxes(sheet: Sheet, dictionary: Dictionary | None) -> None:
                 asked = opened if visible is None else opened & visible
             _blank(sheet, boxes, asked, entry.columns if entry and entry.type == "checkbox" else [])
     if unsure:
-        warn(
+        checks.warn(
+            "branching-logic",
             f"The branching logic of {listing(unsure)} uses a function, or a field that is not in "
-            f"{sheet.source}. Their unticked boxes count as no, even where they were hidden."
+            f"{sheet.source}. Their unticked boxes count as no, even where they were hidden.",
+            columns=unsure,
         )
 
 

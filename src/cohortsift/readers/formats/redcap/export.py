@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from cohortsift import checks
 from cohortsift.cohort import Kind
-from cohortsift.errors import InputError, listing, warn
+from cohortsift.errors import InputError, listing
 from cohortsift.readers.columns.scales import folded
 from cohortsift.readers.formats.redcap import labels
 from cohortsift.readers.formats.redcap.boxes import blank_unasked_boxes
@@ -135,8 +136,15 @@ def _check_project(sheet: Sheet, dictionary: Dictionary, fields: dict[str, Field
             "Is it the dictionary of another project? Download both from the same one."
         )
     if unknown:
-        warn(f"{dictionary.source} does not describe {listing(unknown)} of {sheet.source}.")
+        checks.warn(
+            "codebook-mismatch",
+            f"{dictionary.source} does not describe {listing(unknown)} of {sheet.source}.",
+            columns=unknown,
+        )
     if absent:
-        warn(f"{dictionary.source} describes {listing(absent)}, which the data does not have.")
+        checks.warn(
+            "codebook-mismatch",
+            f"{dictionary.source} describes {listing(absent)}, which the data does not have.",
+        )
     if shown := [entry.name for entry in entries if entry.type == "descriptive"]:
-        sheet.notes.append(f"Descriptive fields hold no answers: {listing(shown)}.")
+        checks.note("codebook-mismatch", f"Descriptive fields hold no answers: {listing(shown)}.")

@@ -6,8 +6,9 @@ from typing import Any, Self
 
 from numpy.typing import NDArray
 
+from cohortsift import checks
 from cohortsift.cohort import Cohort
-from cohortsift.errors import InputError, listing, near_names, warn
+from cohortsift.errors import InputError, listing, near_names
 from cohortsift.readers.formats.redcap.schedule import (
     EVENT,
     Event,
@@ -17,6 +18,8 @@ from cohortsift.readers.formats.redcap.schedule import (
     without_arm,
 )
 from cohortsift.settings import ReadOptions
+
+_MOST_OFFERED = 5
 
 
 @dataclass(frozen=True)
@@ -96,17 +99,23 @@ def _ask_if_open(
     options: ReadOptions, present: list[str], answered: list[str], *, has_outcome: bool
 ) -> None:
     if not options.predictor_event:
-        raise InputError(
+        raise checks.question(
+            "events",
             f"People have a row for each of the events {listing(_stems(present), most=20)}. Say "
             "where the predictors and the outcome come from, with --predictor-event and "
-            "--outcome-event; or pass --responses keep to keep every row, grouped by person."
+            "--outcome-event.",
+            remedies=[checks.Remedy("To keep every row, grouped by person", {"responses": "keep"})],
         )
     if has_outcome and not answered:
         raise InputError("The outcome has no value at any event. Choose another column.")
     if has_outcome and not options.outcome_event and len(_stems(answered)) > 1:
-        raise InputError(
-            f"The outcome was recorded at {listing(_stems(answered), most=20)}. "
-            "Choose with --outcome-event."
+        raise checks.question(
+            "events",
+            f"The outcome was recorded at {listing(_stems(answered), most=20)}.",
+            remedies=[
+                checks.Remedy(f'To predict it at "{each}"', {"outcome_event": [each]})
+                for each in _stems(answered)[:_MOST_OFFERED]
+            ],
         )
 
 
@@ -140,9 +149,10 @@ def _check_order(predictors: set[str], outcomes: set[str], order: Sequence[str] 
     pairs = [(p, o) for p in sorted(predictors) for o in sorted(outcomes) if arm_of(p) == arm_of(o)]
     if order is None:
         if any(predictor != outcome for predictor, outcome in pairs):
-            warn(
+            checks.warn(
+                "event-order",
                 "An export does not say in which order its events come, so nothing checked that "
-                "the predictors were recorded before the outcome. Pass REDCap's list as --events."
+                "the predictors were recorded before the outcome. Pass REDCap's list as --events.",
             )
         return
     for predictor, outcome in pairs:

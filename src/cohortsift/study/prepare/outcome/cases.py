@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from cohortsift import checks
 from cohortsift.cohort import Code, Variable, as_code
 from cohortsift.errors import InputError, listing
 
@@ -184,9 +185,15 @@ def _evident_case(name: str, present: list[Code], labels: Mapping[Code, str], of
             f'The outcome "{name}" is continuous, from {present[0]:g} to {present[-1]:g}. '
             f'Give a threshold for a case, such as --case ">={present[len(present) // 2]:g}".'
         )
-    raise InputError(
-        f'The outcome "{name}" has the answers {offer}. Say which are cases, such as '
-        f'--case "{present[-1]}". The option can be repeated, or be a threshold such as ">=4".'
+    raise checks.question(
+        "case",
+        f'The outcome "{name}" has the answers {offer}. Say which are cases. --case can be '
+        'repeated, or be a threshold such as ">=4".',
+        columns=[name],
+        remedies=[
+            checks.Remedy(f"If {labels.get(code, code)} makes a case", {"case": [str(code)]})
+            for code in present[::-1][:3]
+        ],
     )
 
 

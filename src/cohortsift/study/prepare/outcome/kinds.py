@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from cohortsift import checks
 from cohortsift.cohort import Code, Cohort, Kind, Variable
 from cohortsift.errors import InputError, listing
 from cohortsift.outcomes import Outcome, Survival
@@ -159,11 +160,17 @@ def _evident_kind(variable: Variable, answers: pd.Series) -> str:
         return "ordinal"
     if variable.kind is Kind.NOMINAL and len(present) <= MOST_ANSWERS and not is_yes_or_no(labels):
         return "classes"
-    raise InputError(
+    raise checks.question(
+        "outcome-kind",
         f'The outcome "{variable.name}" has the answers '
-        f"{listing(present, most=MOST_ANSWERS, quote=False)}. "
-        "Say what they are: --kind ordinal for a scale, --kind continuous for a score, or --kind "
-        f'classes if they have no order. Or say which are cases, such as --case "{present[-1]}".'
+        f"{listing(present, most=MOST_ANSWERS, quote=False)}. Say what they are.",
+        columns=[variable.name],
+        remedies=[
+            checks.Remedy("For a scale", {"kind": "ordinal"}),
+            checks.Remedy("For a score", {"kind": "continuous"}),
+            checks.Remedy("If they have no order", {"kind": "classes"}),
+            checks.Remedy(f"If {present[-1]} makes a case", {"case": [str(present[-1])]}),
+        ],
     )
 
 
@@ -204,8 +211,10 @@ def _levels(
     if is_listed and (kind == "classes" or variable.kind is Kind.ORDINAL):
         return tuple(code for code in variable.choices if code in present)
     if kind == "ordinal" and values.dtype.kind not in "biuf":
-        raise InputError(
+        raise checks.question(
+            "outcome-order",
             f'The order of the answers to "{name}" is not known. In a --codebook, give it the type '
-            "ordinal and list its choices from the lowest up."
+            "ordinal and list its choices from the lowest up.",
+            columns=[name],
         )
     return tuple(present)

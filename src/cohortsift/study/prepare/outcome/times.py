@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from cohortsift import checks
 from cohortsift.cohort import Cohort, Variable
 from cohortsift.errors import InputError, listing
 from cohortsift.silence import silenced
@@ -69,9 +70,11 @@ def _dates(columns: pd.DataFrame) -> list[pd.Series]:
     fields = pd.concat(texts).dropna().astype(str).str.extract(_DAY_AND_MONTH).dropna().astype(int)
     day_first, month_first = (fields > 12).any() if len(fields) else (False, False)
     if day_first == month_first and (fields[0] != fields[1]).any():
-        raise InputError(
+        raise checks.question(
+            "date-order",
             f"The dates in {listing(columns)} do not show whether the day or the month comes "
-            "first. Write them as 2021-07-31."
+            "first. Write them as 2021-07-31.",
+            columns=columns,
         )
     found = []
     for name, text in zip(columns, texts, strict=True):

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from cohortsift import checks
 from cohortsift.cohort import Table
-from cohortsift.errors import InputError, counted, listing, warn
+from cohortsift.errors import InputError, counted, listing
 from cohortsift.models.coding import Coding, recode, recode_what_fits
 from cohortsift.outcomes import Outcome, Survival
 from cohortsift.readers.align import align
@@ -18,6 +19,8 @@ from cohortsift.readers.new_data import arranged, read_like
 from cohortsift.stats.sampling import Survey
 from cohortsift.study.prepare.people.rows import People, confounder_frame
 from cohortsift.study.prepare.study import Study
+
+_ABOUT = "In the external data: "
 
 
 @dataclass(frozen=True)
@@ -49,18 +52,21 @@ def read_external(study: Study) -> People | None:
     }
     if settings.external_join:
         own |= {"join": settings.external_join, "ids": settings.ids}
-    try:
+    with checks.concerning(_ABOUT):
         variables = study.people.cohort.variables
         names = [*study.data.rows.table.names, *outcome.columns, *settings.confounders]
         names += [*settings.comparator, *settings.subgroup, *study.appraising.described]
         cohort, reading = read_like(
             source, [variables[name] for name in dict.fromkeys(names)], settings.reading, own
         )
+        checks.adopt(cohort.checks, cohort.variables.keys() - names)
         if EVENT not in cohort.variables:
             reading = reading.model_copy(update={"predictor_event": (), "outcome_event": ()})
         group = settings.group if settings.group in cohort.variables else None
         if settings.group and not group:
-            warn(f'The external data has no "{settings.group}", so each row counts as a person.')
+            checks.warn(
+                "external-lacks", f'There is no "{settings.group}", so each row counts as a person.'
+            )
         cohort = arranged(cohort, outcome.columns, reading, group)
         answers = align(cohort, outcome.variables)
         outcome.refuse_other_coding(answers)
@@ -70,27 +76,28 @@ def read_external(study: Study) -> People | None:
             if (name := getattr(settings, option))
         }
         if lacking := [name for name in settings.design_columns if name not in cohort.variables]:
-            warn(f"The external data has no {listing(lacking)}, so its figures are made without.")
+            checks.warn(
+                "external-lacks",
+                f"There is no {listing(lacking)}, so the figures are made without.",
+                columns=lacking,
+            )
         people = People.of(
             cohort, outcome, answers, settings.model_copy(update=design | {"group": group})
         )
         theirs = people.outcome
         if isinstance(theirs, Survival) and theirs.time.max() < max(settings.horizon):
-            warn(
-                f"The external data is not followed up to {max(settings.horizon):g}, so it has no "
-                "figures at that horizon. Check that its times are in the same units."
+            checks.warn(
+                "external-lacks",
+                f"Nobody is followed up to {max(settings.horizon):g}, so there are no "
+                "figures at that horizon. Check that its times are in the same units.",
             )
         return people
-    except InputError as error:
-        raise InputError(f"In the external data: {error}") from None
 
 
 def check_external(study: Study, people: People, picks: Sequence[int]) -> None:
     """Say whatever there is to say of how the final model's variables fit the external data."""
-    try:
+    with checks.concerning(_ABOUT):
         recode(people.cohort, _codings(study, study.data.columns(picks)))
-    except InputError as error:
-        raise InputError(f"In the external data: {error}") from None
 
 
 def code_external(study: Study, people: People, columns: Sequence[int]) -> External:
@@ -98,9 +105,11 @@ def code_external(study: Study, people: People, columns: Sequence[int]) -> Exter
     table = study.data.columns(columns, (*study.settings.confounders, *study.settings.comparator))
     recoded = recode_what_fits(people.cohort, _codings(study, table))
     if problems := recoded.problems:
-        warn(
+        checks.warn(
+            "external-lacks",
             f"The external data lacks, or codes differently, {counted(len(problems), 'variable')}: "
-            f"{listing(problems)}. Models that use them have no external figures."
+            f"{listing(problems)}. Models that use them have no external figures.",
+            columns=problems,
         )
     _warn_if_same_people(table.take(study.final.train), recoded.table)
     confounders = None
@@ -123,7 +132,9 @@ def _warn_if_same_people(training: Table, external: Table) -> None:
     n_same = sum(row.tobytes() in distinct for row in np.ascontiguousarray(external.dense))
     # Rows tell people apart only if the training rows themselves hardly ever coincide.
     if len(distinct) > 0.99 * len(ours) and n_same > 0.05 * len(external):
-        warn(
+        checks.warn(
+            "same-people",
             f"{counted(n_same, 'external row')} repeat a training row exactly. If they are the "
-            "same people, the external figures are no independent check."
+            "same people, the external figures are no independent check.",
+            rows=n_same,
         )

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from cohortsift import checks
 from cohortsift.cohort import Cohort, Kind, Variable, as_code
-from cohortsift.errors import InputError, counted, listing, quietly
+from cohortsift.errors import InputError, counted, listing
 from cohortsift.outcomes import Outcome
 from cohortsift.readers.align import align
 from cohortsift.settings import Settings
@@ -60,7 +61,7 @@ class People:
         if self.cohort.variables.get(variable.name) is variable:
             return self.cohort.columns([variable.name])[variable.name].reset_index(drop=True)
         try:
-            with quietly():
+            with checks.quietly():
                 return align(self.cohort, [variable])[variable.name].reset_index(drop=True)
         except InputError:
             return None

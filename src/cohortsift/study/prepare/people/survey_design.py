@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from cohortsift import checks
 from cohortsift.cohort import Cohort, Variable
-from cohortsift.errors import InputError, counted, listing, warn
+from cohortsift.errors import InputError, counted, listing
 from cohortsift.settings import Settings
 from cohortsift.stats.sampling import Survey
 
@@ -69,9 +70,11 @@ def warn_of_design_columns(candidates: Iterable[Variable]) -> None:
         for each in candidates
         if _DESIGN_NAME.fullmatch(each.name) or _DESIGN_WORDING.search(each.wording or "")
     ]:
-        warn(
+        checks.warn(
+            "survey-design",
             f"Among the candidates, {listing(names)} may be part of a survey's design. If so, use "
-            "--weight, --stratum and --psu, and --exclude any that are left."
+            "--weight, --stratum and --psu, and --exclude any that are left.",
+            columns=names,
         )
 
 

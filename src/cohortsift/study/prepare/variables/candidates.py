@@ -7,8 +7,9 @@ from itertools import compress
 
 import numpy as np
 
+from cohortsift import checks
 from cohortsift.cohort import Cohort, Kind, Table
-from cohortsift.errors import InputError, listing, near_names, warn
+from cohortsift.errors import near_names
 
 EXCLUDED = "excluded"
 
@@ -28,12 +29,6 @@ def left_out_of(
     excluded = matched(cohort.variables, exclude, "--exclude").difference(include)
     reasons = {name: why for name, why in cohort.set_aside.items() if name not in included}
     reasons |= dict.fromkeys(excluded, EXCLUDED) | dict(roles)
-    if len(reasons) == len(cohort.variables):
-        why = listing((f'"{name}" ({reason})' for name, reason in reasons.items()), quote=False)
-        raise InputError(
-            f"No column is left to predict from: {why}. Narrow --exclude, bring a column back "
-            "with --include, or add a file with --join."
-        )
     return {name: reasons[name] for name in cohort.variables if name in reasons}
 
 
@@ -52,7 +47,11 @@ def candidate_table(cohort: Cohort, names: Sequence[str], min_count: int) -> Tab
             column[:] = np.append(np.where(common, common.cumsum() - 1, np.nan), np.nan)[codes]
             levels[name] = tuple(compress(answers, common))
             if not common.all():
-                warn(f'In "{name}", answers given in under {min_count} rows count as missing.')
+                checks.mended(
+                    "rare-answers",
+                    f'In "{name}", answers given in under {min_count} rows count as missing.',
+                    columns=[name],
+                )
     return replace(table, levels=levels)
 
 
@@ -65,6 +64,9 @@ def matched(names: Collection[str], patterns: Iterable[str], option: str) -> set
             folded = set(matching([name.casefold() for name in names], pattern.casefold()))
             matches = [name for name in names if name.casefold() in folded]
         if not matches:
-            warn(f"{option} '{pattern}' matches no column.{near_names(pattern, names)}")
+            checks.warn(
+                "unmatched-pattern",
+                f"{option} '{pattern}' matches no column.{near_names(pattern, names)}",
+            )
         found.update(matches)
     return found

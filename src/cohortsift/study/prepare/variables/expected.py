@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from cohortsift import checks
 from cohortsift.cohort import Cohort, Table, Variable
-from cohortsift.errors import InputError, listing, warn
+from cohortsift.errors import InputError, listing
 from cohortsift.readers.codebooks.expectations import (
     ASSOCIATION,
     TOWARDS,
@@ -83,7 +84,10 @@ def _in_our_coding(file: ExpectationFile, table: Table, cohort: Cohort) -> pd.Se
     ]
     unknown = [theirs for theirs, name in zip(given.index, names, strict=True) if name is None]
     if unknown and len(unknown) < len(given) and not file.is_evidence:
-        warn(f"{file.source} names {listing(unknown)}, which the data lack. That was passed over.")
+        checks.warn(
+            "unknown-variables",
+            f"{file.source} names {listing(unknown)}, which the data lack. That was passed over.",
+        )
     positions, values = {name: at for at, name in enumerate(table.names)}, {}
     for (theirs, value), name in zip(given.items(), names, strict=True):
         if name in values:

@@ -9,13 +9,14 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.stats import mannwhitneyu
 
+from cohortsift import checks
+from cohortsift.checks.leaks import Leak, find_leaks
 from cohortsift.cohort import Kind, Table, Variable
 from cohortsift.errors import counted
 from cohortsift.outcomes import Binary
 from cohortsift.selection.base import Training
 from cohortsift.study.prepare.outcome.definition import Definition
 from cohortsift.study.prepare.people.rows import People
-from cohortsift.study.prepare.variables.leaks import Leak, find_leaks
 from cohortsift.study.prepare.variables.wording import StudyWording
 
 #: Two people seldom give this many identical answers.
@@ -50,7 +51,12 @@ def leaks_among(
                 part=part,
             )
     first = {leak.variable: leak for leak in sorted(found, key=lambda each: each.is_marker)[::-1]}
-    return [first[name] for name in table.names if name in first and name not in definition.columns]
+    leaks = [
+        first[name] for name in table.names if name in first and name not in definition.columns
+    ]
+    for leak in leaks:
+        checks.report(leak.check)
+    return leaks
 
 
 def _follow_up_times(
@@ -74,24 +80,26 @@ def _reads_as_follow_up(texts: Sequence[str]) -> bool:
     return any(map(_FOLLOW_UP_TIME.search, spaced))
 
 
-def twins_among(rows: Training) -> str | None:
-    """A caution, if rows that are taken for different people have the very same answers."""
+def report_twins(rows: Training) -> None:
+    """Rows that are taken for different people, and have the very same answers."""
     if rows.groups is not None:
-        return None
+        return
     answers = rows.table.dense[:, ~rows.table.genotype[: rows.table.dense.shape[1]]]
     telling = np.flatnonzero(_identify_people(answers))
     twins = pd.DataFrame({"answers": [row.tobytes() for row in answers[telling]]})
     if (n_twins := twins.duplicated().sum()) <= 0.02 * len(twins):
-        return None
-    repeated = f"{counted(n_twins, 'row')} repeat another row's answers exactly"
+        return
+    seen, harm = f"{counted(n_twins, 'row')} repeat another row's answers exactly", "too good"
     if twins.assign(outcome=rows.outcome.order[telling]).duplicated().sum() < n_twins / 2:
-        return (
-            f"{repeated}, mostly with another outcome. Check how the files were joined. If they "
-            "are the same people, the figures are wrong: name their id column with --group."
+        seen, harm = (
+            f"{seen}, mostly with another outcome. Check how the files were joined",
+            "wrong",
         )
-    return (
-        f"{repeated}. If they are the same people, the figures are too good: name their id column "
-        "with --group."
+    checks.caution(
+        "repeated-rows",
+        f"{seen}. If they are the same people, the figures are {harm}: name their id column with "
+        "--group.",
+        rows=n_twins,
     )
 
 

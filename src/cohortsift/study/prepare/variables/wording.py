@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from cohortsift import checks
 from cohortsift.cohort import Cohort, Table
 from cohortsift.errors import counted
 from cohortsift.readers.codebooks.glossary import read_glossary
@@ -66,16 +67,13 @@ class StudyWording:
             name = f"{encoder.name} ({number})" if encoder.name in encoders else encoder.name
             encoders[name] = encoder.frozen(every_text)
             fine_tuning[name] = ", ".join(encoder.tuned_on) or "none"
+        if n_unworded:
+            checks.note(
+                "no-wording",
+                f"{counted(n_unworded, 'variable')} of {len(wording):,} had no wording, so the "
+                "column's name stood in. A --codebook gives wording.",
+            )
         return cls(wording, outcome_texts, n_unworded, encoders, fine_tuning)
-
-    @property
-    def notes(self) -> list[str]:
-        if not self.n_unworded:
-            return []
-        return [
-            f"{counted(self.n_unworded, 'variable')} of {len(self.texts):,} had no wording, so "
-            "the column's name stood in. A --codebook gives wording."
-        ]
 
     def similarity(self, names: Sequence[str], encoder: str | None = None) -> Similarity:
         chosen = self.encoders.get(encoder or next(iter(self.encoders), ""))

@@ -1,14 +1,14 @@
 """Values far outside the rest of their column, which are often slips of the keyboard."""
 
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cohortsift import checks
 from cohortsift.cohort.cohort import Cohort
 from cohortsift.cohort.variable import Kind, as_code
-from cohortsift.errors import PrivateWarning, counted, listing
+from cohortsift.errors import counted, listing
 
 _MOST_COLUMNS, _AT_ONCE = 10, 500
 _FEWEST_VALUES = 20
@@ -49,16 +49,15 @@ def are_far(values: NDArray[np.float64]) -> NDArray[np.bool_]:
     return np.asarray((values > top) | (values < bottom))
 
 
-def warn_of_outliers(cohort: Cohort, names: Sequence[str]) -> dict[str, int]:
-    """Name them to the user alone. Returns how many each column has, which a report may show."""
+def report_outliers(cohort: Cohort, names: Sequence[str]) -> None:
     numbers = [name for name in names if cohort.variable(name).kind is Kind.NUMERIC]
-    ids, found = cohort.columns(cohort.id_columns), {}
+    ids, found = cohort.columns(cohort.id_columns), []
     for start in range(0, len(numbers), _AT_ONCE):
         frame = cohort.columns(numbers[start : start + _AT_ONCE]).select_dtypes("number")
         values = frame.to_numpy(float, na_value=np.nan)
         far = are_far(values)
         for at in np.flatnonzero(far.any(axis=0)):
-            found[frame.columns[at]] = int(far[:, at].sum())
+            found.append(frame.columns[at])
             if len(found) > _MOST_COLUMNS:
                 continue
             places = [
@@ -69,15 +68,18 @@ def warn_of_outliers(cohort: Cohort, names: Sequence[str]) -> dict[str, int]:
                 for row in np.flatnonzero(far[:, at])
             ]
             low, high = np.nanquantile(values[:, at], [0.05, 0.95])
-            _tell(
-                f'"{frame.columns[at]}" has {counted(len(places), "value")} far outside the rest: '
-                f"{listing(places, quote=False)}. Most are from {low:.3g} to {high:.3g}. Check for "
-                "a slipped decimal, other units or a code for no answer."
+            seen = f'"{frame.columns[at]}" has {counted(len(places), "value")} far outside the rest'
+            checks.warn(
+                "outliers",
+                f"{seen}. `cohortsift inspect` names the rows.",
+                columns=[frame.columns[at]],
+                rows=len(places),
+                private=f"{seen}: {listing(places, quote=False)}. Most are from {low:.3g} to "
+                f"{high:.3g}. Check for a slipped decimal, other units or a code for no answer.",
             )
-    if more := list(found)[_MOST_COLUMNS:]:
-        _tell(f"There are such values in {counted(len(more), 'more column')}: {listing(more)}.")
-    return found
-
-
-def _tell(message: str) -> None:
-    warnings.warn(message, PrivateWarning, stacklevel=3)
+    if more := found[_MOST_COLUMNS:]:
+        checks.warn(
+            "outliers",
+            f"There are such values in {counted(len(more), 'more column')}: {listing(more)}.",
+            columns=more,
+        )

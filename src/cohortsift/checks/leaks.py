@@ -2,7 +2,6 @@
 
 import glob
 import math
-import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import hypergeom
 
+from cohortsift import checks
 from cohortsift.cohort import Table, Variable
 from cohortsift.errors import listing
 
@@ -44,23 +44,20 @@ class Leak:
     is_marker: bool = False
 
     @property
-    def message(self) -> str:
+    def check(self) -> checks.Check:
+        name, left_out = self.variable, {"exclude": [glob.escape(self.variable)]}
+        code, message = "leak", f'"{name}" may give the outcome away: {self.evidence}.'
+        remedies = [checks.Remedy("If it would not be known before the outcome", left_out)]
         if self.reason == "time":
-            return (
-                f'"{self.variable}" may give the outcome away: {self.evidence}. To study the time '
-                f"to the event, pass --time {shlex.quote(self.variable)}. Otherwise --exclude it."
+            as_time = checks.Remedy("To study the time to the event", {"time": [name]})
+            remedies = [as_time, checks.Remedy("Otherwise", left_out)]
+        elif self.is_marker:
+            code, remedies = "strong-marker", [checks.Remedy("Otherwise", left_out)]
+            message = (
+                f'"{name}" is a very strong marker: {self.evidence}. That is a finding if it was '
+                "measured without knowledge of the outcome, and played no part in deciding it."
             )
-        pattern = shlex.quote(glob.escape(self.variable))
-        if self.is_marker:
-            return (
-                f'"{self.variable}" is a very strong marker: {self.evidence}. That is a finding if '
-                "it was measured without knowledge of the outcome, and played no part in deciding "
-                f"it. Otherwise pass --exclude {pattern}."
-            )
-        return (
-            f'"{self.variable}" may give the outcome away: {self.evidence}. '
-            f"If it would not be known before the outcome, pass --exclude {pattern}."
-        )
+        return checks.Check(code, "caution", message, (name,), None, tuple(remedies), warns=True)
 
 
 def find_leaks(

@@ -1,0 +1,81 @@
+"""``inspect``: what was understood of the data, and every check, before anything is fitted."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from cohortsift import checks
+from cohortsift.checks import Check, Stopped
+from cohortsift.checks.outliers import report_outliers
+from cohortsift.cohort import Cohort
+from cohortsift.errors import InputError, listing
+from cohortsift.readers import read_cohort
+from cohortsift.readers.new_data import Source
+from cohortsift.readers.rows.events import arrange
+from cohortsift.settings import READING, ReadOptions, flag_of
+
+_ARRANGING = ("predictor_event", "outcome_event", "responses")
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """What ``inspect`` found.
+
+    Attributes
+    ----------
+    cohort : the data, as it was read
+    outcome : how a study would take the outcome, in words; None if none was named, or if it is open
+    checks : every ``Check`` so far
+    stops : those of them that a study would stop for
+    """
+
+    cohort: Cohort
+    outcome: str | None
+    checks: tuple[Check, ...]
+
+    @property
+    def stops(self) -> list[Check]:
+        return [each for each in self.checks if each.level == "stop"]
+
+
+def inspect(cohort: Source, outcome: Any = None, **options: Any) -> Inspection:
+    """Read the data and run a study's checks, without computing or raising a stop.
+
+    The options are those of ``select``. Only a file that cannot be read at all raises an error.
+
+    >>> from cohortsift.simulate import simulate_hla
+    >>> found = inspect(simulate_hla().data, "psoriatic_arthritis", wording=False)
+    >>> found.stops, found.outcome[:35]
+    ([], 'A case is psoriatic_arthritis = 1. ')
+    """
+    given = {name: value for name, value in options.items() if value is not None}
+    reading = {name: given.pop(name) for name in given.keys() & READING}
+    if given and outcome is None:
+        flags = listing(map(flag_of, given), quote=False)
+        raise InputError(f"An outcome is needed for {flags}. Pass --outcome too.")
+    if not isinstance(cohort, Cohort):
+        with checks.collecting(tell=lambda check: None):
+            cohort = read_cohort(cohort, **reading)
+        reading = {name: value for name, value in cohort.read_with.items() if name != "data"}
+    chosen = ReadOptions.of(**reading)
+    is_arranged = not reading.keys().isdisjoint(_ARRANGING)
+    arranged, description = cohort, None
+    with checks.collecting(lambda check: None, chosen.as_is) as found:
+        try:
+            named = [outcome] if isinstance(outcome, str) else []
+            if is_arranged:
+                arranged = arrange(cohort, named, chosen, scoring=False)
+            if outcome is None:
+                checks.adopt(cohort.checks, unused=cohort.set_aside)
+                report_outliers(
+                    arranged,
+                    [name for name, each in arranged.variables.items() if not each.set_aside],
+                )
+            else:
+                from cohortsift.study.prepare.study import look_over
+
+                # Looking needs no choice of events or of a rule for repeats, as a study does.
+                settings = reading | given | ({} if is_arranged else {"responses": "keep"})
+                description = look_over(cohort, outcome, **settings)[0]
+        except Stopped as stopped:
+            found += [each for each in stopped.checks if each not in found]
+        return Inspection(arranged, description, tuple(checks.so_far()))
