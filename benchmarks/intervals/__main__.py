@@ -17,9 +17,9 @@ from scipy import stats
 
 from benchmarks.common import machine, print_table
 from benchmarks.intervals.populations import SIGNALS, Sampled, Simulated
+from cohortsift.appraisal.estimates import Tested
 from cohortsift.appraisal.sets import ScoredSet
 from cohortsift.outcomes.base import headline_variance
-from cohortsift.outcomes.estimates import Tested
 from cohortsift.selection.base import Training
 from cohortsift.selection.guided import GuidedSelector
 from cohortsift.stats.splits import stratified_folds

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from cohortsift.appraisal.calibration import faults_of
 from cohortsift.appraisal.entries import NO_FIGURE, Entry, Figures, Number, Triple, as_columns
+from cohortsift.appraisal.estimates import Tested
 from cohortsift.appraisal.masking import masked
 from cohortsift.appraisal.sets import TITLES, Sets
 from cohortsift.errors import counted
 from cohortsift.outcomes import Outcome
-from cohortsift.outcomes.estimates import Tested
 from cohortsift.outcomes.slopes import INTERCEPT, OBSERVED_TO_EXPECTED, SLOPE
 from cohortsift.stats.intervals import UNBOUNDED, scale_for
 from cohortsift.stats.meta_analysis import random_effects

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
+from cohortsift.appraisal.estimates import Tested
 from cohortsift.appraisal.sets import TITLES, Sets
 from cohortsift.errors import listing
-from cohortsift.outcomes.estimates import Tested
 from cohortsift.outcomes.risk_curves import smooth_calibration
 from cohortsift.outcomes.slopes import INTERCEPT, OBSERVED_TO_EXPECTED, SLOPE
 from cohortsift.stats.intervals import Estimate

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from scipy.special import expit, logit
 
 from cohortsift.appraisal.entries import NO_FIGURE, Entry, as_columns
+from cohortsift.appraisal.estimates import Tested
 from cohortsift.appraisal.sets import TITLES, Sets
 from cohortsift.outcomes.base import Risks, Scored
-from cohortsift.outcomes.estimates import Tested
 from cohortsift.stats.intervals import Estimate, normal_interval, wilson
 from cohortsift.stats.metrics import Floats
 

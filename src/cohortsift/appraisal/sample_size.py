@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from cohortsift.appraisal.entries import Entry
+from cohortsift.appraisal.estimates import Tested
 from cohortsift.cohort import Table
 from cohortsift.errors import counted
-from cohortsift.outcomes.estimates import Tested
 
 
 class SampleSize(Entry):

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from cohortsift.appraisal.entries import Entry
+from cohortsift.appraisal.estimates import Tested
 from cohortsift.outcomes import Link, Outcome, Scored
-from cohortsift.outcomes.estimates import Tested
 from cohortsift.stats.intervals import Estimate
 from cohortsift.stats.newton import Floats
 from cohortsift.stats.sampling import Sampling, Survey

@@ -49,7 +49,7 @@ class Interview:
         if settings.outcome_text:
             study["outcome in words"] = " ".join(settings.outcome_text)
         answers = AnswerFile(out, questions, definition.description, population) if out else None
-        prompts = Prompts(people.outcome.kind, study, questions)
+        prompts = Prompts(people.outcome.words.towards, study, questions)
         return cls(prompts, answers, table.shape[1] - len(questions))
 
     @property

@@ -33,14 +33,6 @@ Variables, by id:
 Reply with one JSON object and nothing else. Its keys are the ids above, each once. Its values are \
 numbers from -1 to 1, with at most two decimals.
 """
-#: By kind of outcome: what a positive correlation points to.
-_TARGETS = {
-    "binary": "being a case",
-    "survival": "having the event sooner",
-    "continuous": "a higher value of the outcome",
-    "ordinal": "a later level of the outcome",
-    "classes": "the outcome's class (classes have no order, so give every strength as positive)",
-}
 _THOUGHTS = re.compile(r"<think>.*?(</think>|$)", re.DOTALL)
 #: A number counts only if something ends it, as a reply that was cut off may end within one.
 _ENTRY = re.compile(
@@ -51,7 +43,8 @@ _ENTRY = re.compile(
 
 @dataclass(frozen=True)
 class Prompts:
-    kind: str
+    #: What a positive correlation points to.
+    towards: str
     #: The population and the outcome.
     study: Mapping[str, Any]
     questions: Sequence[Question]
@@ -68,7 +61,7 @@ class Prompts:
     def message(self, ids: Sequence[str]) -> str:
         lines = ",\n".join(f'"{each}": {_as_json(self.by_id[each].shown)}' for each in ids)
         return _INSTRUCTIONS.format(
-            target=_TARGETS[self.kind], study=_as_json(self.study), variables=f"{{\n{lines}\n}}"
+            target=self.towards, study=_as_json(self.study), variables=f"{{\n{lines}\n}}"
         )
 
 

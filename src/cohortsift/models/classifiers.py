@@ -14,7 +14,7 @@ from sklearn.utils.validation import has_fit_parameter
 from cohortsift.errors import InputError, missing_extra
 from cohortsift.models.fitted import Estimator, Linear, Scorer
 from cohortsift.models.ridge import PENALTIES, ridge_path
-from cohortsift.outcomes import Binary, Outcome, Survival
+from cohortsift.outcomes import Outcome
 from cohortsift.stats.newton import Floats
 
 #: The guided method's own model, which needs no second fit.
@@ -98,7 +98,7 @@ def is_survival_estimator(estimator: Any) -> bool:
 
 
 def _y_for(estimator: Any, outcome: Outcome) -> NDArray[Any]:
-    if isinstance(outcome, Survival) and is_survival_estimator(estimator):
+    if outcome.has_time and is_survival_estimator(estimator):
         return outcome.as_ranks(_MOST_TIMES)
     return outcome.labels if outcome.has_classes else outcome.response(np.ones(len(outcome)))[:, 0]
 
@@ -162,7 +162,8 @@ def classifiers_of(kind: type[Outcome], survey_preset: bool = False) -> dict[str
         "forest": Classifier(
             "random forest",
             sklearn("ensemble.RandomForest", min_samples_leaf=5, max_features="sqrt"),
-            calibrated=kind is not Binary,
+            # Its votes serve as they are only for the risk of being a case.
+            calibrated=not (kind.has_classes and kind.has_risk),
         ),
         "adaboost": Classifier("AdaBoost", sklearn("ensemble.AdaBoost")),
         "xgboost": Classifier(
@@ -178,7 +179,7 @@ def classifiers_of(kind: type[Outcome], survey_preset: bool = False) -> dict[str
         del found["bayes"]
     if survey_preset:
         found |= {name: replace(found[name], grid=grid) for name, grid in _SURVEY_GRIDS.items()}
-    return found | (SURVIVAL_MODELS if kind is Survival else {})
+    return found | (SURVIVAL_MODELS if kind.has_time else {})
 
 
 SURVIVAL_MODELS = {

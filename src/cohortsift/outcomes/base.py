@@ -37,6 +37,8 @@ class Words(NamedTuple):
     definition: str
     #: The heading over a pick's direction.
     effect: str
+    #: What a positive correlation points to, as a language model is told.
+    towards: str
     #: What a change in the score is.
     measure: str
     #: What the headline figure means, around it as a percentage.
@@ -67,6 +69,8 @@ class Outcome:
     has_intercept: ClassVar[bool] = True
     #: Whether a model gives one risk, which a cut-off can turn into a call.
     has_risk: ClassVar[bool] = False
+    #: Whether it is the time to an event.
+    has_time: ClassVar[bool] = False
     #: Whether the link describes a model's errors, which its own training rows understate.
     links_errors: ClassVar[bool] = False
     #: What a coefficient is reported as. Any but a difference is its exponential.
@@ -79,6 +83,39 @@ class Outcome:
         present = (each.name for each in fields(self) if getattr(self, each.name) is not None)
         taken = {name: getattr(self, name)[rows] for name in present if name in self.by_row}
         return replace(self, **taken)
+
+    # What only some kinds have.
+
+    @property
+    def controls(self) -> NDArray[np.bool_] | None:
+        """Who is a control, where all the others are cases."""
+        return None
+
+    @property
+    def cut_from(self) -> Floats | None:
+        """The score that was cut to make cases."""
+        return None
+
+    @property
+    def titles(self) -> Sequence[str]:
+        """The labels of its levels or classes."""
+        return ()
+
+    @property
+    def horizons(self) -> tuple[float, ...]:
+        """The times by which risks are wanted."""
+        return ()
+
+    def with_horizons(self, asked: Sequence[float], training: Labels, unit: str) -> Self:
+        """Those asked for, or a default, checked against the training rows."""
+        return self
+
+    def is_followed_to(self, time: float) -> bool:
+        return True
+
+    def as_ranks(self, n_ranks: int) -> NDArray[Any]:
+        """As scikit-survival's models take it, if it ``has_time``."""
+        raise NotImplementedError
 
     # For splitting and counting.
 

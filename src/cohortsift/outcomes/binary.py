@@ -112,6 +112,7 @@ class Binary(Classified):
         regression="logistic regression",
         definition="A case is {}.",
         effect="Higher risk with",
+        towards="being a case",
         measure="Odds ratio",
         reading="Given a new case and a new control, the model gives the case the higher risk {} "
         "times in 100; a coin manages 50.",
@@ -140,8 +141,12 @@ class Binary(Classified):
 
     #: The share of cases in the population that probabilities and figures are to hold for.
     prevalence: float | None = None
-    #: The score that was cut to make cases, if there was one. It is higher for a case.
+    #: It is higher for a case.
     cut_from: Floats | None = None
+
+    @property
+    def controls(self) -> NDArray[np.bool_]:
+        return np.asarray(self.y == 0)
 
     def scarcest(self, groups: Labels | None) -> tuple[int, str]:
         controls, cases = self.people(groups)

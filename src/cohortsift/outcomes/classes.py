@@ -58,6 +58,7 @@ class Classes(Classified):
         regression="multinomial logistic regression",
         definition="The outcome is {}.",
         effect="Sets apart",
+        towards="the outcome's class (classes have no order, so give every strength as positive)",
         measure="Odds ratio",
         reading="Given one new person of a class and one of any other, the model gives the first "
         "the higher probability of that class {} times in 100; a coin manages 50.",

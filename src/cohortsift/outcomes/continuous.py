@@ -83,6 +83,7 @@ class Continuous(Outcome):
         regression="linear regression",
         definition="The outcome is {}, as a number.",
         effect="Higher outcome with",
+        towards="a higher value of the outcome",
         measure="Difference",
         reading="Among new people, the model explains {}% of the outcome's variance; predicting "
         "the mean for everyone explains none.",

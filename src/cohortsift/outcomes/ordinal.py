@@ -151,6 +151,7 @@ class Ordinal(Outcome):
         regression="proportional odds regression",
         definition="The outcome is {}.",
         effect="Higher level with",
+        towards="a later level of the outcome",
         measure="Odds ratio",
         reading="Given two new people at different levels, the model puts them in the right order "
         "{} times in 100; a coin manages 50.",

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cohortsift.errors import counted, listing
+from cohortsift.errors import InputError, counted, listing
 from cohortsift.outcomes.base import Labels, Outcome, Risks, Scored, Words, headline_variance
 from cohortsift.outcomes.continuous import standardised
 from cohortsift.outcomes.ranges import ranges, spread_evenly
@@ -17,6 +17,7 @@ from cohortsift.outcomes.slopes import INTERCEPT, OBSERVED_TO_EXPECTED, SLOPE, c
 from cohortsift.outcomes.survival.cox import CoxLoss, RiskSets
 from cohortsift.outcomes.survival.curves import Followed, survival_curves
 from cohortsift.outcomes.survival.follow_up import CENSORED, COMPETING, EVENT, FollowUp
+from cohortsift.outcomes.survival.horizons import default_horizon
 from cohortsift.outcomes.survival.link import RiskByHorizon
 from cohortsift.outcomes.survival.measures import as_log_odds, at_horizon, standing, uno_concordance
 from cohortsift.outcomes.survival.proportional import drifts
@@ -41,6 +42,7 @@ class Survival(Outcome):
         regression="Cox regression",
         definition="The outcome is {}.",
         effect="Higher risk with",
+        towards="having the event sooner",
         measure="Hazard ratio",
         reading="Given two new people, the model gives the higher risk to the one whose event "
         "comes sooner {} times in 100; a coin manages 50.",
@@ -65,12 +67,12 @@ class Survival(Outcome):
     by_row: ClassVar[tuple[str, ...]] = ("time", "status")
     has_intercept: ClassVar[bool] = False
     has_risk: ClassVar[bool] = True
+    has_time: ClassVar[bool] = True
     effect: ClassVar[str] = "hazard_ratio"
 
     time: Floats
     #: CENSORED, EVENT or COMPETING.
     status: Labels
-    #: The times by which risks are wanted.
     horizons: tuple[float, ...] = ()
     _taken_from: ClassVar[tuple["Survival", Labels] | None] = None
 
@@ -90,6 +92,26 @@ class Survival(Outcome):
     @property
     def is_event(self) -> NDArray[np.bool_]:
         return np.asarray(self.status == EVENT)
+
+    def with_horizons(self, asked: Sequence[float], training: Labels, unit: str) -> Self:
+        time, is_event = self.time[training], self.is_event[training]
+        horizons = tuple(dict.fromkeys(asked)) or (default_horizon(time, is_event, unit),)
+        for horizon in horizons:
+            if horizon > time.max():
+                raise InputError(
+                    f"--horizon {horizon:g} is beyond the follow-up, which ends at "
+                    f"{f'{time.max():g} {unit}'.strip()}. Give an earlier one, in the units of "
+                    "--time."
+                )
+            if horizon < time[is_event].min():
+                raise InputError(
+                    f"No event happened by --horizon {horizon:g}. Give a later one, in the units "
+                    f"of --time{unit and f' ({unit})'}."
+                )
+        return replace(self, horizons=horizons)
+
+    def is_followed_to(self, time: float) -> bool:
+        return bool(self.time.max() >= time)
 
     @cached_property
     def labels(self) -> Labels:

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from cohortsift.appraisal.estimates import Tested
 from cohortsift.appraisal.sets import CROSS_VALIDATION
-from cohortsift.outcomes.estimates import Tested
 from cohortsift.runs.record import Grid
 from cohortsift.stats.intervals import Estimate, best_of_many
 from cohortsift.stats.resamples import draw_resamples

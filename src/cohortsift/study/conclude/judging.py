@@ -8,9 +8,9 @@ import numpy as np
 from cohortsift import checks
 from cohortsift.appraisal.appraise import Appraisal, appraise
 from cohortsift.appraisal.breakdown import Grouping
+from cohortsift.appraisal.estimates import Tested
 from cohortsift.appraisal.rivals import CONFOUNDERS, Comparator
 from cohortsift.appraisal.sets import CROSS_VALIDATION, EXTERNAL, ScoredSet
-from cohortsift.outcomes.estimates import Tested
 from cohortsift.runs.record import COMPARATOR, PICKS_AND
 from cohortsift.study.conclude.results import Results
 from cohortsift.study.crossval.engine import Engine

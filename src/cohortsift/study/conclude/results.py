@@ -10,9 +10,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cohortsift.appraisal.entries import Figures, as_columns
+from cohortsift.appraisal.estimates import Tested
 from cohortsift.appraisal.sets import CROSS_VALIDATION, EXTERNAL, HOLD_OUT, PREFIXES, ScoredSet
 from cohortsift.models.saved import Model
-from cohortsift.outcomes.estimates import Tested
 from cohortsift.progress import Progress
 from cohortsift.stats.splits import Split
 from cohortsift.study.crossval.engine import Predictions

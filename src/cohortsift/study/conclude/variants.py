@@ -10,7 +10,6 @@ from cohortsift.association.variants import genotype_counts, hardy_weinberg
 from cohortsift.cohort import Kind, Variable
 from cohortsift.information.sums import power_sums
 from cohortsift.models.saved import Model
-from cohortsift.outcomes import Binary
 from cohortsift.readers.genotypes.alleles import ANY_OTHER
 from cohortsift.readers.genotypes.regions import located
 from cohortsift.runs.record import ScoreFile
@@ -24,11 +23,11 @@ _HAPLOID = ("X", "Y", "MT")
 
 def variant_columns(rows: Training, variables: Sequence[Variable], threads: int) -> pd.DataFrame:
     """By the position of each genotype among the variables."""
-    table, outcome = rows.table, rows.outcome
+    table, controls = rows.table, rows.outcome.controls
     if not len(at := np.flatnonzero(table.genotype)):
         return pd.DataFrame()
     chosen, everyone = [variables[each] for each in at.tolist()], np.ones(len(table), bool)
-    is_counted = outcome.y == 0 if isinstance(outcome, Binary) else everyone
+    is_counted = everyone if controls is None else controls
     if rows.groups is not None:  # Repeated rows, and relatives, are not independent draws.
         is_counted = (
             is_counted & ~pd.Series(np.where(is_counted, rows.groups, -1)).duplicated().to_numpy()
@@ -41,7 +40,7 @@ def variant_columns(rows: Training, variables: Sequence[Variable], threads: int)
     found = pd.DataFrame(places, at, ["chromosome", "position"]).astype({"position": float})
     found[["allele", "other_allele"]] = [each.alleles or ("", "") for each in chosen]
     found["call_rate"], found["frequency"] = called[:, 0] / len(table), frequencies[:, 0]
-    if isinstance(outcome, Binary):
+    if controls is not None:
         found["frequency_in_controls"] = frequencies[:, 1]
     p = hardy_weinberg(genotype_counts(table, is_counted, threads)[at])
     found["hardy_weinberg_p"] = np.where(is_carrier | found["chromosome"].isin(_HAPLOID), np.nan, p)

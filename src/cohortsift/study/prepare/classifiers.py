@@ -14,7 +14,7 @@ from cohortsift.models.classifiers import (
     classifiers_of,
     is_survival_estimator,
 )
-from cohortsift.outcomes import Outcome, Survival
+from cohortsift.outcomes import Outcome
 from cohortsift.settings import Settings
 
 
@@ -47,7 +47,7 @@ def _check_own(name: str, estimator: Any, outcome: Outcome) -> None:
     fits, needed = (
         (is_classifier, "classifier") if outcome.has_classes else (is_regressor, "regressor")
     )
-    if isinstance(outcome, Survival) and is_survival_estimator(estimator):
+    if outcome.has_time and is_survival_estimator(estimator):
         return
     if not hasattr(estimator, "get_params") or not fits(estimator):
         raise InputError(

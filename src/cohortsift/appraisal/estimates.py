@@ -90,7 +90,7 @@ class Tested:
         for at, fold in enumerate(self.folds):
             weights = fold.row_weights * np.vstack(self._factors(at))
             # A resample of the whole set may draw no one from a small fold, and has no figures.
-            is_empty = ~weights.any(axis=1, keepdims=True)
+            is_empty = np.asarray(~weights.any(axis=1, keepdims=True))
             figures = measure(at, np.where(is_empty, 1.0, weights))
             resampled.append({k: np.where(is_empty[:, 0], np.nan, figures[k]) for k in figures})
         estimate = self._in_survey if self.is_survey else self._plainly
