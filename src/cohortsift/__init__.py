@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from cohortsift.selection.guided import GuidedClassifier, GuidedRegressor, GuidedSurvival
     from cohortsift.selection.information import InformationSelector, rank
     from cohortsift.selection.resampling import resample_selector
-    from cohortsift.selection.scores import ScoreSelector
+    from cohortsift.selection.score_selector import ScoreSelector
     from cohortsift.selection.votes import VoteSelector, vote
     from cohortsift.simulate import simulate_hla, simulate_pain, simulate_survival
 
@@ -71,7 +71,7 @@ _NAMES_IN = {
     "selection.guided": ("GuidedClassifier", "GuidedRegressor", "GuidedSurvival"),
     "selection.information": ("InformationSelector", "rank"),
     "selection.resampling": ("resample_selector",),
-    "selection.scores": ("ScoreSelector",),
+    "selection.score_selector": ("ScoreSelector",),
     "selection.votes": ("VoteSelector", "vote"),
     "simulate": ("simulate_hla", "simulate_pain", "simulate_survival"),
 }

@@ -10,7 +10,7 @@ from cohortsift.selection.base import Selector, Training
 from cohortsift.selection.decoys import mark_real, real_picks, rounds_for
 from cohortsift.selection.guided import GuidedClassifier
 from cohortsift.selection.information import InformationSelector
-from cohortsift.selection.scores import ScoreSelector
+from cohortsift.selection.score_selector import ScoreSelector
 from cohortsift.selection.votes import VoteSelector
 
 

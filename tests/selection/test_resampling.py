@@ -12,7 +12,7 @@ from cohortsift.selection.base import Selector, Training
 from cohortsift.selection.guided import GuidedClassifier
 from cohortsift.selection.information import InformationSelector
 from cohortsift.selection.resampling import Resampled, resample, resample_selector
-from cohortsift.selection.scores import ScoreSelector
+from cohortsift.selection.score_selector import ScoreSelector
 
 
 class Scripted(Selector):

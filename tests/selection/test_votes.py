@@ -5,7 +5,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from cohortsift import InputError, VoteSelector, rank, vote
 from cohortsift.information import threads
 from cohortsift.selection import votes as voting
-from cohortsift.selection.ballots import Votes
+from cohortsift.selection.votes import Votes
 from cohortsift.stats.resamples import draw_resamples
 
 pytestmark = pytest.mark.filterwarnings("ignore:k is")

@@ -19,7 +19,7 @@ from cohortsift.models.preparation import Preparation
 from cohortsift.models.shapes import shaped
 from cohortsift.outcomes import Outcome
 from cohortsift.progress import stop_if_cancelled
-from cohortsift.selection.regressing import ConfounderModel
+from cohortsift.selection.confounder_model import ConfounderModel
 from cohortsift.selection.targets import outcome_of
 from cohortsift.stats.balance import balance_weights
 from cohortsift.stats.strata import Strata, stratify
@@ -66,12 +66,8 @@ class Training:
         outcome = outcome_of(y)
         if confounders is not None:
             confounders = pd.DataFrame(as_pandas(confounders)).reset_index(drop=True)
-        beside = {
-            "y": range(len(outcome)),
-            "sample_weight": sample_weight,
-            "confounders": confounders,
-        }
-        for name, given in (beside | {"groups": groups}).items():
+        beside = {"sample_weight": sample_weight, "confounders": confounders, "groups": groups}
+        for name, given in ({"y": range(len(outcome))} | beside).items():
             if given is not None and len(np.asarray(given)) != len(table):
                 raise InputError(f"X has {len(table)} rows, but {name} has {len(given)}.")
         training = cls(
@@ -110,14 +106,14 @@ class Training:
         return np.array(list(dict.fromkeys(found.tolist())), np.intp)
 
     def strata(self, conditioning: bool = False) -> Strata | ConfounderModel:
-        """Rows that are alike in their confounders."""
+        """Strata of rows with similar confounders."""
         assert self.confounders is not None
         if self.outcome.has_classes:
             return stratify(self.confounders, self.y, self.sample_weight, conditioning=conditioning)
         return ConfounderModel.of(self.confounders, self.outcome, self.weights, conditioning)
 
     def adjusted(self, adjust: str, random_state: int | None = 0) -> Adjusted:
-        """Classes are balanced by weights. Any other outcome gives way to its residual."""
+        """Classes are balanced by weights. Any other outcome is replaced by its residual."""
         if adjust not in ADJUSTMENTS:
             raise InputError(f'adjust is "{adjust}"; choose {" or ".join(ADJUSTMENTS)}.')
         if self.confounders is None:
@@ -139,7 +135,7 @@ class Training:
         return Adjusted(self.outcome, weights, None)
 
     def balanced(self, adjust: str, random_state: int | None = 0) -> Self:
-        """These rows with their confounders dealt with, where one cannot condition."""
+        """These rows adjusted for the confounders, for a method that cannot condition on strata."""
         if self.confounders is None:
             return self
         if adjust == "condition":
@@ -159,7 +155,7 @@ class Training:
         return self.outcome.labels
 
     def preparation(self, linear: bool) -> Preparation:
-        """Unless ``linear``, skewed numbers are tamed, and a variable may earn a curve."""
+        """Unless ``linear``, skewed numbers are rank-transformed, and clear curves are fitted."""
         return shaped(self.table, self.outcome, self.weights, self.groups, linear=linear)
 
     def targets(self) -> NDArray[np.float64]:
@@ -242,15 +238,16 @@ class Selector(SelectorMixin, BaseEstimator):
         if not isinstance(X := as_pandas(X), pd.DataFrame | Table):
             X = check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
         validate_data(self, X, skip_check_array=True)
-        return self.fit_training(
-            Training.of(
-                X,
-                self._outcome(y),
-                nominal=self.nominal,
-                sample_weight=sample_weight,
-                confounders=confounders,
-                groups=groups,
-            )
+        return self.fit_training(self._training(X, y, sample_weight, confounders, groups))
+
+    def _training(self, X: Any, y: Any, weights: Any, confounders: Any, groups: Any) -> Training:
+        return Training.of(
+            X,
+            self._outcome(y),
+            nominal=self.nominal,
+            sample_weight=weights,
+            confounders=confounders,
+            groups=groups,
         )
 
     def fit_training(self, training: Training) -> Self:

@@ -1,6 +1,6 @@
-"""How many picks are real? The selector chooses again, with a shuffled copy of every column.
+"""A false discovery rate by permutation: selection is repeated with a shuffled copy of each column.
 
-A decoy is like its original in every way but one: given the confounders, it says nothing of the
+Such a decoy has the distribution of its original but, given the confounders, no link with the
 outcome. So the number of decoys picked ahead of the t-th real variable, averaged over many
 shuffles, estimates how many of the first t picks are there by luck.
 """
@@ -101,8 +101,8 @@ def mark_real(
         decoys_ahead, n_rounds, "rounds with decoys", Cores(thread_count(n_jobs)), on_done
     )
     # The real data counts as one more round, so that no rate is ever 0.
-    by_luck = (1 + np.sum(ahead, axis=0)) / (1 + len(ahead))
-    rates = by_luck / np.arange(1, len(by_luck) + 1)
+    expected_false = (1 + np.sum(ahead, axis=0)) / (1 + len(ahead))
+    rates = expected_false / np.arange(1, len(expected_false) + 1)
     q = np.full(len(positions), np.nan)
     q[free] = np.minimum.accumulate(rates[::-1])[::-1].clip(max=1)
     names = pd.Index([table.names[position] for position in positions], name="variable")
@@ -122,14 +122,12 @@ def real_picks(
 ) -> Marks:
     """Fit a copy of the selector on X and y, and mark the picks that pass ``fdr``.
 
-    >>> from cohortsift.selection.scores import ScoreSelector
+    >>> from cohortsift.selection.score_selector import ScoreSelector
     >>> X = np.random.default_rng(0).normal(size=(200, 20))
     >>> real_picks(ScoreSelector("r", k=3), X, X[:, 7] > 0).real.tolist()
     [True, False, False]
     """
-    training = Training.of(
-        X, selector._outcome(y), nominal=selector.nominal, confounders=confounders, groups=groups
-    )
+    training = selector._training(X, y, None, confounders, groups)
     picks = clone(selector).fit_training(training).picks_
     return mark_real(selector, training, picks, fdr=fdr, seed=random_state, n_jobs=n_jobs)
 

@@ -86,15 +86,8 @@ def rank(
     >>> ranking.names, ranking.scores.round(3)
     (['a', 'b', 'copy'], array([1. , 1. , 0.5]))
     """
-    selector = InformationSelector(criterion, k, **options)
-    training = Training.of(
-        X,
-        selector._outcome(y),
-        nominal=nominal,
-        sample_weight=sample_weight,
-        confounders=confounders,
-    )
-    return selector._rank(training)
+    selector = InformationSelector(criterion, k, nominal=nominal, **options)
+    return selector._rank(selector._training(X, y, sample_weight, confounders, None))
 
 
 @dataclass(repr=False, eq=False)

@@ -1,4 +1,4 @@
-"""Any selector, refitted on resamples of the rows: which of its picks are more than luck."""
+"""Any selector, refitted on resamples of the rows: selection frequencies and stability."""
 
 from collections.abc import Iterable
 from copy import copy
@@ -158,7 +158,7 @@ def resample_selector(
 ) -> Resampled:
     """How often a selector picks each variable over class-stratified bootstraps of X and y.
 
-    >>> from cohortsift.selection.scores import ScoreSelector
+    >>> from cohortsift.selection.score_selector import ScoreSelector
     >>> from cohortsift.simulate import simulate_pain
     >>> cohort = simulate_pain()
     >>> X, y = cohort.candidates, cohort.data["persistent_pain"]
@@ -166,9 +166,7 @@ def resample_selector(
     >>> resampled.frequency[["pain_worst", "home_pet"]].to_dict()
     {'pain_worst': 1.0, 'home_pet': 0.0}
     """
-    training = Training.of(
-        X, selector._outcome(y), nominal=selector.nominal, confounders=confounders, groups=groups
-    )
+    training = selector._training(X, y, None, confounders, groups)
     cores = Cores(thread_count(n_jobs))
     return resample(
         selector, training, n_bootstraps, half=half_samples, seed=random_state, cores=cores

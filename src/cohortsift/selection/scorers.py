@@ -17,9 +17,8 @@ from cohortsift.information.mutual import mutual_information
 from cohortsift.models.preparation import Preparation
 from cohortsift.selection.base import Training
 from cohortsift.selection.rules import Scores
+from cohortsift.stats.newton import Floats
 from cohortsift.wording import EncoderSpec, indicator_text, similarity_of
-
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ def outcome_of(y: Any, kind: str | None = None) -> Outcome:
         raise InputError(f'kind is "{kind}"; choose among {listing(KINDS)}.')
     if isinstance(y, Outcome):
         return y
-    if kind == "survival" or (kind is None and getattr(getattr(y, "dtype", None), "names", None)):
+    if kind == "survival" or (kind is None and _fields_of(y)):
         return _survival(y)
     if kind == "ordinal" and getattr(getattr(y, "dtype", None), "ordered", False):
         y = pd.Categorical(y).codes.astype(float)
@@ -34,20 +34,15 @@ def outcome_of(y: Any, kind: str | None = None) -> Outcome:
         return Continuous(_numbers(values))
     if kind == "ordinal":
         return Ordinal(*np.unique(_numbers(values), return_inverse=True)[::-1])
-    if values.dtype.kind not in "biu" and (found := type_of_target(values)) not in (
-        "binary",
-        "multiclass",
-    ):
+    found = "multiclass" if values.dtype.kind in "biu" else type_of_target(values)
+    if found not in ("binary", "multiclass"):
         raise InputError(
             f"Unknown label type: y is {found}, but classes are needed. For a score, use "
             'GuidedRegressor or kind="continuous"; or cut it at a threshold, such as y >= 4.'
         )
     outcome = classes_of(values)
-    if (
-        kind is None
-        and values.dtype.kind in "iuf"
-        and len(outcome.classes) > _MOST_NUMBERED_CLASSES
-    ):
+    is_numeric = values.dtype.kind in "iuf"
+    if kind is None and is_numeric and len(outcome.classes) > _MOST_NUMBERED_CLASSES:
         checks.warn(
             "outcome-kind",
             f"y has {len(outcome.classes)} different numbers, which are taken as unordered "
@@ -78,18 +73,19 @@ def _numbers(values: NDArray[Any]) -> NDArray[np.float64]:
         ) from None
 
 
+def _fields_of(y: Any) -> tuple[str, ...]:
+    """Of a structured array."""
+    return getattr(getattr(y, "dtype", None), "names", None) or ()
+
+
 def _survival(y: Any) -> Survival:
-    fields = (
-        list(y)
-        if isinstance(y, pd.DataFrame)
-        else getattr(getattr(y, "dtype", None), "names", None)
-    )
-    if len(fields or ()) != 2:
+    fields = list(y) if isinstance(y, pd.DataFrame) else _fields_of(y)
+    if len(fields) != 2:
         raise InputError(
             "y must have two fields, as in scikit-survival: whether the event happened, and the "
             'time. Make it with numpy.rec.fromarrays([event, time], names=["event", "time"]).'
         )
-    event, time = (_numbers(_one_column(y[name])) for name in fields or ())
+    event, time = (_numbers(_one_column(y[name])) for name in fields)
     if not np.isin(event, [0, 1]).all():
         raise InputError(
             "y's first field must be True or 1 for an event, and otherwise False or 0."

@@ -26,31 +26,29 @@ def best_alpha(sweep: Sweep, training: Training, adjust: str, seed: int | None) 
     if n_folds < 2:
         raise InputError("Tuning α needs at least two people in each class. Give α a value.")
     outcome, weights, _ = training.adjusted(adjust, seed)
-    adjusted, total = (
-        replace(training, outcome=outcome, sample_weight=weights),
-        np.zeros(len(ALPHAS)),
-    )
+    adjusted = replace(training, outcome=outcome, sample_weight=weights)
+    total = np.zeros(len(ALPHAS))
     strata = training.outcome.fold_strata
     for split in stratified_folds(strata, n_folds, groups=training.groups, seed=seed):
-        picks_at, judge = sweep(training.take(split[0])), _judge(adjusted, split)
-        total += np.nan_to_num([judge(picks_at(alpha)) for alpha in ALPHAS])
+        picks_at, evaluate = sweep(training.take(split[0])), _evaluator(adjusted, split)
+        total += np.nan_to_num([evaluate(picks_at(alpha)) for alpha in ALPHAS])
     return float(ALPHAS[np.argmax(total)])
 
 
-def _judge(training: Training, split: Split) -> Callable[[Any], float]:
+def _evaluator(training: Training, split: Split) -> Callable[[Any], float]:
     """The test concordance of picks under least squares, which ranks as other models do."""
     (train, test), weights = split, training.weights
-    judged: dict[tuple[int, ...], float] = {}
+    found: dict[tuple[int, ...], float] = {}
     targets, truth = training.take(train).targets(), training.outcome.take(test)
     weighted = weights[train, None]
 
-    def judge(picks: NDArray[np.intp]) -> float:
-        if (key := tuple(sorted(picks))) not in judged:
+    def evaluate(picks: NDArray[np.intp]) -> float:
+        if (key := tuple(sorted(picks))) not in found:
             table = training.table.select(key)
             terms = Preparation.fit(table.take(train), weights[train]).transform(table)
             gram = terms[train].T @ (terms[train] * weighted) + _RIDGE * np.eye(terms.shape[1])
             scores = terms[test] @ np.linalg.solve(gram, terms[train].T @ (targets * weighted))
-            judged[key] = float(truth.discrimination(scores, weights[None, test])[0])
-        return judged[key]
+            found[key] = float(truth.discrimination(scores, weights[None, test])[0])
+        return found[key]
 
-    return judge
+    return evaluate

@@ -11,8 +11,8 @@ from cohortsift.selection.baselines import BASELINES, BaselineSelector
 from cohortsift.selection.guided import GuidedSelector
 from cohortsift.selection.information import InformationSelector
 from cohortsift.selection.rules import RULES
+from cohortsift.selection.score_selector import WITH_WORDING, ScoreSelector
 from cohortsift.selection.scorers import SCORERS
-from cohortsift.selection.scores import WITH_WORDING, ScoreSelector
 from cohortsift.selection.votes import VoteSelector
 from cohortsift.settings import Settings
 

@@ -3,10 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit
 
 from cohortsift.selection.guided.sample import Sample
-from cohortsift.selection.guided.terms import Floats
+from cohortsift.stats.newton import Floats
 
 #: Beyond this, a larger z² or expected signal counts for less: the term is plainly real, and
 #: the reference model should be free to weigh it against the others.
@@ -18,7 +19,7 @@ STRONG_SHARE = 0.2
 SIZES = (200, 500)
 #: The odds that one more strong cause exists, before looking.
 STRONG_ODDS = (3.0, 15.0)
-#: How much the view of strong causes counts beside that of weak effects.
+#: The weight of the strong causes in the mixture, where that of the weak effects is 1.
 STRONG_WEIGHT = (0.5, 3.0)
 #: A table is sparse if its terms' mean signal is below the first of these, and not from the second;
 #: and likewise the other way for its number of terms. It is then searched as a large one is.
@@ -27,11 +28,14 @@ FAINT_SIGNAL, MANY_TERMS = (0.2, 0.35), (500, 1000)
 STANDING_OUT = 3.0
 MOST_STRONG = 10
 #: A term that rests on few rows reorders few pairs of people, and its z is the least reliable.
-REACH_POWER = 1.5
-#: A term that the strong causes so far explain all but this much of is one of them again.
+MEAN_SIZE_POWER = 1.5
+#: With less residual variance than this, given the causes so far, a term is collinear with them.
 _LEAST_NEW_VARIANCE = 0.05
 #: Not answering becomes a term only beyond this z, and if it is among a step's likeliest causes.
 GAP_Z, _GAP_LIKELINESS = 3.5, 0.1
+#: Clumping: the least z² of a lead variant, and the least r² of its proxies with it.
+_LEAD_Z_SQUARED, _PROXY_R2 = 25, 0.3
+MOST_PROXIES, _MOST_CLUMPS = 20, 5
 
 
 class EffectSizes(NamedTuple):
@@ -45,8 +49,8 @@ class _Search(NamedTuple):
     chance_of_any: float
 
 
-def effect_sizes(sample: Sample, log_signal: Floats, voices: Floats) -> EffectSizes:
-    """The sum of two views: many weak effects, as in most surveys, and a few strong causes."""
+def effect_sizes(sample: Sample, log_signal: Floats, ld_weights: Floats) -> EffectSizes:
+    """A mixture prior: many weak effects, as in most surveys, and a few strong causes."""
     terms, answers = sample.terms, sample.varies & ~sample.terms.is_gap
     favour = expit(log_signal - np.log(PLAINLY_REAL))
     favour /= np.median(favour[answers]) if answers.any() else 1
@@ -61,14 +65,15 @@ def effect_sizes(sample: Sample, log_signal: Floats, voices: Floats) -> EffectSi
                 sample, log_signal, favour, odds + sparseness * (STRONG_ODDS[1] - odds)
             )
     z_squared = sample.z_squared / np.sqrt(1 + sample.z_squared / PLAINLY_REAL)
-    weak = expit(log_signal) ** 2 * z_squared * favour * answers * voices
-    return EffectSizes((weak + weight * search.as_cause) * terms.reach**REACH_POWER, sparseness)
+    weak = expit(log_signal) ** 2 * z_squared * favour * answers * ld_weights
+    mixture = weak + weight * search.as_cause
+    return EffectSizes(mixture * terms.mean_size**MEAN_SIZE_POWER, sparseness)
 
 
 def _search(sample: Sample, log_signal: Floats, favour: Floats, odds_of_one: float) -> _Search:
     """Each term's z², times the chance that it is the next strong cause, summed over a search.
 
-    Each step allows for the causes found so far, which brings out those that they masked.
+    It is forward selection: each step conditions on the causes so far, which may mask others.
     """
     total = np.zeros(len(log_signal))
     if not sample.varies.any():
@@ -105,3 +110,19 @@ def _search(sample: Sample, log_signal: Floats, favour: Floats, odds_of_one: flo
         new -= row**2
         found = np.vstack([found, row])
     return _Search(total, chance_of_any)
+
+
+def ld_weights_of(sample: Sample, is_variant: NDArray[np.bool_]) -> Floats:
+    """Weights for linkage disequilibrium (LD), so that one long haplotype cannot hide other loci.
+
+    Correlated questions keep their full weight, as each measures more of their common trait.
+    """
+    ld_weights, left = np.ones(len(is_variant)), sample.z_squared * is_variant
+    for _ in range(_MOST_CLUMPS):
+        if left.max() < _LEAD_Z_SQUARED:
+            break
+        lead = int(left.argmax())
+        proxies = (left > 0) & (sample.correlations_with(lead) ** 2 > _PROXY_R2)
+        ld_weights[proxies] = min(1, MOST_PROXIES / sample.terms.stands_for[proxies].sum())
+        ld_weights[lead], left[proxies] = 1, 0
+    return ld_weights

@@ -4,7 +4,7 @@ An expectation is taken as a noisy reading of a variable's true correlation with
 rows say how noisy, which signs are wrong, and whether to follow the expectations at all.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import NamedTuple, Self
 
@@ -13,20 +13,30 @@ from numpy.typing import NDArray
 from scipy.special import expit, logit, logsumexp, softmax
 
 from cohortsift.cohort import Table
-from cohortsift.selection.guided.effect_sizes import REACH_POWER
-from cohortsift.selection.guided.opinions import CHANCE_OF_PRIORS, Opinion, size_opinion
+from cohortsift.selection.guided.effect_sizes import MEAN_SIZE_POWER
+from cohortsift.selection.guided.opinions import (
+    CHANCE_OF_PRIORS,
+    FEWEST_VARIABLES,
+    Opinion,
+    coherence_of,
+    opinion_of,
+)
 from cohortsift.selection.guided.projection import Reference
 from cohortsift.selection.guided.sample import Sample
-from cohortsift.selection.guided.terms import Floats
 from cohortsift.selection.guided.trust import Trust
+from cohortsift.stats.newton import Floats
 
 #: Only their pattern counts: the largest fifth, and at most so many, are scaled to this mean.
 MOST_LEADING, USUAL_LEADING = 20, 0.25
 #: The mean and deviation of the trust in their sizes, if they are useless and if they are useful.
 TRUST_IF_USELESS, TRUST_IF_USEFUL = (0, 0.1), (0.45, 0.2)
+#: The prior chance that their sizes are useful, if they are incoherent and if they are coherent.
+CHANCES_OF_SIZES = (0.15, 0.95)
+#: Among so few variables, even sound expectations show no coherence; among so many, they do.
+_TOO_FEW_TO_COHERE = (20, 60)
 #: How much of the prior variance follows their sizes, if they are useful.
 SHARE_BY_SIZE = 0.55
-#: With a centre to lean on, the prior can be this many times as wide.
+#: A prior that is centred on them has this many times the variance.
 WIDENING = 1.6
 #: The z of their agreement with the rows: its chance, mean and variance if they are right, if they
 #: are all reversed, and if only their sizes mean anything. The last is also that of useless ones.
@@ -36,7 +46,7 @@ _AGREEMENT_RIDGE = 3
 FIDELITIES, NOISES = {1: 0.6, 0.5: 0.3, 0: 0.1}, (0.03, 0.06, 0.12)
 #: Even the best are partly wrong in a way that is shared by correlated variables.
 SHARED_ERROR = 0.03
-#: Their errors are not as independent as assumed, so the evidence is played down.
+#: Their errors are not as independent as assumed, so the likelihood is tempered.
 TEMPERING, SIGN_TEMPERING = 0.5, 0.7
 #: The usual share of misread signs, and the weight of that belief in strong variables.
 USUAL_MISREAD, MISREAD_WEIGHT = 0.03, 2
@@ -69,7 +79,7 @@ class Expectations:
         direction = terms.direction * table.has_order[terms.variable]
         signed = covers & (direction != 0) & (sample.outcome.n_scores == 1)
         values = np.where(covers, given[terms.variable] * np.where(signed, direction, 1), 0)
-        return cls(values, covers, signed, size_opinion(np.abs(given), sample))
+        return cls(values, covers, signed, _size_opinion(np.abs(given), sample))
 
     def log_odds(self, trust: Trust) -> float:
         """That they are useful, as far as their sizes show."""
@@ -83,7 +93,7 @@ class Expectations:
 
     def resized(self, sample: Sample, effect_sizes: Floats, log_odds: float) -> Floats:
         """Part of the covered terms' prior variance is shared out anew among them."""
-        expected = self.values**2 * sample.terms.reach**REACH_POWER * sample.varies
+        expected = self.values**2 * sample.terms.mean_size**MEAN_SIZE_POWER * sample.varies
         if not expected.any():
             return effect_sizes
         moved = SHARE_BY_SIZE * expit(log_odds) * effect_sizes * self.covers
@@ -103,18 +113,18 @@ class Expectations:
             return reference.coefficients, 0
         expected = self.values[terms] * sample.deviations[terms]
         shifts = CONFOUNDING * confounding[terms] * sample.deviations[terms]
-        beliefs = _Beliefs.of(reference, at, sample.size, shifts)
+        posterior = _Posterior.of(reference, at, sample.size, shifts)
         use = expit(log_odds + _agreement(sample, reference, at, expected))
-        signs, overall = _likely_signs(beliefs, expected)
+        signs, overall = _likely_signs(posterior, expected)
         unsure = (1 - signs**2) * expected**2
-        change, faithful = _change(beliefs, signs * expected, unsure)
-        followed = faithful * beliefs.coefficients + change
+        change, faithful = _change(posterior, signs * expected, unsure)
+        followed = faithful * posterior.coefficients + change
         coefficients = (1 - use * faithful) * reference.coefficients + use * followed[:, None]
         return coefficients, float(overall * use * faithful)
 
 
-class _Beliefs(NamedTuple):
-    """What the rows alone say of the true covariances that the expectations are readings of."""
+class _Posterior(NamedTuple):
+    """Given the rows alone: the posterior of the true covariances, which expectations estimate."""
 
     coefficients: Floats
     means: Floats
@@ -130,21 +140,13 @@ class _Beliefs(NamedTuple):
     def of(cls, reference: Reference, at: NDArray[np.intp], size: float, shifts: Floats) -> Self:
         root = np.sqrt(WIDENING * reference.variances)[:, None]
         precision = size * root * reference.covariance * root.T + np.eye(len(root))
-        posterior = root * np.linalg.inv(precision) * root.T
-        coefficients, rows = (
-            size * posterior @ reference.with_outcome[:, 0],
-            reference.covariance[at],
-        )
-        cross = rows @ posterior
+        variance = root * np.linalg.inv(precision) * root.T
+        coefficients = size * variance @ reference.with_outcome[:, 0]
+        rows = reference.covariance[at]
+        cross = rows @ variance
         before = (rows * root.T**2) @ rows.T
-        return cls(
-            coefficients,
-            rows @ coefficients,
-            before,
-            cross @ rows.T,
-            cross,
-            np.outer(shifts, shifts),
-        )
+        after, unadjusted = cross @ rows.T, np.outer(shifts, shifts)
+        return cls(coefficients, rows @ coefficients, before, after, cross, unadjusted)
 
 
 def _agreement(
@@ -162,15 +164,15 @@ def _agreement(
     return float(logsumexp(densities, b=chances) - densities[-1])
 
 
-def _likely_signs(beliefs: _Beliefs, expected: Floats) -> tuple[Floats, int]:
+def _likely_signs(posterior: _Posterior, expected: Floats) -> tuple[Floats, int]:
     """The mean of each sign's correction, from 1 to −1; and whether most are right or reversed.
 
     A sign is judged by the rows, and by the expectations for the variables that it goes with. The
     share that were misread is learned on the way. This is a mean-field approximation.
     """
-    errors = _SIGN_SHARED_ERROR * beliefs.before + _SIGN_NOISE**2 * np.eye(len(expected))
-    precision = np.linalg.inv(beliefs.after + beliefs.unadjusted + errors)
-    pull, coupling = precision @ beliefs.means, precision - np.diag(np.diag(precision))
+    errors = _SIGN_SHARED_ERROR * posterior.before + _SIGN_NOISE**2 * np.eye(len(expected))
+    precision = np.linalg.inv(posterior.after + posterior.unadjusted + errors)
+    pull, coupling = precision @ posterior.means, precision - np.diag(np.diag(precision))
     overall = 1 if expected @ pull > -_REVERSED else -1
     signs, misread = np.full(len(expected), float(overall)), USUAL_MISREAD
     weights = expected**2 / np.max(expected**2)
@@ -182,17 +184,32 @@ def _likely_signs(beliefs: _Beliefs, expected: Floats) -> tuple[Floats, int]:
     return signs, overall
 
 
-def _change(beliefs: _Beliefs, expected: Floats, unsure: Floats) -> tuple[Floats, float]:
+def _change(posterior: _Posterior, expected: Floats, unsure: Floats) -> tuple[Floats, float]:
     """What they add to the coefficients, and the chance that they reflect the truth at all."""
     log_chances, changes = [], []
     for (fidelity, chance), noise in product(FIDELITIES.items(), NOISES):
-        covariance = fidelity**2 * (beliefs.after + beliefs.unadjusted) + np.diag(noise**2 + unsure)
-        covariance += (1 - fidelity**2 + SHARED_ERROR) * beliefs.before
-        surprise = expected - fidelity * beliefs.means
-        weighted = np.linalg.solve(covariance, surprise)
-        misfit = surprise @ weighted + np.linalg.slogdet(covariance)[1]
+        covariance = fidelity**2 * (posterior.after + posterior.unadjusted)
+        covariance += np.diag(noise**2 + unsure)
+        covariance += (1 - fidelity**2 + SHARED_ERROR) * posterior.before
+        residual = expected - fidelity * posterior.means
+        weighted = np.linalg.solve(covariance, residual)
+        misfit = residual @ weighted + np.linalg.slogdet(covariance)[1]
         log_chances.append(np.log(chance) - TEMPERING * misfit / 2)
         changes.append(fidelity * weighted)
     chances = softmax(log_chances)
     faithful = chances @ np.repeat(np.array(list(FIDELITIES)) > 0, len(NOISES))
-    return chances @ np.array(changes) @ beliefs.with_coefficients, float(faithful)
+    return chances @ np.array(changes) @ posterior.with_coefficients, float(faithful)
+
+
+def _size_opinion(sizes: Floats, sample: Sample) -> Opinion | None:
+    """The expected strengths as an opinion. Sound ones are similar for correlated variables."""
+    n_given = np.count_nonzero(~np.isnan(sizes))
+    if n_given < FEWEST_VARIABLES or not (opinion := opinion_of("expected sizes", sizes, sample)):
+        return None
+    firsts = np.unique(sample.terms.variable[opinion.probed], return_index=True)[1]
+    scores = opinion.scores[opinion.probed[firsts]]
+    likeness = -np.abs(scores[:, None] - scores)
+    coherence = coherence_of(likeness, opinion.correlation[np.ix_(firsts, firsts)] ** 2)
+    doubtful = np.interp(n_given, _TOO_FEW_TO_COHERE, [CHANCE_OF_PRIORS, CHANCES_OF_SIZES[0]])
+    chance = np.interp(coherence, [2, 4], [doubtful, CHANCES_OF_SIZES[1]])
+    return replace(opinion, chance=float(chance))

@@ -13,8 +13,9 @@ from cohortsift.models.terms import Unanswered
 from cohortsift.selection.base import Training
 from cohortsift.selection.guided.opinions import WORDING
 from cohortsift.selection.guided.sample import Sample
-from cohortsift.selection.guided.terms import MOST_LEVELS, Floats, Terms
+from cohortsift.selection.guided.terms import MOST_LEVELS, Terms
 from cohortsift.selection.guided.trust import Trust
+from cohortsift.stats.newton import Floats
 
 _Z_95 = 1.96
 

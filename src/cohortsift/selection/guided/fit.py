@@ -12,17 +12,16 @@ from cohortsift.models.fitted import Linear, LinearModel
 from cohortsift.models.shapes import Shapes, shapes_of
 from cohortsift.outcomes.slopes import fit_baseline, fit_slope
 from cohortsift.selection.base import Training
-from cohortsift.selection.guided.cross_fitting import held_out_shares
-from cohortsift.selection.guided.effect_sizes import effect_sizes
+from cohortsift.selection.guided.effect_sizes import effect_sizes, ld_weights_of
 from cohortsift.selection.guided.expectations import Expectations
-from cohortsift.selection.guided.haplotypes import voices_of
 from cohortsift.selection.guided.opinions import Opinion
 from cohortsift.selection.guided.projection import Projection, Reference, project
-from cohortsift.selection.guided.sample import Sample, repetition
+from cohortsift.selection.guided.row_weights import RowWeights, held_out_shares
+from cohortsift.selection.guided.sample import Sample, design_effect
 from cohortsift.selection.guided.shortlist import Shortlist
-from cohortsift.selection.guided.terms import Floats, Terms
+from cohortsift.selection.guided.terms import Terms
 from cohortsift.selection.guided.trust import Trust, learn_trust
-from cohortsift.selection.guided.weighing import Weighing
+from cohortsift.stats.newton import Floats
 
 #: Once this many held-out rows of every class are scored, further folds add only time.
 _ENOUGH_HELD_OUT = 1000
@@ -41,19 +40,19 @@ class Fit:
         k: int,
         forced: Sequence[int],
         consult: Callable[[Sample], list[Opinion]],
-        weighing: Weighing,
+        row_weights: RowWeights,
         shortlist: Shortlist,
         seed: int | None,
         linear: bool,
         expected: Floats | None,
     ) -> None:
         self.training, self._k, self._forced, self._seed = training, k, forced, seed
-        self._copies, self._as_sampled = weighing.copies, weighing.as_sampled
-        self._target, self._adjusted = weighing.target, (adjusted := weighing.adjusted)
+        self._copies, self._as_sampled = row_weights.copies, row_weights.as_sampled
+        self._target, self._adjusted = row_weights.target, (adjusted := row_weights.adjusted)
         self._shares = shortlist.shares
         shapes_for = None if linear else partial(self._shapes, adjusted, shortlist.stands_for.sum())
         self._terms = Terms.of(training.table, adjusted, shapes_for, shortlist.stands_for)
-        self._repetition = repetition(self._terms, self._target, adjusted, training.groups)
+        self._design_effect = design_effect(self._terms, self._target, adjusted, training.groups)
         self.sample = self._sample(self._terms, adjusted)
         self.opinions = consult(self.sample)
         self._expected = None
@@ -66,14 +65,14 @@ class Fit:
         return shapes_of(table, self._target, weights, self.training.groups, round(n_candidates))
 
     def _sample(self, terms: Terms, weights: Floats) -> Sample:
-        return Sample.of(terms, self._target, weights, self._repetition)
+        return Sample.of(terms, self._target, weights, self._design_effect)
 
     def _learn(self, sample: Sample, kept: Floats | int) -> tuple[Trust, Projection, float]:
         """All that depends on the outcome, so that a fold can repeat it on the rows it has kept."""
         is_variant, followed = self.training.table.genotype[sample.terms.variable], 0.0
-        voices = voices_of(sample, is_variant)
-        trust = learn_trust(sample, self.opinions, is_variant, voices)
-        sizes, sparseness = effect_sizes(sample, trust.log_signal, voices)
+        ld_weights = ld_weights_of(sample, is_variant)
+        trust = learn_trust(sample, self.opinions, is_variant, ld_weights)
+        sizes, sparseness = effect_sizes(sample, trust.log_signal, ld_weights)
         if expected := self._expected:
             sizes = expected.resized(sample, sizes, log_odds := expected.log_odds(trust))
         reference = Reference.of(sample, sizes, self._k, self._forced, sparseness)
@@ -127,7 +126,7 @@ class Fit:
             _, projection, _ = self._learn(sample, 1 - share)
             held = values[np.ix_(rows, projection.terms)] - sample.means[projection.terms]
             scores = [held[:, : len(each)] @ each for each in projection.path(sample)]
-            held_weights = self._as_sampled * share / self._repetition
+            held_weights = self._as_sampled * share / self._design_effect
             folds.append(_HeldOut(rows, held_weights[rows], scores))
             scored = scored + np.bincount(outcome.fold_strata, held_weights)
             if scored.min() >= _ENOUGH_HELD_OUT:

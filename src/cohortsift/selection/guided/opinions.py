@@ -1,7 +1,7 @@
-"""Opinions on which variables matter that owe nothing to the outcome's values."""
+"""Prior opinions on which variables matter: scores that do not depend on the outcome's values."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
@@ -12,19 +12,16 @@ from numpy.typing import NDArray
 from cohortsift import checks
 from cohortsift.errors import InputError, listing
 from cohortsift.selection.guided.sample import Sample
-from cohortsift.selection.guided.terms import Floats
+from cohortsift.stats.newton import Floats
 from cohortsift.wording import Similarity
 
-WORDING, EXPECTED_SIZES = "wording", "expected sizes"
+WORDING = "wording"
 #: A trust cannot be learned from fewer variables than this.
 FEWEST_VARIABLES = 10
 #: How far the directions that many questions share are played down.
 WHITENING = 0.1
 #: The chance that an opinion is useful, before the outcome is seen.
 CHANCE_IF_COHERENT, CHANCE_IF_NOT, CHANCE_OF_PRIORS = 0.9, 0.1, 0.5
-CHANCES_OF_SIZES = (0.15, 0.95)
-#: Among so few variables, even sound expectations show no coherence; among so many, they do.
-_TOO_FEW_TO_COHERE = (20, 60)
 _MOST_PROBED = 400
 _FARTHEST_SCORE = 5
 #: From the positions of some questions to the cosine of each two.
@@ -40,7 +37,7 @@ class Opinion:
     covers: NDArray[np.bool_]
     #: The chance that it is useful, before the outcome is seen.
     chance: float
-    #: A spread of the covered terms, and their correlations, which stand for those of all.
+    #: An even sample of the covered terms, and their correlations.
     probed: NDArray[np.intp]
     correlation: Floats
 
@@ -79,8 +76,7 @@ def prior_opinion(
     scores = numbers_for(names, given, f'priors "{name}"', wanted)
     if not _can_be_judged(f'score in the priors "{name}"', scores):
         return None
-    spread = _spread(scores, sample)
-    return spread and Opinion(name, *spread[:2], CHANCE_OF_PRIORS, *spread[2:])
+    return opinion_of(name, scores, sample)
 
 
 def numbers_for(names: Sequence[str], given: Mapping[str, Any], what: str, wanted: str) -> Floats:
@@ -95,34 +91,18 @@ def numbers_for(names: Sequence[str], given: Mapping[str, Any], what: str, wante
     return np.asarray(numbers)
 
 
-def size_opinion(sizes: Floats, sample: Sample) -> Opinion | None:
-    """Expected strengths. Sound ones are alike for variables that are answered alike."""
-    n_given = np.count_nonzero(~np.isnan(sizes))
-    if n_given < FEWEST_VARIABLES or (spread := _spread(sizes, sample)) is None:
-        return None
-    standardised, covers, probed, correlation = spread
-    firsts = np.unique(sample.terms.variable[probed], return_index=True)[1]
-    scores = standardised[probed[firsts]]
-    likeness = -np.abs(scores[:, None] - scores)
-    coherence = _coherence(likeness, correlation[np.ix_(firsts, firsts)] ** 2)
-    doubtful = np.interp(n_given, _TOO_FEW_TO_COHERE, [CHANCE_OF_PRIORS, CHANCES_OF_SIZES[0]])
-    chance = np.interp(coherence, [2, 4], [doubtful, CHANCES_OF_SIZES[1]])
-    return Opinion(EXPECTED_SIZES, standardised, covers, float(chance), probed, correlation)
-
-
 def wording_opinion(similarity: Similarity, sample: Sample) -> Opinion | None:
     if not _can_be_judged("wording", similarity.relevance):
         return None
     scores = np.full(len(similarity.has_text), np.nan)
-    likeness_of, scores[similarity.has_text] = _meanings(similarity)
-    if (spread := _spread(scores, sample)) is None:
+    likeness_of, scores[similarity.has_text] = _cosines(similarity)
+    if (opinion := opinion_of(WORDING, scores, sample)) is None:
         return None
-    standardised, covers, probed, correlation = spread
-    variables, firsts = np.unique(sample.terms.variable[probed], return_index=True)
+    variables, firsts = np.unique(sample.terms.variable[opinion.probed], return_index=True)
     rows = np.cumsum(similarity.has_text)[variables] - 1
-    coherence = _coherence(likeness_of(rows), np.abs(correlation[firsts][:, firsts]))
+    coherence = coherence_of(likeness_of(rows), np.abs(opinion.correlation[firsts][:, firsts]))
     chance = np.interp(coherence, [2, 4], [CHANCE_IF_NOT, CHANCE_IF_COHERENT])
-    return Opinion(WORDING, standardised, covers, float(chance), probed, correlation)
+    return replace(opinion, chance=float(chance))
 
 
 def _can_be_judged(what: str, scores: Floats) -> bool:
@@ -143,10 +123,8 @@ def _can_be_judged(what: str, scores: Floats) -> bool:
     return True
 
 
-def _spread(
-    scores: Floats, sample: Sample
-) -> tuple[Floats, NDArray[np.bool_], NDArray[np.intp], Floats] | None:
-    """From a score a variable to an opinion's arrays; None if they tell no varying terms apart."""
+def opinion_of(name: str, scores: Floats, sample: Sample) -> Opinion | None:
+    """From a score a variable, or NaN. None if the scores tell no varying terms apart."""
     scores = scores[sample.terms.variable]
     covers = ~np.isnan(scores) & sample.varies
     judged = np.flatnonzero(covers & ~sample.terms.is_gap)
@@ -156,29 +134,29 @@ def _spread(
     ranks = np.linspace(0, len(judged) - 1, min(len(judged), _MOST_PROBED)).round().astype(int)
     probed = judged[np.argsort(scores[judged], kind="stable")[ranks]]
     scores = scores.clip(-_FARTHEST_SCORE, _FARTHEST_SCORE)
-    return scores, covers, probed, sample.correlation(probed)
+    return Opinion(name, scores, covers, CHANCE_OF_PRIORS, probed, sample.correlation(probed))
 
 
-def _meanings(similarity: Similarity) -> tuple[Likeness, Floats]:
+def _cosines(similarity: Similarity) -> tuple[Likeness, Floats]:
     """The questions' likeness to each other, and to the outcome."""
     vectors = np.vstack([similarity.outcome_vectors.mean(axis=0), similarity.text_vectors])
-    return _meanings_of(vectors.tobytes(), vectors.dtype, len(vectors))
+    return _cached_cosines(vectors.tobytes(), vectors.dtype, len(vectors))
 
 
 @lru_cache(maxsize=1)
-def _meanings_of(stored: bytes, dtype: np.dtype[Any], count: int) -> tuple[Likeness, Floats]:
+def _cached_cosines(stored: bytes, dtype: np.dtype[Any], count: int) -> tuple[Likeness, Floats]:
     """Kept, since every fold and resample of a study has the same questions."""
     vectors = np.frombuffer(stored, dtype).reshape(count, -1)
     centred = vectors - vectors[1:].mean(axis=0, dtype=float)
-    units, relevance = _unit(centred[1:]), _contrast(centred[1:], centred[0])
+    units, relevance = _unit(centred[1:]), _whitened_cosines(centred[1:], centred[0])
     if len(units) > 2 * _MOST_PROBED:
         return lambda rows: (some := units[rows]) @ some.T, relevance
     likeness = units @ units.T
     return lambda rows: likeness[rows][:, rows], relevance
 
 
-def _contrast(questions: Floats, outcome: Floats) -> Floats:
-    """Likeness to the outcome, in what sets a question apart from the survey's others."""
+def _whitened_cosines(questions: Floats, outcome: Floats) -> Floats:
+    """Cosines with the outcome, after partial whitening by the questions' own covariance."""
     scatter = questions.T @ questions
     metric = np.eye(len(scatter)) + WHITENING * scatter / np.diag(scatter).mean()
     root = np.linalg.cholesky(metric)
@@ -192,21 +170,21 @@ def _unit(vectors: Floats) -> Floats:
     return units
 
 
-def _coherence(likeness: Floats, association: Floats) -> float:
-    """Whether questions thought alike are answered alike, in standard errors above chance.
+def coherence_of(likeness: Floats, association: Floats) -> float:
+    """A Mantel statistic, as a z: whether questions that are scored alike are answered alike.
 
     It is near 0 if the opinion belongs to other columns, or means nothing.
     """
     if (n := len(likeness)) < 4:
         return 0
-    thought, answered = _pair_effects(likeness), _pair_effects(association)
-    scale = np.linalg.norm(thought) * np.linalg.norm(answered)
+    scored, answered = _u_centred(likeness), _u_centred(association)
+    scale = np.linalg.norm(scored) * np.linalg.norm(answered)
     n_free_pairs = n * (n - 3) / 2
-    return float(np.sum(thought * answered) / scale * np.sqrt(n_free_pairs)) if scale > 1e-9 else 0
+    return float(np.sum(scored * answered) / scale * np.sqrt(n_free_pairs)) if scale > 1e-9 else 0
 
 
-def _pair_effects(likeness: Floats) -> Floats:
-    """What is particular to each pair, after what each of the two has with everything."""
+def _u_centred(likeness: Floats) -> Floats:
+    """U-centring: each pair's value less the main effects of its two members."""
     n = len(likeness)
     totals = likeness.sum(axis=0) - np.diag(likeness)
     effects: Floats = likeness - (totals[:, None] + totals - totals.sum() / (n - 1)) / (n - 2)

@@ -1,4 +1,4 @@
-"""The reference model on the likeliest terms, and the few variables that reproduce it."""
+"""Projection predictive selection: a reference model, and the few variables that reproduce it."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from cohortsift.association.linkage import COPY
 from cohortsift.selection.guided.sample import Sample
-from cohortsift.selection.guided.terms import Floats
+from cohortsift.stats.newton import Floats
 
 #: The reference model's size. More terms add time and no accuracy.
 N_CANDIDATES = 200
@@ -18,15 +18,15 @@ N_CANDIDATES = 200
 PRIOR_VARIANCE = 0.08
 #: It rises where the ten best terms each explain more than this, as in gene expression.
 USUAL_STRENGTH = 0.15
-#: Factors are halved at an eigenvalue of this many times terms / rows, which noise can reach.
+#: Eigenvalue shrinkage halves an eigenvalue of this many times terms / rows, which noise can reach.
 NOISE_EDGE = 4.0
 #: The projection's ridge is this, divided by the rows.
 RIDGE = 30.0
-#: A number or a time can be explained far better than a class. For those, both penalties ease as
-#: the best term explains more than this, beyond what the best of so many would by luck.
-USUAL_BEST, MOST_EASING, RIDGE_EASING = 0.06, 30, 0.6
-#: Both also ease by up to this much more where a few strong causes stand alone.
-SPARSE_EASING = 1.2
+#: A number or a time can be explained far better than a class. For those, both penalties fall
+#: as the best term explains more than this, beyond the best of so many by chance.
+USUAL_BEST, MOST_SCALE, RIDGE_SLOPE = 0.06, 30, 0.6
+#: Both penalties are also divided by up to 1 + this, where the signal is sparse.
+SPARSE_SCALE = 1.2
 #: From this r² with all rows, two terms are looked at as possible copies.
 _SUSPECT = 0.5
 _SMALLEST_HALF = 16
@@ -73,7 +73,7 @@ class Reference:
         effect_sizes = np.where(is_forced & sample.varies, effect_sizes.max(), effect_sizes)
         terms = _candidates(sample, effect_sizes, k, is_forced)
         covariance = _denoised(sample, terms)
-        prior_variance, ridge = _shrinkage(sample, 1 + SPARSE_EASING * sparseness)
+        prior_variance, ridge = _shrinkage(sample, 1 + SPARSE_SCALE * sparseness)
         deviations = np.where(sample.varies, sample.deviations, 0)[terms, None]
 
         variances = (
@@ -115,34 +115,31 @@ def _candidates(
     return np.flatnonzero(chosen)
 
 
-def _shrinkage(sample: Sample, least_easing: float) -> tuple[float, float]:
+def _shrinkage(sample: Sample, least_scale: float) -> tuple[float, float]:
     """The reference model's prior variance, and the projection's ridge."""
     explained = np.sort((sample.correlations**2).sum(axis=1))
-    easing = max(least_easing, float(explained[-10:].mean() / USUAL_STRENGTH) ** 3)
+    scale = max(least_scale, float(explained[-10:].mean() / USUAL_STRENGTH) ** 3)
     if sample.outcome.has_classes:
-        return PRIOR_VARIANCE * easing, RIDGE / least_easing
-    best = (
-        max(explained[-1] - 2 * np.log(sample.terms.stands_for.sum()) / sample.size, 0) / USUAL_BEST
-    )
-    return PRIOR_VARIANCE * max(easing, min(best**2, MOST_EASING)), RIDGE / (
-        1 + RIDGE_EASING * best
-    )
+        return PRIOR_VARIANCE * scale, RIDGE / least_scale
+    by_chance = 2 * np.log(sample.terms.stands_for.sum()) / sample.size
+    best = max(explained[-1] - by_chance, 0) / USUAL_BEST
+    return PRIOR_VARIANCE * max(scale, min(best**2, MOST_SCALE)), RIDGE / (1 + RIDGE_SLOPE * best)
 
 
 def _denoised(sample: Sample, terms: NDArray[np.intp]) -> Floats:
-    """The covariance of the terms with its strong factors and its close pairs, and little else."""
+    """A shrinkage estimate of the covariance, which keeps large eigenvalues and close pairs."""
     measured = sample.covariance(terms)
     edge = NOISE_EDGE * len(terms) / sample.size
     ridge = edge * np.eye(len(terms))
     factors = measured - ridge + edge**2 * _inverse(measured + ridge)  # M (M + ridge)⁻¹ M
     correlation = measured / np.outer(sample.deviations[terms], sample.deviations[terms])
-    # A product of two such matrices, cell by cell, is still a covariance.
+    # By the Schur product theorem, this is still positive semi-definite.
     denoised: Floats = factors + (measured - factors) * np.square(correlation**2)
     return denoised
 
 
 def _inverse(matrix: Floats) -> Floats:
-    """Of a positive definite matrix, by halves: products are far quicker than LAPACK's pivoting."""
+    """Block inversion of a positive definite matrix, which is far quicker than LAPACK's."""
     if (half := len(matrix) // 2) < _SMALLEST_HALF:
         return np.asarray(np.linalg.inv(matrix))
     found, first = np.empty(matrix.shape), _inverse(matrix[:half, :half])

@@ -10,7 +10,8 @@ from scipy.sparse import csr_array
 
 from cohortsift.compiled import dense, kernel, summing_kernel
 from cohortsift.outcomes import Outcome
-from cohortsift.selection.guided.terms import Floats, Terms
+from cohortsift.selection.guided.terms import Terms
+from cohortsift.stats.newton import Floats
 
 Positions = NDArray[np.intp]
 
@@ -29,7 +30,7 @@ class Sample:
     #: Row weights that sum to 1: as given, and as the outcome's working response has them.
     given: Floats
     weights: Floats
-    #: How many independent rows of equal weight would hold as much evidence.
+    #: The effective sample size.
     size: float
     means: Floats
     #: Each term's standard deviation; infinite if it is constant, so that it drops out.
@@ -43,11 +44,11 @@ class Sample:
         terms: Terms,
         outcome: Outcome,
         weights: Floats,
-        repetition: float = 1,
+        clustering: float = 1,
         plain: bool = False,
     ) -> Self:
-        """``plain`` takes the outcome's own response, and not the one that learns best."""
-        size = max(weights.sum() / repetition, 2)
+        """``plain`` takes the outcome's own response, in place of its working response."""
+        size = max(weights.sum() / clustering, 2)
         given = weights / weights.sum()
         response, weights = (
             (outcome.response(given), given) if plain else outcome.working_response(given)
@@ -124,10 +125,10 @@ def _centre(
                 own[row] = (term[np.uintp(rows[row])] - mean) * roots[row]
 
 
-def repetition(
+def design_effect(
     terms: Terms, outcome: Outcome, weights: Floats, groups: NDArray[np.intp] | None
 ) -> float:
-    """How many rows hold one independent row's evidence: 3 if each person is there three times.
+    """The design effect of clustering by person: 3 if each person is there three times.
 
     This is the variance of the terms' association with the outcome when people are the units, over
     its variance when rows are.

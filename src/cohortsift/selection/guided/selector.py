@@ -25,10 +25,10 @@ from cohortsift.selection.guided.opinions import (
     prior_opinion,
     wording_opinion,
 )
+from cohortsift.selection.guided.row_weights import RowWeights
 from cohortsift.selection.guided.sample import Sample
 from cohortsift.selection.guided.shortlist import Shortlist
-from cohortsift.selection.guided.terms import Floats
-from cohortsift.selection.guided.weighing import Weighing
+from cohortsift.stats.newton import Floats
 from cohortsift.wording import EncoderSpec, Similarity, similarity_of
 
 _LARGE_MEAN_WEIGHT = 10
@@ -103,8 +103,8 @@ class GuidedSelector(Selector):
         names, first = training.table.names, training.forced(self.forced).tolist()
         k = checked_k(self.k, len(names), len(first))
         priors = named_priors(self.priors, names)
-        weighing = Weighing.of(training, self._adjustment(training), self.random_state)
-        shortlist = Shortlist.of(training, weighing, k, first, self.random_state)
+        row_weights = RowWeights.of(training, self._adjustment(training), self.random_state)
+        shortlist = Shortlist.of(training, row_weights, k, first, self.random_state)
         if len(kept := shortlist.kept) < len(names):
             training = replace(training, table=training.table.select(kept))
             first = np.searchsorted(kept, first).tolist()
@@ -122,7 +122,7 @@ class GuidedSelector(Selector):
             k,
             first,
             consult,
-            weighing,
+            row_weights,
             shortlist,
             self.random_state,
             self.linear,

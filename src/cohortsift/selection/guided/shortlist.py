@@ -1,4 +1,4 @@
-"""The variants that are worth unpacking, where there are too many for all."""
+"""Sure independence screening of the variants, where there are too many to unpack them all."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 from cohortsift.association.scan import centred_sums
 from cohortsift.information.threads import thread_count
 from cohortsift.selection.base import Training
-from cohortsift.selection.guided.cross_fitting import held_out_shares
-from cohortsift.selection.guided.terms import Floats
-from cohortsift.selection.guided.weighing import Weighing
+from cohortsift.selection.guided.row_weights import RowWeights, held_out_shares
+from cohortsift.stats.newton import Floats
 
 #: Up to this many genotypes, all are unpacked.
 MOST_UNPACKED = 20_000_000
@@ -34,7 +33,12 @@ class Shortlist:
 
     @classmethod
     def of(
-        cls, training: Training, weighing: Weighing, k: int, forced: Sequence[int], seed: int | None
+        cls,
+        training: Training,
+        row_weights: RowWeights,
+        k: int,
+        forced: Sequence[int],
+        seed: int | None,
     ) -> Self:
         """Each fold adds its own leaders, or its held-out rows would have chosen its candidates.
 
@@ -42,30 +46,32 @@ class Shortlist:
         """
         table = training.table
         (n_rows, n_variables), n_dense = table.shape, table.dense.shape[1]
-        n_variants, n_leaders = (
-            n_variables - n_dense,
-            max(int(np.clip(_A_LIST // n_rows, *_LEADERS)), k),
-        )
+        n_variants = n_variables - n_dense
+        n_leaders = max(int(np.clip(_A_LIST // n_rows, *_LEADERS)), k)
         if n_rows * n_variants <= MOST_UNPACKED or n_variants <= 2 * _STRETCHES * n_leaders:
             return cls(np.arange(n_variables), np.ones(n_variables), [])
         shuffled = n_dense + np.random.default_rng(seed).permutation(n_variants)
         values = np.nan_to_num(table.select(shuffled[:_TO_SHUFFLE_BY]).dense).astype(float)
         shares = list(
-            held_out_shares(values, training.outcome.order, weighing.copies, training.groups, seed)
+            held_out_shares(
+                values, training.outcome.order, row_weights.copies, training.groups, seed
+            )
         )
         stands_for = np.zeros(n_variables)
         stands_for[:n_dense] = stands_for[list(forced)] = 1
-        for strengths in _strengths(training, weighing, shares):
+        for strengths in _strengths(training, row_weights, shares):
             stands_for[n_dense + _leaders(strengths, n_leaders)] = 1
         rest = shuffled[stands_for[shuffled] == 0]
         stands_for[rest[:n_leaders]] = max(len(rest) / n_leaders, 1)
         return cls(kept := np.flatnonzero(stands_for), stands_for[kept], shares)
 
 
-def _strengths(training: Training, weighing: Weighing, shares: list[Floats]) -> list[Floats]:
+def _strengths(training: Training, row_weights: RowWeights, shares: list[Floats]) -> list[Floats]:
     """In proportion to each variant's z²: in all the rows, and in those that each fold keeps."""
-    table, target, columns = training.table, weighing.target, []
-    for weights in (weighing.adjusted * (1 - share) for share in [np.zeros(len(table)), *shares]):
+    table, target, columns = training.table, row_weights.target, []
+    for weights in (
+        row_weights.adjusted * (1 - share) for share in [np.zeros(len(table)), *shares]
+    ):
         if target.varies(weights):
             response, working = target.working_response(weights / weights.sum())
             columns.append(working[:, None] * response)
@@ -79,7 +85,7 @@ def _strengths(training: Training, weighing: Weighing, shares: list[Floats]) -> 
     )
     # The spread is that under the rows' own weights, which no fold's outcome has a part in.
     products, squares, _ = centred_sums(
-        variants, weighing.as_sampled, np.hstack(columns), thread_count(None)
+        variants, row_weights.as_sampled, np.hstack(columns), thread_count(None)
     )
     return [
         (each**2).sum(axis=1) / squares.clip(1e-300) for each in np.hsplit(products, len(columns))
@@ -87,7 +93,7 @@ def _strengths(training: Training, weighing: Weighing, shares: list[Floats]) -> 
 
 
 def _leaders(strengths: Floats, count: int) -> NDArray[np.intp]:
-    """The best; and the best of each good stretch, lest one strong locus fill the list."""
+    """The best, and the best of each good stretch, so that one locus cannot fill the list."""
     order = np.argsort(-strengths, kind="stable")
     firsts = np.unique(order * (_STRETCHES * count) // len(order), return_index=True)[1]
     return np.append(order[:count], order[np.sort(firsts)[:count]])

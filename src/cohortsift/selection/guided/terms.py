@@ -15,8 +15,7 @@ from cohortsift.models.preparation import Preparation
 from cohortsift.models.shapes import Shapes
 from cohortsift.models.terms import Curve, Term, Unanswered
 from cohortsift.stats.moments import Moments
-
-Floats = NDArray[np.float64]
+from cohortsift.stats.newton import Floats
 
 MOST_LEVELS = 1000
 #: Leaving a question unanswered can become a term if at least this share do, and this share don't.
@@ -34,9 +33,9 @@ class Terms:
     values: Floats
     #: For each variable, the share of rows that answer it.
     answered: Floats
-    #: For each term: 1 if it sets many rows apart, and less the fewer it rests on.
-    reach: Floats
-    #: By variable: the line that a curve replaced on the strength of little evidence.
+    #: For each term: its mean absolute value over a normal variable's; small if it is rare.
+    mean_size: Floats
+    #: By variable: the linear term, where the evidence for its curve was marginal.
     doubtful: Mapping[int, Term]
     #: For each term: how many it stands for, which is more than 1 for a sample of the variants.
     stands_for: Floats
@@ -64,28 +63,26 @@ class Terms:
         )
         # By columns, as the method reads a few whole terms at a time.
         values = np.empty((len(table), len(preparation.variable)), order="F")
-        start, reach = 0, np.ones(values.shape[1])
+        start, mean_size = 0, np.ones(values.shape[1])
         for part, block in zip(parts, blocks, strict=True):
             stop = start + len(part.variable)
             terms = part.transform(_block(table, block), out=values[:, start:stop])
             if shapes_for:
-                _mean_sizes(terms.T, dense(weights / weights.sum()), reach[start:stop])
+                _mean_sizes(terms.T, dense(weights / weights.sum()), mean_size[start:stop])
             start = stop
-        # A rare allele is worth finding, whatever it adds to the concordance.
-        reach = np.where(table.genotype[preparation.variable], 1, reach.clip(1e-9, 1))
-        counts = np.ones(len(reach)) if stands_for is None else stands_for[preparation.variable]
-        return cls(preparation, values, np.concatenate(answered), reach, doubtful, counts)
+        # Rare alleles are not down-weighted: they matter even if they add little to the AUROC.
+        mean_size = np.where(table.genotype[preparation.variable], 1, mean_size.clip(1e-9, 1))
+        counts = np.ones(len(mean_size)) if stands_for is None else stands_for[preparation.variable]
+        return cls(preparation, values, np.concatenate(answered), mean_size, doubtful, counts)
 
     def without_doubtful_curves(self, table: Table, weights: Floats) -> Self:
-        """For calibration, whose held-out rows helped those curves over the bar."""
+        """For calibration, whose held-out rows were part of the evidence for those curves."""
         if not self.doubtful:
             return self
         values = self.values.copy(order="F")
         for variable, line in self.doubtful.items():
-            column, own = (
-                table.select([variable]),
-                np.flatnonzero((self.variable == variable) & ~self.is_gap),
-            )
+            column = table.select([variable])
+            own = np.flatnonzero((self.variable == variable) & ~self.is_gap)
             values[:, own] = 0
             values[:, own[:1]] = Preparation.fit(column, weights, {0: (line,)}).transform(column)
         return replace(self, values=values)

@@ -13,9 +13,9 @@ from cohortsift.appraisal.sets import CROSS_VALIDATION, EXTERNAL, HOLD_OUT, Sets
 from cohortsift.errors import InputError, counted, listing
 from cohortsift.readers.writing import refuse_overwriting, write_csv
 from cohortsift.runs.record import Confounders
-from cohortsift.selection.ballots import Votes
 from cohortsift.selection.base import Training
-from cohortsift.selection.regressing import ConfounderModel
+from cohortsift.selection.confounder_model import ConfounderModel
+from cohortsift.selection.votes import Votes
 from cohortsift.stats.balance import balance_table, balance_weights
 from cohortsift.study.conclude.results import Results
 from cohortsift.study.crossval.ranking import build_selector
