@@ -11,8 +11,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.common import SHARED, machine, print_table
 from benchmarks.quality.protocol import CONFIRMATION, DEVELOPMENT, SEEDS, tasks
 from benchmarks.wording_trials import FIGURES, figures, gains, means, reworded, survey_pairs
-from cohortsift.readers.codebooks.glossary import read_glossary
-from cohortsift.readers.codebooks.pairs import read_pairs
+from cohortsift.readers.codebooks.wording_files import read_glossary, read_pairs
 from cohortsift.wording import check_wording, load_encoder
 from cohortsift.wording.finetune import PairLessons, ScoredPairs, SurveyLessons, finetune
 

@@ -10,7 +10,7 @@ from cohortsift.cohort import Cohort
 from cohortsift.errors import InputError, listing
 from cohortsift.readers import read_cohort
 from cohortsift.readers.new_data import Source
-from cohortsift.readers.rows.events import arrange
+from cohortsift.readers.rows.responses import arrange
 from cohortsift.settings import READING, ReadOptions, flag_of
 
 _ARRANGING = ("predictor_event", "outcome_event", "responses")

@@ -3,8 +3,7 @@
 import pytest
 
 from cohortsift.errors import InputError
-from cohortsift.readers.codebooks.glossary import read_glossary
-from cohortsift.readers.codebooks.pairs import read_pairs
+from cohortsift.readers.codebooks.wording_files import read_glossary, read_pairs
 
 
 @pytest.fixture

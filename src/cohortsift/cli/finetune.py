@@ -67,7 +67,7 @@ def finetune(
     from rich.progress import MofNCompleteColumn, Progress
 
     from cohortsift.readers import read_cohort
-    from cohortsift.readers.codebooks.glossary import read_glossary
+    from cohortsift.readers.codebooks.wording_files import read_glossary
     from cohortsift.wording import finetune as tuning
 
     from_pairs, from_surveys = bool(pairs), bool(data or survey)
@@ -133,7 +133,7 @@ def finetune(
 
 
 def _pairs_in(given: str, glossary: dict[str, str] | None) -> "ScoredPairs":
-    from cohortsift.readers.codebooks.pairs import read_pairs
+    from cohortsift.readers.codebooks.wording_files import read_pairs
     from cohortsift.wording import expand
     from cohortsift.wording.finetune import ScoredPairs
 

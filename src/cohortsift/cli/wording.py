@@ -43,7 +43,7 @@ def wording(
     ] = None,
 ) -> None:
     """Check the questions' wording or, with --outcome-text, rank them by it. Needs no responses."""
-    from cohortsift.readers.codebooks.glossary import read_glossary
+    from cohortsift.readers.codebooks.wording_files import read_glossary
     from cohortsift.wording import check_wording, expand, shortlist
 
     inputs = [data, glossary, reading.get("codebook"), *reading.get("join", ())]

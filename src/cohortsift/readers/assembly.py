@@ -20,10 +20,13 @@ from cohortsift.readers.columns.missing import (
     warn_of_real_values,
     without_missing,
 )
-from cohortsift.readers.columns.multiselects import expect_indicators, split_multiselects
+from cohortsift.readers.columns.multiselects import (
+    expect_indicators,
+    fill_unticked,
+    split_multiselects,
+)
 from cohortsift.readers.columns.numbers import number
 from cohortsift.readers.columns.suspects import suspects_in
-from cohortsift.readers.columns.ticks import fill_unticked
 from cohortsift.readers.genotypes.extract import extract_genotypes
 from cohortsift.readers.sheet import Column, Field, Sheet
 from cohortsift.settings import ReadOptions
@@ -32,7 +35,7 @@ from cohortsift.settings import ReadOptions
 def assemble(
     sheet: Sheet, entries: Mapping[str, Field], expected: Mapping[str, Field], options: ReadOptions
 ) -> Cohort:
-    """A codebook's ``entries`` outrank the file's own word, which outranks what is ``expected``."""
+    """A codebook's ``entries`` override the file's own labels, and those override ``expected``."""
     if not len(sheet.rows):
         raise InputError(f"There are no rows under the header of {sheet.source}.")
     missing = MissingCodes.of(options.missing)
@@ -89,19 +92,6 @@ def _mark_identifiers(sheet: Sheet, given: Sequence[str]) -> None:
     sheet.id_columns = sheet.id_columns or person_columns(sheet, found)
 
 
-class _Texts(Sequence[Any]):
-    """Each column's cells row by row, made only for the columns that are asked for."""
-
-    def __init__(self, columns: Sequence[Column]) -> None:
-        self.columns = columns
-
-    def __len__(self) -> int:
-        return len(self.columns)
-
-    def __getitem__(self, position: Any) -> Any:
-        return self.columns[position].texts()
-
-
 def _extract_genotypes(
     sheet: Sheet, options: ReadOptions, missing: MissingCodes
 ) -> tuple[Block, ...]:
@@ -111,8 +101,7 @@ def _extract_genotypes(
         if said.choices or said.set_aside or said.kind not in (None, Kind.GENOTYPE)
     }
     extracted = extract_genotypes(
-        sheet.names,
-        _Texts(sheet.columns),
+        sheet.columns,
         options,
         missing=[*missing.everywhere, *sheet.missing_codes],
         keep=described,

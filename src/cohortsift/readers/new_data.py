@@ -9,7 +9,7 @@ import pandas as pd
 from cohortsift.cohort import Cohort, Variable
 from cohortsift.readers.columns.missing import MissingCodes
 from cohortsift.readers.read import read_cohort
-from cohortsift.readers.rows.events import arrange
+from cohortsift.readers.rows.responses import arrange
 from cohortsift.settings import ReadOptions
 
 Source: TypeAlias = Cohort | pd.DataFrame | str | Path
@@ -18,10 +18,7 @@ _MEANING = {"hla_fields", "carriers", "predictor_event", "responses"}
 
 
 def read_like(
-    source: Cohort | pd.DataFrame | str | Path,
-    variables: Sequence[Variable],
-    reading: ReadOptions,
-    own: Mapping[str, Any],
+    source: Source, variables: Sequence[Variable], reading: ReadOptions, own: Mapping[str, Any]
 ) -> tuple[Cohort, ReadOptions]:
     """New data, read as a study's was unless ``own`` says otherwise; and the options for that."""
     options = reading.model_dump(include=_MEANING, exclude_defaults=True) | dict(own)

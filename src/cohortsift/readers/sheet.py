@@ -44,7 +44,7 @@ class Field:
     open_ended: bool | None = None
 
     def over(self, other: "Field") -> "Field":
-        """This field, with the other's word wherever this one is silent."""
+        """This field, with the other's values in place of any None."""
         said = {key: value for key, value in vars(self).items() if value is not None}
         return Field(**vars(other) | said)
 
@@ -119,7 +119,7 @@ class Sheet:
     format: str = "table"
     separator: str | None = None
     id_columns: tuple[str, ...] = ()
-    #: The format's own codes for no answer, which yield to a column's listed choices.
+    #: The format's own codes for no answer, unless a column lists them as choices.
     missing_codes: frozenset[str] = frozenset()
     #: Answers such as "Refused" that were counted as missing, with their columns.
     non_answers: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))

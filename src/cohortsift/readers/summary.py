@@ -9,7 +9,7 @@ import pandas as pd
 
 from cohortsift.cohort import Cohort, Kind, Variable, as_code
 from cohortsift.errors import counted, listing
-from cohortsift.readers.rows.merging import people_of
+from cohortsift.readers.rows.responses import people_of
 
 _MOST_GENOTYPES_LISTED = 150
 _GENOTYPES_AS_EXAMPLES = 10

@@ -145,7 +145,7 @@ def test_dosages_that_stay_at_a_byte_give_the_same_study(method, write_vcf, sele
         {"method": method, "k": 2, "folds": 2, "fdr": 0.2},
     )
     widened = select(cohort, **options)
-    monkeypatch.setattr("cohortsift.readers.genotypes.block._MOST_WIDENED", 0)
+    monkeypatch.setattr("cohortsift.readers.genotypes.storage._MOST_WIDENED", 0)
     assert cohort.blocks[1].calls(["rs0"]) is not None
     kept = select(cohort, **options)
     assert list(kept.selected["variable"]) == ["rs3", "rs7"]

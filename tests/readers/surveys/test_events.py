@@ -2,7 +2,7 @@ import pytest
 
 from cohortsift.errors import CohortsiftWarning, InputError
 from cohortsift.readers import read_cohort
-from cohortsift.readers.rows.events import arrange
+from cohortsift.readers.rows.responses import arrange
 from cohortsift.settings import ReadOptions
 
 DICTIONARY = """

@@ -12,6 +12,7 @@ from cohortsift.errors import InputError, listing, near_names
 from cohortsift.readers.codebooks.choices import parse_choices
 from cohortsift.readers.codebooks.xlsform import Form
 from cohortsift.readers.columns.scales import folded
+from cohortsift.readers.columns.texts import header_key
 from cohortsift.readers.formats.frames import sheet_of_frame
 from cohortsift.readers.formats.redcap.dictionary import Dictionary, is_dictionary
 from cohortsift.readers.formats.tables import read_named_tables
@@ -49,13 +50,9 @@ IN_MEMORY = "the codebook's DataFrame"
 Codebook = dict[str, Field] | Dictionary | Form
 
 
-def _key(header: str) -> str:
-    return re.sub(r"[\W_]", "", header.casefold())
-
-
 def _parts(sheet: Sheet) -> dict[str, int]:
     """Where each part of an entry stands."""
-    keys = [_key(name) for name in sheet.names]
+    keys = [header_key(name) for name in sheet.names]
     found = {
         part: [keys.index(header) for header in headers.split() if header in keys]
         for part, headers in _HEADERS.items()
@@ -66,7 +63,7 @@ def _parts(sheet: Sheet) -> dict[str, int]:
 
 
 def _lists_types(sheet: Sheet, position: int) -> bool:
-    words = {_key(cell) for cell in sheet.columns[position].cells if cell}
+    words = {header_key(cell) for cell in sheet.columns[position].cells if cell}
     return len(words.intersection([*_KINDS, *_SEVERAL, *_SILENT])) * 2 > len(words)
 
 
@@ -135,7 +132,7 @@ def _entries(sheet: Sheet) -> dict[str, Field]:
                 "Keep one of them."
             )
         first_rows.setdefault(name, row)
-        if not (entry.kind or entry.multiple or _key(cells.get("type", "")) in _SILENT):
+        if not (entry.kind or entry.multiple or header_key(cells.get("type", "")) in _SILENT):
             unknown_types[cells["type"]] = None
     if not entries:
         raise InputError(f"{sheet.source} describes no column: it has only a header.")
@@ -152,7 +149,7 @@ def _field(cells: Mapping[str, str]) -> Field:
     def several(part: str) -> tuple[str, ...]:
         return tuple(each.strip() for each in cells.get(part, "").split("|") if each.strip())
 
-    type_word = _key(cells.get("type", ""))
+    type_word = header_key(cells.get("type", ""))
     choices: Mapping[Code, str] = parse_choices(cells.get("choices", ""))
     counted_allele, other_allele, *_ = (*several("alleles"), "", "")
     return Field(

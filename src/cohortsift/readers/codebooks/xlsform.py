@@ -10,7 +10,7 @@ from cohortsift.cohort import Code, Kind
 from cohortsift.errors import InputError
 from cohortsift.readers.columns.numbers import code_of
 from cohortsift.readers.columns.scales import folded
-from cohortsift.readers.formats.markup import plain_text
+from cohortsift.readers.columns.texts import plain_text
 from cohortsift.readers.formats.survey_tools import METADATA
 from cohortsift.readers.sheet import Field, Sheet
 

@@ -17,7 +17,7 @@ _PADDED = re.compile(r"^0\d\d[\d.]*$", re.MULTILINE | re.ASCII)
 def padded_codes(column: Column, cells: Collection[str]) -> dict[str, str]:
     """Each cell's code, if these are codes such as the postcode 00777 and not numbers.
 
-    Two digits tell nothing: 07 is as likely a month, or an age.
+    Two digits are not enough: 07 is as likely a month, or an age.
     """
     said, choices = column.field, column.field.choices or {}
     if said.kind not in (None, Kind.NOMINAL, Kind.BINARY):

@@ -8,7 +8,7 @@ import numpy as np
 from cohortsift import checks
 from cohortsift.cohort import Kind
 from cohortsift.readers.columns.numbers import is_whole
-from cohortsift.readers.columns.prose import holds_dates, words_of
+from cohortsift.readers.columns.texts import holds_dates, words_of
 from cohortsift.readers.sheet import Column, Sheet
 
 _PERSON = (
@@ -66,10 +66,8 @@ def is_identifier(column: Column, *, first: bool) -> bool:
     if all(map(is_whole, counts)):
         is_distinct = len(counts) == len(column.codes)
         return is_distinct and _counts_rows(np.array(column.texts(), np.int64), first=first)
-    is_coded = sum(len(cell) < 50 and bool(_CODE.fullmatch(cell)) for cell in counts) > 0.9 * len(
-        counts
-    )
-    return is_coded and not holds_dates(column.name, counts, numeric=False)
+    n_codes = sum(len(cell) < 50 and bool(_CODE.fullmatch(cell)) for cell in counts)
+    return n_codes > 0.9 * len(counts) and not holds_dates(column.name, counts, numeric=False)
 
 
 def _is_short(words: str) -> bool:

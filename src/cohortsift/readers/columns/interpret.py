@@ -22,7 +22,7 @@ from cohortsift.readers.columns.detection import limits_as_numbers
 from cohortsift.readers.columns.faults import infinities, stray_text
 from cohortsift.readers.columns.kinds import MOST_POINTS, Reading, reading_of
 from cohortsift.readers.columns.numbers import is_whole, numbers_in_one_unit, plain_numbers
-from cohortsift.readers.columns.prose import holds_dates, holds_free_text, is_plainly_free_text
+from cohortsift.readers.columns.texts import holds_dates, holds_free_text, is_plainly_free_text
 from cohortsift.readers.sheet import Column, Sheet
 from cohortsift.readers.writing import CONSTANT, NO_ANSWERS
 

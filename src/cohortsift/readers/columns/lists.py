@@ -81,7 +81,7 @@ def could_list_codes(cells: Collection[str]) -> bool:
 
 
 def recombines_words(cells: Collection[str]) -> bool:
-    """Whether cells are a few options in changing company, as "Yes, often" and "No" are not."""
+    """Whether cells are varying combinations of a few options, unlike "Yes, often" and "No"."""
     separator = separator_of(cells)
     parts: set[str] = set()
     for cell in cells:

@@ -67,7 +67,7 @@ def without_missing(
 ) -> Column:
     """Blank the cells that mean no answer.
 
-    The user's codes always do. The usual spellings, and a format's own, yield to listed choices.
+    The user's codes always do. The usual ones, and a format's own, do unless listed as choices.
     """
     said = column.field
     codes = {_key(code) for code in (*given, *(said.missing or ()))}

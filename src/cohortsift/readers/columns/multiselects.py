@@ -1,8 +1,12 @@
-"""Multi-select columns, told apart from numbers whose comma marks decimals or thousands."""
+"""Questions with several answers: a column for each tick box, or one that lists the options.
+
+Such a list must be told apart from a number whose comma marks decimals or thousands.
+"""
 
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -219,3 +223,39 @@ def _indicators(column: Column) -> list[Column]:
         box = Column.of_ticks(f"{stem}{code}", ticked, answered, f"{question}: {label}")
         boxes.append(box.described(reason))
     return boxes
+
+
+def fill_unticked(sheet: Sheet) -> None:
+    """Some tools leave an unticked box blank. It becomes 0 where the question has any answer."""
+    questions = defaultdict(list)
+    for at, column in enumerate(sheet.columns):
+        if column.field.question:
+            questions[column.field.question].append(at)
+    for positions in questions.values():
+        columns = {at: sheet.columns[at] for at in positions}
+        boxes = {at: column for at, column in columns.items() if _holds_only_ticks(column)}
+        # Beside the boxes there may be room to write another answer, and nothing else.
+        others = (column for at, column in columns.items() if at not in boxes)
+        if len(positions) < 2 or not all(column.field.open_ended for column in others):
+            continue
+        answered = np.logical_or.reduce([column.filled() for column in columns.values()])
+        for at, column in boxes.items():
+            box = Column.of_ticks(column.name, column.filled(), answered, "")
+            labels = column.field.choices if _are_0_and_1(column.field.choices) else None
+            said = replace(column.field, kind=Kind.BINARY, choices=labels)
+            sheet.columns[at] = replace(box, field=said)
+
+
+def _are_0_and_1(choices: Collection[Code] | None) -> bool:
+    return set(choices or ()) == {0, 1}
+
+
+def _holds_only_ticks(column: Column) -> bool:
+    """A few rows of a grid look the same, so what is known of the column comes first."""
+    said, marks = column.field, set(column.cells) - {""}
+    is_graded = len(said.choices or ()) > 1 and not _are_0_and_1(said.choices)
+    if not said.ticks or (said.open_ended and not marks):
+        return False
+    if len(marks) > 1 or is_graded or said.kind not in (None, Kind.BINARY, Kind.NOMINAL):
+        return False
+    return {*map(folded, marks)} <= {*map(folded, said.ticks)}

@@ -44,7 +44,7 @@ def suspected_codes(distinct: Sequence[float]) -> tuple[Code, ...]:
 
 
 def suspects_in(values: Any, variable: Variable) -> tuple[Code, ...]:
-    """A label clears no code, since it may say "no answer" in any language.
+    """A labelled code is still suspect, since its label may say "no answer" in any language.
 
     Labelled points that nobody chose still belong to the scale, and may close the gap.
     """

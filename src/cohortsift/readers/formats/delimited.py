@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from cohortsift import checks
 from cohortsift.errors import InputError, counted
 from cohortsift.readers import limits
-from cohortsift.readers.columns.prose import words_of
+from cohortsift.readers.columns.texts import words_of
 from cohortsift.readers.formats.header import HEAD, Header, Records
 from cohortsift.readers.formats.layout import tidy
 from cohortsift.readers.formats.text import text_in

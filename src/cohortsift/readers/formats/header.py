@@ -63,7 +63,7 @@ def _position(records: Records) -> int:
             break
     else:
         return 0
-    # A wordy title gives way to a full row of words over rows with numbers.
+    # A full row of words above rows with numbers is the header, even under a long title.
     full, *body = records[filled.index(widest) :]
     if count < widest and not n_numbers(full) and body and all(map(n_numbers, body[:3])):
         return position if over_an_index else filled.index(widest)

@@ -4,17 +4,17 @@ import re
 
 from cohortsift import checks
 from cohortsift.errors import counted
-from cohortsift.readers.formats.markup import plain_text
+from cohortsift.readers.columns.texts import header_key, plain_text
 from cohortsift.readers.formats.survey_tools import METADATA
 from cohortsift.readers.sheet import Column, Field, Sheet
 
 _IMPORT_ID = re.compile(r"""\{["']ImportId["']: ?["']([^"']*)""")
-_TELLING = frozenset(
+_DISTINCTIVE = frozenset(
     """durationinseconds recordeddate responseset recipientlastname recipientfirstname
     recipientemail externalreference externaldatareference locationlatitude locationlongitude
     locationaccuracy distributionchannel userlanguage""".split()  # noqa: SIM905
 )
-_METADATA = _TELLING.union(
+_METADATA = _DISTINCTIVE.union(
     ("startdate", "enddate", "status", "ipaddress", "progress", "duration", "finished")
 )
 _BOOKKEEPING = re.compile(
@@ -25,18 +25,13 @@ _BOOKKEEPING = re.compile(
 _UNSEEN = "-99"
 
 
-def _key(name: str) -> str:
-    """SPSS writes "Duration (in seconds)" as Duration__in_seconds_."""
-    return re.sub(r"[\W_]", "", name.casefold())
-
-
 def is_qualtrics(sheet: Sheet) -> bool:
     if _n_rows_of_header(sheet):
         return True
     first = sheet.columns[0]
     is_legacy = (first.name, first.field.wording) == ("V1", "ResponseID")
     has_id = not {"ResponseId", "ResponseID"}.isdisjoint(sheet.names)
-    return is_legacy or (has_id and not _TELLING.isdisjoint(map(_key, sheet.names)))
+    return is_legacy or (has_id and not _DISTINCTIVE.isdisjoint(map(header_key, sheet.names)))
 
 
 def _n_rows_of_header(sheet: Sheet) -> int:
@@ -63,7 +58,10 @@ def read_qualtrics(sheet: Sheet) -> None:
         column = sheet.columns[at]
         typed = True if "TEXT" in import_id + column.name else None
         column = column.described(Field(_wording(wording), missing=(_UNSEEN,), open_ended=typed))
-        if "responseid" in (_key(column.name), _key(wording)) or import_id == "_recordId":
+        if (
+            "responseid" in (header_key(column.name), header_key(wording))
+            or import_id == "_recordId"
+        ):
             sheet.id_columns = (column.name,)
         elif _is_metadata(column.name, import_id):
             column = column.described(METADATA)
@@ -75,7 +73,7 @@ def read_qualtrics(sheet: Sheet) -> None:
 
 
 def _is_metadata(name: str, import_id: str) -> bool:
-    is_own = _METADATA.intersection((_key(name), _key(import_id))) or re.fullmatch(
+    is_own = _METADATA.intersection((header_key(name), header_key(import_id))) or re.fullmatch(
         r"V(10|\d)", name
     )
     return bool((is_own and not import_id.startswith("QID")) or _BOOKKEEPING.match(name))

@@ -17,9 +17,8 @@ from cohortsift.cohort import Kind
 from cohortsift.errors import InputError
 from cohortsift.readers.columns.faults import unreadable
 from cohortsift.readers.columns.numbers import number
-from cohortsift.readers.formats import dates
 from cohortsift.readers.formats.frames import sheet_of_columns
-from cohortsift.readers.formats.labels import labelled_column
+from cohortsift.readers.formats.labels import R_DATES, date_unit_of, labelled_column
 from cohortsift.readers.formats.text import content_of
 from cohortsift.readers.sheet import Column, Field, Sheet, check_size
 from cohortsift.silence import silenced
@@ -131,11 +130,9 @@ def _sheet(table: _Object, source: str) -> Sheet:
         is_compact = len(row_names) == 2 and pd.isna(row_names[0])
         n_rows = int(abs(row_names[1])) if is_compact else len(row_names)
     else:
-        members, row_names, n_rows = (
-            [("", table)],
-            _dimension_names(table, 0),
-            int(table.get("dim")[0]),
-        )
+        members = [("", table)]
+        row_names = _dimension_names(table, 0)
+        n_rows = int(table.get("dim")[0])
     # The foreign package keeps the wording with the frame, and haven and Hmisc with each column.
     wordings = dict(enumerate(table.get("variable.labels") or table.get("var.labels")))
     check_size(source, n_rows, int(table.get("dim")[1]) if table.type != "VEC" else len(members))
@@ -176,12 +173,12 @@ def _column(name: str, values: pd.Series, vector: _Object, wording: str | None) 
     classes = vector.get("class")
     if "factor" in classes:
         values = _factor(values, vector.get("levels"), ordered="ordered" in classes)
-    clock = next(filter(None, (dates.clock_of(each, dates.R) for each in classes)), None)
+    date_unit = next(filter(None, (date_unit_of(each, R_DATES) for each in classes)), None)
     named = vector.attributes.get("labels") or vector.attributes.get("value.labels")
     labels = dict(zip(named.values().tolist(), named.get("names"), strict=False)) if named else {}
     missing = [(each, each) for each in vector.get("na_values")]
     missing += [(ends[0], ends[1])] if (ends := vector.get("na_range")) else []
-    return labelled_column(name, values, wording, labels, missing, clock)
+    return labelled_column(name, values, wording, labels, missing, date_unit)
 
 
 def _factor(codes: pd.Series, levels: list[str | None], *, ordered: bool) -> pd.Series:

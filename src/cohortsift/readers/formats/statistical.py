@@ -7,9 +7,15 @@ import pyreadstat
 
 from cohortsift.cohort import Kind
 from cohortsift.errors import InputError
-from cohortsift.readers.formats import dates
 from cohortsift.readers.formats.frames import sheet_of_columns
-from cohortsift.readers.formats.labels import labelled_column
+from cohortsift.readers.formats.labels import (
+    SAS_DATES,
+    SPSS_DATES,
+    STATA_DATES,
+    DateFormats,
+    date_unit_of,
+    labelled_column,
+)
 from cohortsift.readers.sheet import Field, Sheet, check_size
 from cohortsift.settings import ReadOptions
 
@@ -19,14 +25,14 @@ _ZERO = 1e-78
 
 def read_spss(path: Path, options: ReadOptions) -> Sheet:
     if path.suffix.lower() == ".por":
-        return _read(pyreadstat.read_por, path, dates.SPSS)
+        return _read(pyreadstat.read_por, path, SPSS_DATES)
     return _read(
-        pyreadstat.read_sav, path, dates.SPSS, encoding=options.encoding, user_missing=True
+        pyreadstat.read_sav, path, SPSS_DATES, encoding=options.encoding, user_missing=True
     )
 
 
 def read_stata(path: Path, options: ReadOptions) -> Sheet:
-    return _read(pyreadstat.read_dta, path, dates.STATA, encoding=options.encoding)
+    return _read(pyreadstat.read_dta, path, STATA_DATES, encoding=options.encoding)
 
 
 def read_sas_transport(path: Path, options: ReadOptions) -> Sheet:
@@ -34,12 +40,12 @@ def read_sas_transport(path: Path, options: ReadOptions) -> Sheet:
         raise InputError(
             f"{path.name} ends inside an 80-byte record, so it was cut short. Copy it again."
         )
-    return _read(pyreadstat.read_xport, path, dates.SAS, encoding=options.encoding)
+    return _read(pyreadstat.read_xport, path, SAS_DATES, encoding=options.encoding)
 
 
 def read_sas(path: Path, options: ReadOptions) -> Sheet:
     return _read(
-        pyreadstat.read_sas7bdat, path, dates.SAS, options.catalog, encoding=options.encoding
+        pyreadstat.read_sas7bdat, path, SAS_DATES, options.catalog, encoding=options.encoding
     )
 
 
@@ -53,7 +59,7 @@ def _parse(reader: Any, path: Path, **options: Any) -> Any:
 
 
 def _read(
-    reader: Any, path: Path, calendar: dates.Calendar, catalog: Path | None = None, **options: Any
+    reader: Any, path: Path, date_formats: DateFormats, catalog: Path | None = None, **options: Any
 ) -> Sheet:
     _, about = _parse(reader, path, metadataonly=True, **options)
     check_size(path.name, about.number_rows or 0, about.number_columns)
@@ -69,11 +75,11 @@ def _read(
         if values.dtype.kind == "f":
             values = values.mask(values.abs() < _ZERO, 0.0)
         missing = [(each["lo"], each["hi"]) for each in about.missing_ranges.get(name, [])]
-        clock = dates.clock_of(about.original_variable_types.get(name) or "", calendar)
+        date_unit = date_unit_of(about.original_variable_types.get(name) or "", date_formats)
         wording = about.column_names_to_labels.get(name)
-        column = labelled_column(name, values, wording, labels.get(name, {}), missing, clock)
+        column = labelled_column(name, values, wording, labels.get(name, {}), missing, date_unit)
         is_ordinal = about.variable_measure.get(name) == "ordinal" and values.dtype.kind in "iuf"
         columns.append(
-            column.described(Field(kind=Kind.ORDINAL)) if is_ordinal and not clock else column
+            column.described(Field(kind=Kind.ORDINAL)) if is_ordinal and not date_unit else column
         )
     return sheet_of_columns(columns, len(frame), path.name)

@@ -1,4 +1,4 @@
-"""The columns that survey tools add to an export, which tell of the survey and not the person."""
+"""The columns that survey tools add to an export, which describe the survey and not the person."""
 
 import re
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from cohortsift.readers.columns.identifiers import names_a_person
 from cohortsift.readers.columns.numbers import is_whole
-from cohortsift.readers.columns.prose import holds_dates
+from cohortsift.readers.columns.texts import holds_dates
 from cohortsift.readers.sheet import Field, Sheet
 
 METADATA = Field(set_aside="survey metadata", open_ended=True)
@@ -19,8 +19,8 @@ _XLSFORM = (
 
 class Tool(NamedTuple):
     name: str
-    #: Headers that hardly another table has. Two of them tell the tool.
-    telling: str
+    #: Headers that hardly another table has. Two of them identify the tool.
+    distinctive: str
     #: Its other headers, which a study of another tool might use for a question.
     others: str
     #: What else its exports need.
@@ -91,8 +91,8 @@ _FIRST_OF_LIMESURVEY = 5
 def set_aside_metadata(sheet: Sheet) -> None:
     """If the sheet is a known tool's export, name that tool as its format."""
     for tool in TOOLS:
-        telling, others = re.compile(tool.telling), re.compile(tool.others)
-        own = {at for at, name in enumerate(sheet.names) if telling.fullmatch(name)}
+        distinctive, others = re.compile(tool.distinctive), re.compile(tool.others)
+        own = {at for at, name in enumerate(sheet.names) if distinctive.fullmatch(name)}
         if tool is _LIMESURVEY and _starts_like_limesurvey(sheet):
             own.update(range(1, _FIRST_OF_LIMESURVEY))
         if len(own) < 2:

@@ -94,18 +94,12 @@ def _column_with(headers: Collection[str], other: Sheet | Cohort) -> str | None:
         columns = {each.name: each.cells for each in other.columns[:_ROWS_SEEN]}
     else:
         columns = dict(other.columns(other.id_columns[::-1]).items())
-    wanted = set(headers)
+    wanted, n_rows = set(headers), len(other.rows if isinstance(other, Sheet) else other)
     for name, cells in columns.items():
         n_shared = len(wanted.intersection(cells))
-        if n_shared >= max(_FEWEST_SAMPLES, len(cells) / 2) and 2 * len(set(cells)) > _n_rows(
-            other
-        ):
+        if n_shared >= max(_FEWEST_SAMPLES, len(cells) / 2) and 2 * len(set(cells)) > n_rows:
             return name
     return None
-
-
-def _n_rows(table: Sheet | Cohort) -> int:
-    return len(table.rows if isinstance(table, Sheet) else table)
 
 
 def _looks_transposed(sheet: Sheet) -> bool:

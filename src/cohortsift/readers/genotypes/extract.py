@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from cohortsift import checks
 from cohortsift.errors import InputError, counted, listing, near_names
 from cohortsift.readers.genotypes.alleles import ANY_OTHER, PRESENCE
-from cohortsift.readers.genotypes.block import GenotypeBlock
 from cohortsift.readers.genotypes.loci import (
     Cells,
     Locus,
@@ -33,11 +32,12 @@ from cohortsift.readers.genotypes.recognise import (
     snp_evidence,
     split_snp_evidence,
 )
-from cohortsift.readers.genotypes.storage import as_bytes, store_of
+from cohortsift.readers.genotypes.storage import GenotypeBlock, as_bytes, store_of
+from cohortsift.readers.sheet import Column
 from cohortsift.settings import GenotypeOptions
 
 #: A column whose first cells are plainly something else is not looked at further.
-_GLANCE = 20
+_FIRST_ROWS = 20
 
 
 class Extracted(NamedTuple):
@@ -47,18 +47,18 @@ class Extracted(NamedTuple):
 
 
 def extract_genotypes(
-    names: Sequence[str],
-    columns: Sequence[Any],
+    columns: Sequence[Column],
     options: GenotypeOptions,
     *,
-    missing: Collection[str] = (),
-    keep: Collection[int] = (),
-    source: str = "the table",
+    missing: Collection[str],
+    keep: Collection[int],
+    source: str,
 ) -> Extracted:
-    """Find the genotypes among raw columns of text. Those at ``keep`` stay, unless asked for."""
+    """Find the genotypes among a sheet's columns. Those at ``keep`` stay, unless asked for."""
+    names = [column.name for column in columns]
 
     def cells(at: int, n_rows: int | None = None) -> Cells:
-        return Cells.of(columns[at][:n_rows], f'Column "{names[at]}" of {source}', missing)
+        return Cells.of(columns[at].texts()[:n_rows], f'Column "{names[at]}" of {source}', missing)
 
     asked = bool(options.genotype_columns)
     if asked:
@@ -74,7 +74,10 @@ def extract_genotypes(
         return Extracted()
 
     loci = [
-        (pair.gene, hla_locus(pair.gene, cells(pair.first), cells(pair.second), _is_one(pair.gene)))
+        (
+            pair.gene,
+            hla_locus(pair.gene, cells(pair.first), cells(pair.second), _names_one_gene(pair.gene)),
+        )
         for pair in hla
     ]
     loci += [(p.stem, split_letter_locus(cells(p.first), cells(p.second))) for p in split]
@@ -116,7 +119,7 @@ def counted_loci(
     return block
 
 
-def _is_one(gene: str) -> bool:
+def _names_one_gene(gene: str) -> bool:
     """Whether a column's name settles the gene of its cells."""
     return is_gene(gene) and gene not in ("DRB345", "DR", "DQ", "DP", "DRB", "DQA", "DQB", "DPB")
 
@@ -162,7 +165,7 @@ def _snp_columns(
 ) -> list[int]:
     evidence = dict.fromkeys(beside, Evidence.FIRM)
     for at in among:
-        first = cells(at, _GLANCE).typed
+        first = cells(at, _FIRST_ROWS).typed
         if not first or any(map(letter_pair, first)):
             typed = cells(at).typed
             untyped = Evidence.SHAPE if names_a_variant(names[at]) else Evidence.NONE

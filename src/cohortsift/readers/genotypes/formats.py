@@ -9,10 +9,9 @@ from cohortsift.cohort import Cohort
 from cohortsift.errors import InputError
 from cohortsift.readers.genotypes.bed import read_bed
 from cohortsift.readers.genotypes.bgen import read_bgen
-from cohortsift.readers.genotypes.eigenvec import read_eigenvec
 from cohortsift.readers.genotypes.hped import is_headerless_typing, read_typing
 from cohortsift.readers.genotypes.lines import without_gz
-from cohortsift.readers.genotypes.people import read_people
+from cohortsift.readers.genotypes.people import read_eigenvec, read_people
 from cohortsift.readers.genotypes.pgen import read_pgen
 from cohortsift.readers.genotypes.raw import read_raw
 from cohortsift.readers.genotypes.snp2hla import read_dosage

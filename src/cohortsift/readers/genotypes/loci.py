@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 
 from cohortsift.cohort import as_code
 from cohortsift.errors import InputError, listing
-from cohortsift.readers.genotypes.alleles import HlaAllele
-from cohortsift.readers.genotypes.digits import Spelling
+from cohortsift.readers.genotypes.alleles import HlaAllele, Spelling
 
 Allele = HlaAllele | str
 #: The allele of a chromosome that lacks the gene, as many lack DRB3, DRB4 and DRB5.
@@ -208,9 +207,7 @@ def _locus(sides: Sequence[tuple[Cells, dict[str, Allele]]]) -> Locus:
         )
     position: dict[Allele | None, int] = {allele: at for at, allele in enumerate(alleles)}
     columns = [
-        np.array([position.get(meaning.get(text), -1) for text in cells.texts], np.int16)[
-            cells.codes
-        ]
+        np.take([position.get(meaning.get(text), -1) for text in cells.texts], cells.codes)
         for cells, meaning in sides
     ]
-    return Locus(alleles, np.stack(columns, axis=1))
+    return Locus(alleles, np.stack(columns, axis=1).astype(np.int16))

@@ -16,9 +16,8 @@ from cohortsift.cohort.calls import Dosages, Genotypes
 from cohortsift.cohort.variable import Site
 from cohortsift.errors import InputError, counted, listing
 from cohortsift.readers.genotypes.alleles import ANY_OTHER, PRESENCE, HlaAllele, counts_presence
-from cohortsift.readers.genotypes.block import GenotypeBlock
 from cohortsift.readers.genotypes.loci import Locus
-from cohortsift.readers.genotypes.storage import Summary, extended, summarise
+from cohortsift.readers.genotypes.storage import GenotypeBlock, Summary, extended, summarise
 from cohortsift.settings import GenotypeOptions
 
 MOST_VARIANTS = 5_000_000

@@ -11,9 +11,9 @@ from cohortsift import checks
 from cohortsift.cohort import Block, Cohort, Kind, Variable
 from cohortsift.errors import InputError, listing
 from cohortsift.readers.genotypes.alleles import ANY_OTHER, PRESENCE, HlaAllele, on_other_strand
-from cohortsift.readers.genotypes.block import GenotypeBlock
 from cohortsift.readers.genotypes.loci import Cells, Locus, letter_locus
 from cohortsift.readers.genotypes.markers import FAILED, allele_suffix
+from cohortsift.readers.genotypes.storage import GenotypeBlock
 
 #: A frequency must lie this far from a half, on opposite sides, to speak against the letters.
 _CLEARLY_RARER = 0.15
@@ -44,11 +44,7 @@ class GenotypeMatcher:
             copies = self._presence(expected, name)
         else:
             copies = self._snp(expected, name)
-            if (
-                copies is not None
-                and not self._same_strand
-                and _is_beyond_checking(expected, copies)
-            ):
+            if not self._same_strand and copies is not None and _is_ambiguous(expected, copies):
                 self._assumed[
                     "both alleles are common and read the same on either strand, so the strand "
                     "cannot be checked. Make sure that both files use the same one."
@@ -117,7 +113,7 @@ class GenotypeMatcher:
         spellings = (name, site + suffix, site, f"{site}_{counted}")
         name = next((each for each in spellings if each in self._block_of), "")
         if not name:
-            return self._count_of_other(expected, f"{site}_{other}")
+            return self._count_of_other(f"{site}_{other}")
         found, values = self._cohort.variables[name], self.values(name)
         if values.isna().all():
             return pd.Series(np.nan, index=values.index)
@@ -131,7 +127,7 @@ class GenotypeMatcher:
         except InputError:
             raise Mismatch("a genotype in training, but other text here.") from None
 
-    def _count_of_other(self, expected: Variable, name: str) -> pd.Series | None:
+    def _count_of_other(self, name: str) -> pd.Series | None:
         """A table made from a .raw file may have rs1_G where training counted rs1's A."""
         if name not in self._block_of or self._cohort.variables[name].kind is Kind.GENOTYPE:
             return None
@@ -204,7 +200,7 @@ def _is_palindrome(letters: set[str]) -> bool:
     return {on_other_strand(each) for each in letters} == letters
 
 
-def _is_beyond_checking(expected: Variable, copies: pd.Series) -> bool:
+def _is_ambiguous(expected: Variable, copies: pd.Series) -> bool:
     return (
         {*(expected.alleles or ())} in ({"A", "T"}, {"C", "G"})
         and abs((expected.frequency or 0) - 0.5) <= _CLEARLY_RARER

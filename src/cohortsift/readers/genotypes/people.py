@@ -1,15 +1,17 @@
-"""Who the genotypes belong to: .fam and .psam files, and the same columns in other formats."""
+"""Who the genotypes belong to: .fam, .psam and .eigenvec files, and their columns elsewhere."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from cohortsift import checks
 from cohortsift.cohort import Code, Cohort, FrameBlock, Kind, Variable
 from cohortsift.cohort.calls import Genotypes
 from cohortsift.errors import InputError, listing
+from cohortsift.readers.formats.delimited import read_delimited
 from cohortsift.readers.genotypes.lines import split_lines
 from cohortsift.readers.genotypes.markers import Marker, genotype_block
 from cohortsift.settings import GenotypeOptions
@@ -116,3 +118,28 @@ def _column(name: str, cells: pd.Series, path: Path, as_plink: bool) -> tuple[pd
         )
     variable = Variable(name, Kind.BINARY, choices=_STATUS, set_aside=DESCRIBES_SAMPLE)
     return numbers.mask(numbers == 0), variable
+
+
+def read_eigenvec(path: Path, options: GenotypeOptions) -> Cohort:
+    """Principal components. PLINK 2.0 writes them with a header, and 1.9 without."""
+    sheet = read_delimited(path, header=False)
+    header = [name.lstrip("#").upper() for name in sheet.record(0)]
+    if header[0] in ("FID", "IID"):
+        sheet.keep_rows(slice(1, None))
+    else:
+        header = ["FID", "IID", *(f"PC{n}" for n in range(1, len(header) - 1))]
+    n_ids = sum(name in ("FID", "IID", "SID") for name in header)
+    if len(header) <= n_ids:
+        raise InputError(f"{path.name} has no components after its ids. Run `plink --pca` again.")
+    cells = sheet.frame().set_axis(header, axis=1)
+    people = people_of(header[:n_ids], cells.iloc[:, :n_ids].to_numpy().tolist(), path)
+    texts = cells.iloc[:, n_ids:]
+    components = texts.apply(pd.to_numeric, errors="coerce").astype(float)
+    wrong = ~np.isfinite(components) & ~texts.isin(["", "NA", "nan"])
+    for row, column in np.argwhere(wrong.to_numpy())[:1]:
+        raise InputError(
+            f'Row {sheet.rows[row]} of {path.name} has "{texts.iat[row, column]}" where '
+            f"{texts.columns[column]} should be a number. Use the file as PLINK wrote it."
+        )
+    variables = [Variable(name, Kind.NUMERIC) for name in components.columns]
+    return replace(people, blocks=(*people.blocks, FrameBlock(components, variables)))

@@ -18,19 +18,10 @@ _COLUMN = re.compile(r"(.+)_([^_(]+)(?:\(/(.+)\))?")
 _FIRST = len(PEDIGREE)
 
 
-def is_raw_header(fields: list[str]) -> bool:
-    return tuple(name.lstrip("#").upper() for name in fields[:_FIRST]) == PEDIGREE
-
-
-def marker_of_column(name: str) -> Marker | None:
-    match = _COLUMN.fullmatch(name)
-    return Marker.of(match[1], match[2], match[3] or "") if match else None
-
-
 def read_raw(path: Path, options: GenotypeOptions) -> Cohort:
     lines = split_lines(path)
     number, header = next(lines)
-    if not is_raw_header(header):
+    if tuple(name.lstrip("#").upper() for name in header[:_FIRST]) != PEDIGREE:
         raise InputError(
             f"{path.name}, line {number}: expected the header {' '.join(PEDIGREE)} and then the "
             "variants, between spaces or tabs, as `plink --recode A` writes it."
@@ -38,13 +29,13 @@ def read_raw(path: Path, options: GenotypeOptions) -> Cohort:
     check_variant_count(len(header), path.name)
     markers = {}
     for at, name in enumerate(header[_FIRST:]):
-        if (marker := marker_of_column(name)) is None:
+        if not (match := _COLUMN.fullmatch(name)):
             raise InputError(
                 f'{path.name}: the column "{name}" does not end in the allele that it counts, as '
                 "rs123_A does. Keep other variables in a file of their own, and --join it."
             )
         # `--recode AD` follows each variant with a column that marks heterozygotes.
-        if marker.counted != "HET":
+        if (marker := Marker.of(match[1], match[2], match[3] or "")).counted != "HET":
             markers[at] = marker
     rows, calls = [], []
     for number, fields in lines:

@@ -1,16 +1,21 @@
 """Genotypes in memory: whole calls at two bits each, dosages at one byte."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from cohortsift.cohort import PackedCalls
+from cohortsift.cohort import PackedCalls, Variable
 from cohortsift.cohort.calls import NO_CALL, ONE_COPY, Dosages, Genotypes, four_to_a_byte
 from cohortsift.errors import InputError
+from cohortsift.readers.genotypes.loci import Locus
 
+#: Up to this many dosages, every fold is quicker with them as plain numbers.
+_MOST_WIDENED = 5_000_000
 MOST_BYTES = 8_000_000_000
 
 _NOT_WHOLE = 4
@@ -19,6 +24,38 @@ _CODE_OF_BYTE[[2 * ONE_COPY, NO_CALL, ONE_COPY, 0]] = range(4)
 _LOW_BITS = np.uint64(0x5555_5555_5555_5555)
 #: Small enough to stay in the processor's cache.
 _BYTES_AT_ONCE = 1 << 18
+
+
+@dataclass(frozen=True, repr=False)
+class GenotypeBlock:
+    store: Genotypes
+    variables: Sequence[Variable]
+    #: The types that alleles were counted from, by gene or column. They also answer for an
+    #: allele that nobody here carries, which has no column.
+    loci: Mapping[str, Locus] = field(default_factory=dict)
+
+    @property
+    def n_rows(self) -> int:
+        return self.store.shape[0]
+
+    def frame(self, names: Sequence[str]) -> pd.DataFrame:
+        return pd.DataFrame(self._select(names).as_floats(), columns=list(names), copy=False)
+
+    def calls(self, names: Sequence[str]) -> Genotypes | None:
+        selected = self._select(names)
+        is_large = len(names) * self.n_rows > _MOST_WIDENED
+        return selected if is_large or isinstance(selected, PackedCalls) else None
+
+    def take(self, rows: NDArray[Any]) -> "GenotypeBlock":
+        loci = {name: locus.take(rows) for name, locus in self.loci.items()}
+        return GenotypeBlock(self.store.take(rows), self.variables, loci)
+
+    @cached_property
+    def _position_of(self) -> dict[str, int]:
+        return {variable.name: position for position, variable in enumerate(self.variables)}
+
+    def _select(self, names: Sequence[str]) -> Genotypes:
+        return self.store.select(np.array([self._position_of[name] for name in names], np.intp))
 
 
 def as_bytes(copies: NDArray[Any]) -> NDArray[np.uint8]:

@@ -9,7 +9,7 @@ from typing import Self
 from cohortsift.cohort import Code, Kind
 from cohortsift.errors import InputError, listing
 from cohortsift.readers.columns.numbers import code_of
-from cohortsift.readers.formats.markup import plain_text
+from cohortsift.readers.columns.texts import header_key, plain_text
 from cohortsift.readers.sheet import Field, Sheet
 
 #: How each header begins, in the download and in the API, in lower case without punctuation.
@@ -99,7 +99,7 @@ class Entry:
 
 
 def _positions(sheet: Sheet) -> dict[str, int]:
-    keys = [re.sub(r"[\W_]", "", name.casefold()) for name in sheet.names]
+    keys = [header_key(name) for name in sheet.names]
     return {
         part: at
         for part, beginnings in _HEADERS.items()

@@ -9,7 +9,7 @@ from itertools import groupby
 from cohortsift.cohort import Kind
 from cohortsift.errors import InputError
 from cohortsift.readers.columns.scales import folded
-from cohortsift.readers.formats.markup import plain_text
+from cohortsift.readers.columns.texts import header_key, plain_text
 from cohortsift.readers.formats.redcap.dictionary import MISSING_CODES, Dictionary
 from cohortsift.readers.formats.redcap.schedule import (
     EVENT,
@@ -46,7 +46,7 @@ def has_labels_for_headers(sheet: Sheet) -> bool:
 
 
 def _key(header: str) -> str:
-    return re.sub(r"[\W_]", "", plain_text(header).casefold())
+    return header_key(plain_text(header))
 
 
 def _ticks(column: Column) -> Column:

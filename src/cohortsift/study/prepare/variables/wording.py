@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from cohortsift import checks
 from cohortsift.cohort import Cohort, Table
 from cohortsift.errors import counted
-from cohortsift.readers.codebooks.glossary import read_glossary
+from cohortsift.readers.codebooks.wording_files import read_glossary
 from cohortsift.selection.scorers import indicator_texts
 from cohortsift.settings import Settings
 from cohortsift.study.prepare.outcome.definition import Definition

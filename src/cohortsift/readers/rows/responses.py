@@ -13,7 +13,6 @@ from cohortsift.cohort import Block, Cohort, FrameBlock, Variable
 from cohortsift.errors import InputError, counted, listing
 from cohortsift.readers.formats.redcap.schedule import EVENT, INSTANCE, INSTRUMENT
 from cohortsift.readers.formats.redcap.timeline import Timeline, earlier_name
-from cohortsift.readers.rows.merging import answered_twice, merged, people_of
 from cohortsift.readers.writing import CONSTANT, NO_ANSWERS
 from cohortsift.settings import ReadOptions
 
@@ -60,7 +59,7 @@ def _rows_of_study(cohort: Cohort, outcomes: Sequence[str], options: ReadOptions
     if options.responses != "keep":
         cohort = _in_order(cohort, timeline.ranks(cohort) if timeline else np.zeros(len(cohort)))
     if timeline is None:
-        return _settle(cohort, options.responses)
+        return _merge_or_keep(cohort, options.responses)
     return _across_events(cohort, outcomes, options, timeline)
 
 
@@ -82,7 +81,7 @@ def _answers(cohort: Cohort, also: Sequence[str] = ()) -> list[str]:
     return [each.name for each in variables if each.set_aside in (None, *also)]
 
 
-def _settle(cohort: Cohort, rule: str | None) -> Cohort:
+def _merge_or_keep(cohort: Cohort, rule: str | None) -> Cohort:
     """Merge or keep each person's rows. With no rule, only events that never overlap are merged."""
     people = people_of(cohort)
     n_people = len(np.unique(people))
@@ -129,7 +128,7 @@ def _across_events(
 ) -> Cohort:
     events, people = cohort.columns([EVENT])[EVENT], people_of(cohort)
     for_predictors = np.flatnonzero(events.isin(timeline.predictor_events))
-    study = _settle(cohort.take(for_predictors), options.responses)
+    study = _merge_or_keep(cohort.take(for_predictors), options.responses)
     study = _noted(study, timeline.describe())
     if absent := len(np.unique(people)) - len(np.unique(people[for_predictors])):
         study = _noted(study, f"Left out {counted(absent, 'person', 'people')} with no such event.")
@@ -205,3 +204,34 @@ def _without_unvarying(block: Block) -> Block:
         for each in block.variables
     ]
     return FrameBlock(block.values, variables)
+
+
+def people_of(cohort: Cohort) -> NDArray[np.intp]:
+    """A number for each row's person. A row with no id is a person of its own."""
+    ids = cohort.columns(cohort.id_columns)
+    numbers = ids.groupby(list(ids.columns), sort=False, observed=True).ngroup()
+    unknown = len(cohort) + np.arange(len(cohort))
+    people: NDArray[np.intp] = pd.factorize(np.where(ids.isna().any(axis=1), unknown, numbers))[0]
+    return people
+
+
+def answered_twice(frame: pd.DataFrame, people: NDArray[Any]) -> list[str]:
+    """The columns in which somebody has two different answers."""
+    grouped = frame.groupby(people, sort=False)
+    first = grouped.first().reindex(people).set_axis(frame.index)
+    differs = frame.notna() & (frame != first)
+    return list(frame.columns[differs.any().to_numpy()])
+
+
+def merged(cohort: Cohort, people: NDArray[Any], rule: str) -> Cohort:
+    """A row a person, in order of appearance, with each column's first or last answer."""
+
+    def merge(block: Block) -> Block:
+        if isinstance(block, FrameBlock):
+            values = getattr(block.values.groupby(people, sort=False), rule)()
+            return FrameBlock(values.reset_index(drop=True), block.variables)
+        # Genotypes were joined by id, so they are the same in each of a person's rows.
+        rows = pd.Series(np.arange(len(people))).groupby(people, sort=False)
+        return block.take(getattr(rows, rule)().to_numpy())
+
+    return replace(cohort, blocks=tuple(map(merge, cohort.blocks)))

@@ -1,5 +1,6 @@
-"""Columns of text that are no answer to choose from: dates, times and free text."""
+"""Text in a table: the words of headers, HTML in wording, and columns of dates or free text."""
 
+import html
 import re
 from collections.abc import Collection, Mapping
 from itertools import islice
@@ -28,6 +29,10 @@ _TEXT_NAME = re.compile(
     r"|.*\b(?:comments?|notes?|remarks?|specify|address|street|e ?mail|phone|telephone)\b.*"
 )
 _MOST_ANSWERS = 100
+_HIDDEN = re.compile(r"<(script|style)\b.{0,20000}?</\1\s*>|<!--.{0,20000}?-->", re.I | re.DOTALL)
+_BREAK = re.compile(r"</?(?:br|p|div|li|td|th|tr|h[1-6])\b[^<>]*>", re.IGNORECASE)
+# A tag starts with a letter, so "<5 years or >10" stays.
+_TAG = re.compile(r"</?[a-z][a-z0-9:]*(?:\s[^<>]*)?/?>", re.IGNORECASE)
 
 
 def words_of(name: str) -> str:
@@ -37,6 +42,11 @@ def words_of(name: str) -> str:
     """
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
     return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
+
+
+def header_key(header: str) -> str:
+    """Only its letters and digits, as SPSS writes "Duration (in seconds)" Duration__in_seconds_."""
+    return re.sub(r"[\W_]", "", header.casefold())
 
 
 def holds_dates(name: str, counts: Mapping[str, int], *, numeric: bool) -> bool:
@@ -65,3 +75,13 @@ def holds_free_text(name: str, counts: Mapping[str, int]) -> bool:
         or sum(map(len, counts)) > 60 * n_distinct
         or bool(_TEXT_NAME.fullmatch(words_of(name)))
     )
+
+
+def plain_text(marked_up: str) -> str:
+    """
+    >>> plain_text("<p>Pain <b>now</b>?</p><p>&lt;5 is mild</p>")
+    'Pain now? <5 is mild'
+    """
+    if "<" in marked_up:
+        marked_up = _TAG.sub("", _BREAK.sub(" ", _HIDDEN.sub(" ", marked_up)))
+    return " ".join(html.unescape(marked_up).split())
