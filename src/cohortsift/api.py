@@ -20,7 +20,7 @@ from cohortsift.runs.files import STUDY
 from cohortsift.runs.findings import Findings, check_out
 from cohortsift.runs.folder import check_replaceable, locked
 from cohortsift.runs.loading import stored_summary
-from cohortsift.runs.migrations import FORMAT_1_SETTINGS
+from cohortsift.runs.migrations import settings_of_earlier_run
 from cohortsift.settings import COMPARE, SELECT, Settings, read_study, shows_options
 from cohortsift.study.compare import prepare_compare, run_compare
 from cohortsift.study.conclude.confounding import write_balanced
@@ -88,8 +88,8 @@ def _conduct(
     if study_file := given.pop("study", None):
         given = read_study(Path(study_file)) | given
         repeated = stored_summary(Path(study_file).parent)
-        if repeated.get("format") == 1 and Path(study_file).name == STUDY:
-            given = FORMAT_1_SETTINGS | given
+        is_format_1 = repeated.get("format") == 1 and Path(study_file).name == STUDY
+        given = settings_of_earlier_run(given, is_format_1)
     out, balanced = (given.pop(name, None) for name in ("out", "write_balanced"))
     n_jobs = given.pop("jobs", -1)
     if not isinstance(n_jobs, int) or n_jobs == 0:

@@ -240,6 +240,7 @@ class Analysis(_Options, frozen=True):
     ] = None
     force: Annotated[Strings, _method("Always keep this variable.", "COLUMN")] = ()
     linear: Annotated[bool, _method("Straight lines only: no curves, and no ranks.")] = False
+    whole_score: Annotated[bool, _no_flag("guided learns from the score that is cut.")] = True
     points: Annotated[bool, _method("Also make a score that can be added up on paper.")] = False
     beta: Annotated[Weight, _method("MIFS's weight on redundancy.", "X")] = 1.0
     deviations: Annotated[float, _method("The threshold rule's mean + C × SD.", "C")] = 1.0

@@ -2,11 +2,13 @@
 
 import json
 import shutil
+import tomllib
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+import tomli_w
 
 import cohortsift as cs
 from cohortsift.models.saved import FORMAT
@@ -71,3 +73,28 @@ def test_a_run_of_each_kind_opens_scores_and_draws(kind, stored, command, tmp_pa
     pd.testing.assert_frame_equal(scored, expected, check_dtype=False, rtol=1e-9)
     assert command("report", shutil.copytree(stored / kind, tmp_path / "run")).status == 0
     assert (tmp_path / "run/calculator.html").exists()
+
+
+@pytest.mark.parametrize("folder", [FORMATS[0] / "select", FORMATS[1] / "binary"], ids=["1", "2"])
+def test_a_stored_study_with_straight_lines_learns_from_the_cases_alone(folder, tmp_path):
+    """A new study learns from the whole score that the threshold cuts, with --linear too."""
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.normal(size=(120, 4)).round(2)).add_prefix("x")
+    score = (data["x0"] + data["x1"] + rng.normal(size=120)).round(2)
+    quick = {"k": 2, "wording": False, "bootstraps": 0, "folds": 2, "repeats": 1, "jobs": 1}
+    quick |= {"outcome": "y", "case": ">=1", "hold_out": 0}
+    stored = tomllib.loads((folder / "study.toml").read_text("utf-8"))
+    for name in ("force", "confounders", "site", "comparator", "sensitivity", "points"):
+        stored.pop(name, None)
+    if "linear" in stored:
+        stored["linear"] = True
+    else:  # Only the run.json beside it tells format 1.
+        shutil.copy(folder / "run.json", tmp_path)
+    (tmp_path / "study.toml").write_text(tomli_w.dumps(stored), encoding="utf-8")
+
+    def risks(y, **options):
+        return cs.select(data.assign(y=y), **quick, **options).predict(data)["probability"]
+
+    from_cases = risks((score >= 1).astype(int), linear=True)
+    np.testing.assert_allclose(risks(score, study=tmp_path / "study.toml"), from_cases)
+    assert not np.allclose(risks(score, linear=True), from_cases, atol=1e-3)

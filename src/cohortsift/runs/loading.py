@@ -24,7 +24,7 @@ from cohortsift.runs.files import (
     table_file,
 )
 from cohortsift.runs.folder import recover
-from cohortsift.runs.migrations import FORMAT_1_SETTINGS, record_of
+from cohortsift.runs.migrations import record_of, settings_of_earlier_run
 from cohortsift.runs.record import Record
 from cohortsift.settings import PATHS, Settings, read_study
 
@@ -51,12 +51,12 @@ def load(
         given = read_study(folder / STUDY)
         if summary["format"] == 1:
             tables = _read_tables(folder, summary["tables"])
-            given = FORMAT_1_SETTINGS | given
         else:
             tables = _verified(folder, summary["checksums"], summary["tables"], models)
             given = _as_run(folder, summary["settings"], given)
         record = record_of(summary, list(tables["selected"]["variable"]))
         _check_agreement(record, tables, models[MODEL])
+        given = settings_of_earlier_run(given, summary["format"] == 1)
         return record, Settings.of(**given), tables, models
     except InputError:
         raise

@@ -8,8 +8,6 @@ from cohortsift.errors import counted
 from cohortsift.runs.cautions import with_cautions
 from cohortsift.runs.record import Record
 
-#: What its runs did without a setting, and its study files must do again.
-FORMAT_1_SETTINGS: dict[str, Any] = {"linear": True}
 #: By how their sentences began: the checks that the methods or the changelog look for.
 _CODES = {
     "Results beyond a detection limit": "detection-limit",
@@ -17,6 +15,17 @@ _CODES = {
     "There are only": "few-cases",
     "The picks are unstable": "unstable",
 }
+#: A run writes every setting into its study file, so these tell it from one that a user wrote.
+_ALWAYS_STORED = {"inner_folds", "tuning", "preparation", "save_neighbours"}
+
+
+def settings_of_earlier_run(given: dict[str, Any], is_format_1: bool) -> dict[str, Any]:
+    """Spell out what an earlier format's runs did without a setting, so that they repeat."""
+    if is_format_1:
+        given = {"linear": True} | given
+    if given.get("linear") and given.keys() >= _ALWAYS_STORED:  # Up to format 2, it meant this too.
+        given = {"whole_score": False} | given
+    return given
 
 
 def record_of(summary: Mapping[str, Any], picks: Collection[str]) -> Record:

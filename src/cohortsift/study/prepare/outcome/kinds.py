@@ -67,11 +67,9 @@ def define(cohort: Cohort, settings: Settings) -> Definition:
     _refuse_what_does_not_apply(kind, settings, has_cases)
     if kind == "binary":
         rule = CaseDefinition.of(name, questions, combine, answers, case)
-        # Balancing the classes would leave the score within each class confounded. With --linear,
-        # a study gives what it gave in release 0.1.0.
-        return CasesAndControls(
-            *shared, rule, settings.prevalence, not (settings.confounders or settings.linear)
-        )
+        # Balancing the classes would leave the score within each class confounded.
+        keeps_score = settings.whole_score and not settings.confounders
+        return CasesAndControls(*shared, rule, settings.prevalence, keeps_score)
     if kind == "survival":
         times = tuple(map(cohort.variable, time_columns(cohort, settings.time)))
         competing = _competing_events(cohort, questions[0], settings.competing)
