@@ -10,7 +10,6 @@ from joblib import effective_n_jobs
 
 from cohortsift import checks
 from cohortsift.compiled import on_compiling
-from cohortsift.errors import InputError
 from cohortsift.inspection import Inspection, inspect
 from cohortsift.parallel import Cores, single_threaded
 from cohortsift.progress import Progress, cancelled_when
@@ -21,11 +20,12 @@ from cohortsift.runs.findings import Findings, check_out
 from cohortsift.runs.folder import check_replaceable, locked
 from cohortsift.runs.loading import stored_summary
 from cohortsift.runs.migrations import settings_of_earlier_run
-from cohortsift.settings import COMPARE, SELECT, Settings, read_study, shows_options
+from cohortsift.settings import COMPARE, SELECT, RunOptions, Settings, read_study, shows_options
 from cohortsift.study.compare import prepare_compare, run_compare
 from cohortsift.study.conclude.confounding import write_balanced
 from cohortsift.study.conclude.provenance import warn_of_changed_inputs
 from cohortsift.study.crossval.runner import Checkpoints
+from cohortsift.study.idle_options import note_idle_options
 from cohortsift.study.prepare.arguments import InMemory, separate
 from cohortsift.study.prepare.people.external import read_external
 from cohortsift.study.prepare.people.rows import People
@@ -90,11 +90,10 @@ def _conduct(
         repeated = stored_summary(Path(study_file).parent)
         is_format_1 = repeated.get("format") == 1 and Path(study_file).name == STUDY
         given = settings_of_earlier_run(given, is_format_1)
-    out, balanced = (given.pop(name, None) for name in ("out", "write_balanced"))
-    n_jobs = given.pop("jobs", -1)
-    if not isinstance(n_jobs, int) or n_jobs == 0:
-        raise InputError(f"--jobs is {n_jobs!r}; give a number of cores, or -1 for all.")
-    out, told, n_jobs = out and Path(out), progress or Progress(), effective_n_jobs(n_jobs)
+    how = RunOptions.of(
+        **{name: given.pop(name, None) for name in ("out", "jobs", "write_balanced")}
+    )
+    out, told, n_jobs = how.out, progress or Progress(), effective_n_jobs(how.jobs or -1)
     with (
         cancelled_when(lambda: told.cancelled),
         locked(out) if out else nullcontext(),
@@ -109,10 +108,11 @@ def _conduct(
             with checks.collecting(as_is=settings.as_is):
                 study = prepare(settings, in_memory, n_jobs, told)
                 warn_of_changed_inputs(study, repeated.get("inputs", ()))
+                note_idle_options(study)
                 external = read_external(study)
                 checks.settle()
-                if balanced is not None:
-                    write_balanced(study, Path(balanced))
+                if how.write_balanced:
+                    write_balanced(study, how.write_balanced)
                 run = Run(**vars(work(study, checkpoints, told, external)))
         if checkpoints:
             told.begin("Drawing the report")

@@ -343,7 +343,11 @@ class RunOptions(_Options, frozen=True):
 
     out: Annotated[Path | None, _common("The folder to write the run to.", "DIR")] = None
     study: Annotated[Path | None, _study("Take settings from a study.toml.", "FILE")] = None
-    jobs: Annotated[int | None, _study("How many cores to use (all).", "N")] = None
+    jobs: Annotated[
+        int | None,
+        _check(lambda jobs: jobs != 0, "give a number of cores, or -1 for all"),
+        _study("How many cores to use (all).", "N"),
+    ] = None
     write_balanced: Annotated[Path | None, _trust("Save the balanced rows.", "FILE")] = None
     scheduler: Annotated[str | None, _grid("Run on this Dask cluster.", "ADDRESS")] = None
 

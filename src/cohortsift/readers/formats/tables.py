@@ -102,6 +102,7 @@ def _holds_data(sheet: Sheet, book: Iterable[Sheet]) -> bool:
 
 TEXT = TableFormat("text table", (".csv", ".tsv", ".txt"), _read_text)
 EXCEL = TableFormat("Excel", (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), _read_excel)
+R_DATA = TableFormat("R", (".rds", ".rdata", ".rda"), _read_r)
 #: It is known by its first line, and not by a suffix.
 GEO = TableFormat("GEO series matrix", (), read_series_matrix)
 FORMATS = (
@@ -112,7 +113,7 @@ FORMATS = (
     TableFormat("Stata", (".dta",), statistical.read_stata),
     TableFormat("SAS", (".sas7bdat",), statistical.read_sas),
     TableFormat("SAS transport", (".xpt",), statistical.read_sas_transport),
-    TableFormat("R", (".rds", ".rdata", ".rda"), _read_r),
+    R_DATA,
     TableFormat("Parquet", (".parquet", ".pq"), lambda path, _: read_parquet(path)),
 )
 
