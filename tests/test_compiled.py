@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numba
 import pytest
 
@@ -12,6 +14,13 @@ def test_a_kernel_with_nowhere_to_be_cached_runs_and_announces_only_its_compilat
         with on_compiling(lambda: told.append("compiling")):
             assert doubled(21) == 42
     assert told == ["compiling"]
+
+
+def test_a_compilation_in_another_studys_thread_is_not_announced():
+    doubled, told = kernel(eval("lambda number: 2 * number")), []
+    with on_compiling(lambda: told.append("compiling")), ThreadPoolExecutor(1) as other:
+        assert other.submit(doubled, 21).result() == 42
+    assert not told
 
 
 def test_threads_stay_within_numbas_count():

@@ -13,17 +13,16 @@ import psutil
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from cohortsift import Cancelled, parallel
+from cohortsift import Cancelled, checks, parallel
 from cohortsift.parallel import Cores, keep_workers, single_threaded
 from cohortsift.progress import cancelled_when, stop_if_cancelled
 
 
 @pytest.fixture
-def with_a_worker(monkeypatch):
+def with_a_worker():
     """One worker that is ready. These tasks need none of the libraries that take it seconds."""
-    monkeypatch.setattr(parallel, "_load_libraries", os.getpid)
     keep_workers(0)
-    cores = Cores(1, 1).started()
+    cores = Cores(1, 1).started("json")
     wait(parallel._idle.values())
     yield cores
     keep_workers(0)
@@ -70,8 +69,23 @@ def test_this_process_and_a_worker_each_take_tasks(with_a_worker, tmp_path):
     assert places.count(os.getpid()) == 1
 
 
+def test_checks_come_back_once_and_in_the_order_of_their_tasks(with_a_worker):
+    def task(number):
+        time.sleep(0.2 * (number == 0))
+        checks.warn("test", f"Task {number // 2}.")
+        return os.getpid()
+
+    told = []
+    with checks.collecting(told.append) as found:
+        places = with_a_worker.run([partial(task, number) for number in range(61)])
+    assert len(places) == 61
+    assert len(set(places)) == 2
+    assert [each.message for each in found] == [f"Task {number}." for number in range(31)]
+    assert told == found
+
+
 def test_nothing_waits_for_a_worker_that_is_still_loading(monkeypatch):
-    monkeypatch.setattr(parallel, "_load_libraries", partial(time.sleep, 600))
+    monkeypatch.setattr(parallel, "_load", lambda _: time.sleep(600))
     keep_workers(0)
     assert Cores(1, 1).started().run([os.getpid] * 3) == [os.getpid()] * 3
     keep_workers(0)
@@ -96,7 +110,7 @@ def test_a_worker_that_died_between_studies_is_replaced(with_a_worker):
     (first,), (executor,) = with_a_worker.run([os.getpid]), parallel._idle
     psutil.Process(first).kill()
     until(lambda: executor._flags.broken)
-    with_a_worker.started()
+    with_a_worker.started("json")
     wait(parallel._idle.values())
     assert with_a_worker.run([os.getpid])[0] not in (first, os.getpid())
 
@@ -129,7 +143,7 @@ def test_a_cancel_ends_the_worker_at_its_task(with_a_worker, tmp_path):
 
 
 def test_a_cancel_spares_the_worker_of_another_study(with_a_worker, tmp_path):
-    keep_workers(2)
+    keep_workers(2, "json")
     wait(parallel._idle.values())
     theirs, ours, go_on = (tmp_path / name for name in ("theirs", "ours", "go_on"))
 
@@ -153,8 +167,7 @@ import os, time
 from concurrent.futures import wait
 from cohortsift import parallel
 
-parallel._load_libraries = os.getpid
-cores = parallel.Cores(1, 2).started()
+cores = parallel.Cores(1, 2).started("json")
 wait(parallel._idle.values())
 cores.run([lambda: (print("busy", flush=True), time.sleep(600))])
 """

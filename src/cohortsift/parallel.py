@@ -17,6 +17,7 @@ from contextvars import copy_context
 from dataclasses import dataclass
 from functools import cache, partial
 from importlib import import_module
+from itertools import chain
 from pickle import PicklingError
 from typing import Any, Self, TypeVar
 
@@ -25,16 +26,20 @@ from joblib import Parallel, delayed, parallel_config
 from joblib.externals.loky import ProcessPoolExecutor
 from threadpoolctl import ThreadpoolController
 
+from cohortsift import checks
 from cohortsift.errors import InputError, missing_extra
 from cohortsift.progress import cancelled_when, stop_if_cancelled
 
 #: For all but a long grid. Each takes about 0.3 GB, and more would find little left to do.
 _FEW_WORKERS = 2
+_STUDIES, _LARGEST_BATCH = "cohortsift.api", 5
 _IDLE_SECONDS, _POLL_SECONDS = 60, 0.02
 _ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
 )
 R = TypeVar("R")
+#: For each task of a batch: its number, its result and its checks.
+Done = list[tuple[int, R, list[checks.Check]]]
 
 
 @dataclass(frozen=True)
@@ -50,9 +55,9 @@ class Cores:
     def for_small_tasks(cls, n_jobs: int) -> Self:
         return cls(1, min(n_jobs - 1, _FEW_WORKERS))
 
-    def started(self) -> Self:
+    def started(self, module: str = _STUDIES) -> Self:
         if self.n_workers:
-            keep_workers(self.n_workers)
+            keep_workers(self.n_workers, module)
         return self
 
     def run(
@@ -60,45 +65,50 @@ class Cores:
     ) -> list[R]:
         """The tasks' results, in order. As each ends, this thread calls ``on_done`` with it.
 
-        The first error is raised, once the tasks that were under way here have stopped.
+        Their checks are reported at the end, in the same order. The first error is raised, once
+        the tasks that were under way here have stopped.
         """
         has_ended, threads = threading.Event(), set[threading.Thread]()
-        room = threading.Semaphore(self.n_threads)
+        room, n_jobs = threading.Semaphore(self.n_threads), self.n_threads + self.n_workers
 
-        def wherever_is_free(task: Callable[[], R]) -> R:
+        def wherever_is_free(batch: Callable[[], Done[R]]) -> Done[R]:
             threads.add(threading.current_thread())
             with cancelled_when(has_ended.is_set):
-                return _here_or_in_a_worker(task, room, may_send=self.n_workers > 0)
+                return _here_or_in_a_worker(batch, room, may_send=self.n_workers > 0)
 
+        # A worker is sent the table with each batch. Ten batches a job still end together.
+        size = min(_LARGEST_BATCH, len(tasks) // (10 * n_jobs) or 1) if self.n_workers else 1
+        batches = [partial(_do, tasks[at : at + size], at) for at in range(0, len(tasks), size)]
+        pool = partial(Parallel, return_as="generator_unordered", batch_size=1)
         if self.clustered:
-            pool, calls = {"n_jobs": -1}, [partial(_alone, task) for task in tasks]
+            ended = pool(-1)(delayed(batch)() for batch in batches)
         else:
-            pool = {"n_jobs": self.n_threads + self.n_workers, "backend": "threading"}
-            calls = [partial(copy_context().run, wherever_is_free, task) for task in tasks]
-        ended = Parallel(**pool, return_as="generator_unordered", batch_size=1)(
-            delayed(_numbered)(*each) for each in enumerate(calls)
-        )
+            calls = [delayed(copy_context().run)(wherever_is_free, batch) for batch in batches]
+            ended = pool(n_jobs, backend="threading")(calls)
         results: dict[int, R] = {}
+        found: dict[int, list[checks.Check]] = {}
         try:
-            for number, results[number] in ended:
+            for number, result, its_checks in chain.from_iterable(ended):
+                results[number], found[number] = result, its_checks
                 if on_done:
-                    on_done(number, results[number])
+                    on_done(number, result)
         except BaseException as error:
             has_ended.set()
             ended.throw(error)  # Merely dropped, it would warn of the unused results.
         finally:
             for thread in threads - {threading.current_thread()}:
                 thread.join()
-        return [results[number] for number in range(len(tasks))]
+        for check in chain.from_iterable(found[number] for number in sorted(found)):
+            checks.report(check)
+        return [results[number] for number in sorted(results)]
 
 
-def _numbered(number: int, call: Callable[[], R]) -> tuple[int, R]:
-    return number, call()
-
-
-def _alone(task: Callable[[], R]) -> R:
-    with single_threaded():
-        return task()
+def _do(tasks: Sequence[Callable[[], R]], first: int) -> Done[R]:
+    done = []
+    for number, task in enumerate(tasks, first):
+        with single_threaded(), checks.collecting(tell=lambda _: None) as found:
+            done.append((number, task(), found))
+    return done
 
 
 def _here_or_in_a_worker(task: Callable[[], R], room: threading.Semaphore, may_send: bool) -> R:
@@ -111,7 +121,7 @@ def _here_or_in_a_worker(task: Callable[[], R], room: threading.Semaphore, may_s
                 may_send = False
         elif room.acquire(timeout=_POLL_SECONDS):
             try:
-                return _alone(task)
+                return task()
             finally:
                 room.release()
 
@@ -119,13 +129,14 @@ def _here_or_in_a_worker(task: Callable[[], R], room: threading.Semaphore, may_s
 def _in_worker(worker: ProcessPoolExecutor, task: Callable[[], R]) -> R:
     has_answered = threading.Event()
     try:
-        future = worker.submit(_alone, task)
+        future = worker.submit(task)
         future.add_done_callback(lambda _: has_answered.set())
         while not has_answered.wait(_POLL_SECONDS):
             stop_if_cancelled()
         if isinstance(error := future.exception(), BrokenExecutor):
             raise error
     except BaseException:
+        has_answered.wait(0.5)  # Killed while it reads a task, it would strand loky's thread.
         worker.shutdown(kill_workers=True)
         raise
     with _lock:
@@ -148,14 +159,14 @@ def _borrow() -> ProcessPoolExecutor | None:
     return worker
 
 
-def keep_workers(count: int) -> None:
-    """Have that many workers load the libraries, and end any others that are idle."""
+def keep_workers(count: int, module: str = _STUDIES) -> None:
+    """Have that many workers import the module, and end any others that are idle."""
     with _lock:
         earlier = [_idle.popitem()[0] for _ in range(len(_idle))]
         while len(_idle) < count and earlier:
             worker = earlier.pop()
             with suppress(BrokenExecutor):  # It was killed between two studies.
-                _idle[worker] = worker.submit(_load_libraries)
+                _idle[worker] = worker.submit(_load, module)
         while len(_idle) < count:
             worker = ProcessPoolExecutor(
                 1,
@@ -164,7 +175,7 @@ def keep_workers(count: int) -> None:
                 initargs=[os.getpid()],
                 env=_ONE_THREAD,
             )
-            _idle[worker] = worker.submit(_load_libraries)
+            _idle[worker] = worker.submit(_load, module)
     for worker in earlier:
         worker.shutdown(kill_workers=True)
 
@@ -184,9 +195,8 @@ def _serve(parent_id: int) -> None:
     gc.set_threshold(100_000)  # Or it searches the libraries' objects again and again.
 
 
-def _load_libraries() -> None:
-    import_module("cohortsift.api")
-    import_module("cohortsift.report")
+def _load(module: str) -> None:
+    import_module(module)  # A module cannot be sent back.
 
 
 _thread_pools = cache(lambda kind: ThreadpoolController().select(user_api=kind))

@@ -1,5 +1,6 @@
 """Following a study, cancelling it, and running it beside another."""
 
+import threading
 from concurrent.futures import ThreadPoolExecutor, wait
 
 import matplotlib
@@ -14,7 +15,7 @@ from cohortsift.report.drawing import drawn
 
 class Watched(cs.Progress):
     def __init__(self, cancel_at=None):
-        self.states, self.said, self.cancel_at = [], [], cancel_at
+        self.states, self.said, self.warned, self.cancel_at = [], [], [], cancel_at
 
     def changed(self):
         self.states.append((self.step, self.done, self.total))
@@ -24,6 +25,9 @@ class Watched(cs.Progress):
     def say(self, text):
         self.said.append(text)
 
+    def warn(self, check):
+        self.warned.append(check)
+
 
 def contents(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
@@ -32,7 +36,7 @@ def contents(folder):
 def assert_same(one, other):
     pd.testing.assert_frame_equal(one.selected, other.selected, check_exact=True)
     assert one.performance == other.performance
-    assert one.summary["stability"] == other.summary["stability"]
+    assert one.record.stability == other.record.stability
 
 
 def test_a_cancel_at_any_step_stops_there_and_leaves_the_earlier_run_whole(
@@ -95,6 +99,31 @@ def test_a_study_is_the_same_when_a_worker_takes_folds_and_resamples(people, sel
     shared = select(data, **options, jobs=2, progress=(progress := OnceLoaded()))
     assert sent >= {"Selecting afresh in each fold", "Cross-validating", "Resampling the picks"}
     assert_same(shared, select(data, **options))
+
+
+def test_two_studies_in_two_threads_have_their_own_warnings_and_results(people, select):
+    both_here = threading.Barrier(2, timeout=60)
+
+    class InStep(Watched):
+        def changed(self):
+            if not self.done:
+                both_here.wait()
+
+    def study(number, progress):
+        options = {"method": "guided", "k": 100 + number, "bootstraps": 4, "folds": 2}
+        return select(people(seed=number), **options, jobs=2, progress=progress)
+
+    alone, together = [Watched(), Watched()], [InStep(), InStep()]
+    expected = [*map(study, range(2), alone)]
+    with ThreadPoolExecutor(2) as threads:
+        runs = [*threads.map(study, range(2), together)]
+    for number in range(2):
+        assert_same(runs[number], expected[number])
+        assert runs[number].summary["checks"] == expected[number].summary["checks"]
+        assert together[number].warned == alone[number].warned
+        told = " ".join(each.message for each in together[number].warned)
+        assert f"k is {100 + number}" in told
+        assert f"k is {101 - number}" not in told
 
 
 def test_figures_drawn_in_two_threads_are_as_alone_and_leave_the_rcparams():

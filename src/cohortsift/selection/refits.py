@@ -12,8 +12,6 @@ from cohortsift.parallel import Cores
 
 Picks = NDArray[np.intp]
 OnDone = Callable[[], object] | None
-#: A worker is sent the table with each task, which is worth it for this many fits.
-_A_BATCH = 5
 
 
 def fit_each(
@@ -23,15 +21,8 @@ def fit_each(
 
     ``on_done`` is called, in the caller's thread, once for each.
     """
-
-    def tell(_number: int, batch: Sequence[object]) -> None:
-        if on_done:
-            for _ in batch:
-                on_done()
-
-    size = _A_BATCH if cores.n_workers else 1
-    tasks = [partial(_attempts, fit, range(count)[at : at + size]) for at in range(0, count, size)]
-    found = [each for batch in cores.run(tasks, tell) for each in batch]
+    tasks = [partial(_attempt, fit, number) for number in range(count)]
+    found = cores.run(tasks, lambda *_: on_done and on_done())
     refusals = [each for each in found if isinstance(each, InputError)]
     if len(refusals) == len(found):
         raise refusals[0]
@@ -44,12 +35,9 @@ def fit_each(
     return [each for each in found if not isinstance(each, InputError)]
 
 
-def _attempts(fit: Callable[[int], Picks], numbers: range) -> list[Picks | InputError]:
-    found: list[Picks | InputError] = []
-    for number in numbers:
-        try:
-            with checks.quietly():
-                found.append(fit(number))
-        except InputError as refusal:
-            found.append(refusal)
-    return found
+def _attempt(fit: Callable[[int], Picks], number: int) -> Picks | InputError:
+    try:
+        with checks.quietly():
+            return fit(number)
+    except InputError as refusal:
+        return refusal

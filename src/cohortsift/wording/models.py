@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from cohortsift.errors import InputError, missing_extra
+from cohortsift.progress import stop_if_cancelled
 from cohortsift.wording.store import Vectors
 
 ONNX_FILES = ("onnx/model.onnx", "model.onnx")
@@ -86,6 +87,7 @@ class OnnxModel:
         for length, members in by_length.items():
             positions, size = list(members), _TOKENS_A_BATCH // length
             for start in range(0, len(positions), size):
+                stop_if_cancelled()
                 batch = positions[start : start + size]
                 pooled = self._pooled(np.array([members[each] for each in batch], np.int64))
                 vectors.update(zip(batch, pooled, strict=True))
