@@ -18,10 +18,9 @@ from cohortsift.study.conclude.differences import contenders
 from cohortsift.study.conclude.provenance import fingerprint
 from cohortsift.study.conclude.results import Results
 from cohortsift.study.crossval.engine import Engine
-from cohortsift.study.crossval.grid import recipes_for, with_preset
+from cohortsift.study.crossval.grid import grid_plan, recipes_for, with_preset
 from cohortsift.study.crossval.recipes import Recipe, reference_models
 from cohortsift.study.crossval.runner import Checkpoints, Failure, Runner
-from cohortsift.study.methods import method_named
 from cohortsift.study.prepare.arguments import InMemory
 from cohortsift.study.prepare.people.external import check_external, code_external
 from cohortsift.study.prepare.people.rows import People
@@ -34,9 +33,8 @@ _LONG = 200
 def prepare_compare(
     settings: Settings, in_memory: InMemory, n_jobs: int, progress: Progress
 ) -> Study:
-    settings = with_preset(settings, in_memory.classifiers)
-    methods = [method_named(name) for name in settings.methods]
-    return Study.prepare(settings, in_memory, methods, n_jobs, progress)
+    plan = grid_plan(settings, in_memory.classifiers)
+    return Study.prepare(with_preset(settings), in_memory, plan, n_jobs, progress)
 
 
 def run_compare(

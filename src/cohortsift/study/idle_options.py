@@ -8,7 +8,7 @@ from cohortsift.readers.formats.redcap.schedule import EVENT
 from cohortsift.readers.formats.tables import EXCEL, R_DATA
 from cohortsift.settings import COMPARE, DEFAULT_K, DerivedOutcome, flag_of
 from cohortsift.study.crossval.grid import PRESETS
-from cohortsift.study.methods import GUIDED, NO_SELECTION, Criterion, Scoring, Vote, method_named
+from cohortsift.study.methods import GUIDED, NO_SELECTION, Criterion, Scoring, Vote
 from cohortsift.study.prepare import Study
 
 
@@ -25,8 +25,7 @@ def note_idle_options(study: Study) -> None:
 
 def _of_the_method(study: Study) -> Iterator[tuple[str, object, str]]:
     """Some options, whether anything reads them, and what to say if not."""
-    settings = study.settings
-    methods = [method_named(name) for name in settings.methods or [settings.method or GUIDED.name]]
+    settings, methods = study.settings, study.plan.methods
     criteria = [each for each in methods if isinstance(each, Criterion)]
     # With confounders, the report has all the criteria's votes, whichever method picks.
     votes = (settings.confounders and settings.n_bootstraps) or any(
@@ -44,7 +43,7 @@ def _of_the_method(study: Study) -> Iterator[tuple[str, object, str]]:
     yield "alpha", any(each.blended for each in methods), "it is for a method with +wording"
     yield "priors", GUIDED in methods, "it is for the guided method"
     yield "k sizes", any(each.has_size for each in methods), "the method sets its own number"
-    yield "fdr", methods != [NO_SELECTION], "every variable is kept"
+    yield "fdr", methods != (NO_SELECTION,), "every variable is kept"
     yield "adjust", settings.confounders, "there is no --confounder"
     yield "half_samples", settings.n_bootstraps, "--bootstraps is 0"
     yield "folds repeats", study.outer, "flat tuning has only its inner folds"

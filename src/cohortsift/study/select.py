@@ -17,6 +17,7 @@ from cohortsift.study.methods import GUIDED, method_named
 from cohortsift.study.prepare.arguments import InMemory
 from cohortsift.study.prepare.people.external import check_external, code_external
 from cohortsift.study.prepare.people.rows import People
+from cohortsift.study.prepare.plan import Plan
 from cohortsift.study.prepare.study import Study
 
 #: The smaller models that show how performance grows with the number of variables.
@@ -33,8 +34,8 @@ def prepare_select(
     if len(in_memory.encoders or settings.encoder) > 1:
         raise InputError("select takes one --encoder. compare sets several against each other.")
     method = method_named(settings.method or GUIDED.name)
-    settings = settings.model_copy(update={"method": method.name, "k": settings.k or DEFAULT_K})
-    study = Study.prepare(settings, in_memory, [method], n_jobs, progress)
+    plan = Plan("select", (method,), (settings.k or DEFAULT_K,))
+    study = Study.prepare(settings, in_memory, plan, n_jobs, progress)
     check_method(method, study)
     return study
 
@@ -63,8 +64,8 @@ def run_select(
 
 def _recipes(study: Study) -> list[Recipe]:
     """The final model, and then the same with fewer variables."""
-    settings = study.settings
-    method, n_variables = method_named(settings.method or ""), study.data.rows.table.shape[1]
+    (method,), (k,) = study.plan.methods, study.plan.sizes
+    settings, n_variables = study.settings, study.data.rows.table.shape[1]
     encoder = next(iter(study.data.wording.encoders), None) if method.uses_wording else None
     ranker = Ranker(method, bool(settings.confounders), encoder)
     classifier = OWN_MODEL if method == GUIDED else study.data.ridge
@@ -72,7 +73,7 @@ def _recipes(study: Study) -> list[Recipe]:
         return [Recipe(ranker, "all", classifier)]
     size: Size = "auto"
     beyond = min(max(AUTO_SIZES), n_variables) + 1
-    if settings.k != "auto":
-        size = beyond = checked_k(settings.k, n_variables, len(settings.force))
+    if k != "auto":
+        size = beyond = checked_k(k, n_variables, len(settings.force))
     sizes = [each for each in _SMALLER if len(settings.force) <= each < beyond]
     return [Recipe(ranker, each, classifier) for each in [size, *sizes]]

@@ -15,7 +15,6 @@ from cohortsift.appraisal.sample_size import sample_size
 from cohortsift.appraisal.sets import CROSS_VALIDATION, SurveyEntry, gains
 from cohortsift.cohort import Table
 from cohortsift.models.saved import Model
-from cohortsift.outcomes import Binary
 from cohortsift.progress import Progress
 from cohortsift.runs import record
 from cohortsift.runs.cautions import with_cautions
@@ -112,7 +111,7 @@ class Conclusion:
             comparisons["within_strata"] = figures_within_strata(results, tested)
         evidence = evidence_tables(study, picks, recipe.ranker.encoder)
         grid = Differences.of(results, every_result, self.grid, recipe) if self.grid else None
-        stable, reliability = stabilities(study, self.engine, recipe, progress)
+        stable, stability, false_discovery = stabilities(study, self.engine, recipe, progress)
         selected, effects = self._on_picks(exact[MODEL], stable, masking)
 
         tables = {
@@ -144,7 +143,7 @@ class Conclusion:
             for sentence in sentences:
                 checks.report(checks.Check(code, "caution", sentence))
         found = record.Record(
-            command="compare" if self.grid else "select",
+            command=study.plan.command,
             versions=versions(),
             seed=settings.seed,
             inputs=checksums(study, self.external),
@@ -158,8 +157,8 @@ class Conclusion:
             comparisons=comparisons,
             wording=self._wording(),
             expectations=self._expectations(results, evidence),
-            stability=reliability.get("stability"),
-            false_discovery=reliability.get("false_discovery"),
+            stability=stability,
+            false_discovery=false_discovery,
             votes=votes,
             confounders=confounders,
             grid=grid.entry if grid else None,
@@ -183,7 +182,7 @@ class Conclusion:
             checks=checks.so_far(),
         )
         present = {name: table for name, table in tables.items() if table is not None}
-        return Findings(with_cautions(found, stable.index), settings, present, models)
+        return Findings(with_cautions(found, stable.index), study.stored_settings, present, models)
 
     def _cohort_table(self) -> tuple[pd.DataFrame, Masking]:
         study, settings = self.study, self.study.settings
@@ -276,18 +275,18 @@ class Conclusion:
     def _outcome_entry(self) -> record.OutcomeEntry:
         study, settings, definition = self.study, self.study.settings, self.study.definition
         outcome, questions = study.people.outcome, definition.questions
-        from_score = isinstance(outcome, Binary) and outcome.cut_from is not None
+        from_score = outcome.cut_from is not None and self.recipe.ranker.method == GUIDED
         return record.OutcomeEntry(
             name=definition.name,
             case=definition.description,
             wording=list(settings.outcome_text)
             or [each.wording for each in questions if each.wording],
             kind=outcome.kind,
-            labels=[str(each) for each in getattr(outcome, "titles", ())] or None,
-            horizons=list(settings.horizon) or None,
+            labels=list(outcome.titles) or None,
+            horizons=list(outcome.horizons) or None,
             time_unit=definition.time_unit or None,
             own_items=[each.name for each in questions if each.name not in study.left_out] or None,
-            learned_from_score=(from_score and self.recipe.ranker.method == GUIDED) or None,
+            learned_from_score=from_score or None,
         )
 
     def _design(self) -> record.Design:

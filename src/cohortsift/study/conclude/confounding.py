@@ -88,7 +88,8 @@ def write_balanced(study: Study, path: Path) -> None:
     training, settings = study.development, study.settings
     if not training.outcome.has_classes:
         raise InputError(
-            f"--write-balanced needs classes to balance, and this outcome is {settings.kind}."
+            "--write-balanced needs classes to balance, and this outcome is "
+            f"{training.outcome.kind}."
         )
     if training.confounders is None or settings.adjust == "condition":
         raise InputError(

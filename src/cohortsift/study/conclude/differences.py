@@ -45,7 +45,7 @@ class Differences:
         by_folds = tests[tests["data"] == CROSS_VALIDATION]
         table = table[: len(grid)][lambda rows: rows["error"].isna()]
         table = table.assign(fine_tuning=table["encoder"].map(study.data.wording.fine_tuning))
-        named = [name for name in study.data.classifiers if name in study.settings.classifiers]
+        named = [name for name in study.data.classifiers if name in study.plan.classifiers]
         entry = Grid(
             preset=study.settings.preset,
             models=len(grid),

@@ -78,7 +78,7 @@ def fingerprint(study: Study, external: People | None) -> str:
     if external is not None and study.in_memory.external is not None:
         in_memory = _fields(external.outcome), external.cohort.data
     parts = (
-        (versions(), checksums(study, external), study.settings.model_dump_json()),
+        (versions(), checksums(study, external), study.stored_settings.model_dump_json()),
         (
             rows.table.dense,
             rows.table.names,

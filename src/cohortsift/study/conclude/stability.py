@@ -1,7 +1,6 @@
 """How far the picks can be relied on: how often each recurs, and which beat decoys."""
 
 from dataclasses import replace
-from typing import Any
 
 import pandas as pd
 from sklearn.base import clone
@@ -34,13 +33,14 @@ def cores_for(study: Study, recipe: Recipe) -> Cores:
 
 def stabilities(
     study: Study, engine: Engine, recipe: Recipe, progress: Progress
-) -> tuple[pd.DataFrame, dict[str, Any]]:
+) -> tuple[pd.DataFrame, Stability | None, FalseDiscovery | None]:
     """Columns for selected.csv, and entries for run.json."""
     settings, ranked = study.settings, engine.ranking(study.final, recipe.ranker)
     picks, table = ranked.first(recipe.size), study.data.rows.table
-    columns, entries = pd.DataFrame(index=[table.names[at] for at in picks]), dict[str, Any]()
+    columns = pd.DataFrame(index=[table.names[at] for at in picks])
+    stability = false_discovery = None
     if len(picks) == table.shape[1]:
-        return columns, entries
+        return columns, None, None
     selector = build_selector(study.data, recipe.ranker, len(picks), ranked.alpha)
     half, seed, training = settings.half_samples, settings.seed, study.development
     training = training if recipe.ranker.adjusted else replace(training, confounders=None)
@@ -60,7 +60,7 @@ def stabilities(
         columns["stand_ins"] = ["; ".join(each) or None for each in turns["stand_ins"]]
         columns["frequency_with_stand_ins"] = turns["frequency_with_stand_ins"]
         index, low, high = resampled.stability
-        entries["stability"] = Stability(
+        stability = Stability(
             index=index,
             interval=(low, high),
             resamples=count - resampled.n_failed,
@@ -78,10 +78,10 @@ def stabilities(
             on_done=progress.advance,
         )
         columns["q"], columns["real"] = marks.q, marks.real
-        entries["false_discovery"] = FalseDiscovery(
+        false_discovery = FalseDiscovery(
             rate=fdr, rounds=marks.n_rounds, n_real=marks.real.sum(), sentence=marks.sentence
         )
-    return columns, entries
+    return columns, stability, false_discovery
 
 
 def _lighter(selector: Selector) -> Selector:

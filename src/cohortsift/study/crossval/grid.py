@@ -15,9 +15,11 @@ from cohortsift.settings import Settings
 from cohortsift.study.crossval.recipes import Ranker, Recipe, Size
 from cohortsift.study.methods import GUIDED, NO_SELECTION, Method, Vote, method_named
 from cohortsift.study.prepare import Study
+from cohortsift.study.prepare.plan import Plan
 
 _SURVEY_SCORERS = ("wording", "mi", "r", "f", "mi+wording", "r+wording", "f+wording")
 
+_PLANNED = ("methods", "sizes", "classifiers")
 #: By preset: the settings that it gives where the user gave none.
 PRESETS: dict[str | None, dict[str, Any]] = {
     None: {
@@ -50,22 +52,22 @@ PRESETS: dict[str | None, dict[str, Any]] = {
 }
 
 
-def with_preset(settings: Settings, own_classifiers: Mapping[str, Any]) -> Settings:
-    """The settings with the whole grid spelt out. ``method`` and ``k`` are a grid of one."""
-    given = {name: getattr(settings, name) for name in settings.model_fields_set}
-    if settings.method:
-        given["methods"] = (given.pop("method"), *settings.methods)
-    if settings.k:
-        given["sizes"] = (given.pop("k"), *settings.sizes)
-    if own_classifiers:
-        given["classifiers"] = (*settings.classifiers, *own_classifiers)
-    given = {name: value for name, value in given.items() if value != ()}
-    settings = Settings.of(**PRESETS[settings.preset] | given)
-    methods = tuple(dict.fromkeys(method_named(name).name for name in settings.methods))
-    classifiers = tuple(dict.fromkeys(settings.classifiers))
-    if "xgboost" in (*methods, *classifiers) and not find_spec("xgboost"):
+def grid_plan(settings: Settings, own_classifiers: Mapping[str, Any]) -> Plan:
+    """``method`` and ``k`` join the grid. The preset gives any part of it that is not named."""
+    preset = PRESETS[settings.preset]
+    names = [*filter(None, [settings.method]), *settings.methods] or preset["methods"]
+    sizes = [*filter(None, [settings.k]), *settings.sizes] or preset["sizes"]
+    classifiers = [*settings.classifiers, *own_classifiers] or preset.get("classifiers", ())
+    methods = tuple(dict.fromkeys(map(method_named, names)))
+    if "xgboost" in (*(each.name for each in methods), *classifiers) and not find_spec("xgboost"):
         raise missing_extra("xgboost", "This grid includes XGBoost, which")
-    return settings.model_copy(update={"methods": methods, "classifiers": classifiers})
+    return Plan("compare", methods, tuple(sizes), tuple(dict.fromkeys(classifiers)))
+
+
+def with_preset(settings: Settings) -> Settings:
+    """Over the preset's other defaults, such as its hold-out."""
+    defaults = {k: v for k, v in PRESETS[settings.preset].items() if k not in _PLANNED}
+    return Settings.of(**defaults | settings.model_dump(exclude_unset=True))
 
 
 def check_method(method: Method, study: Study) -> None:
@@ -77,18 +79,18 @@ def check_method(method: Method, study: Study) -> None:
 
 
 def recipes_for(study: Study) -> list[Recipe]:
-    settings, n_variables = study.settings, study.data.rows.table.shape[1]
-    if too_many := [size for size in settings.sizes if size != "auto" and size > n_variables]:
+    settings, plan, n_variables = study.settings, study.plan, study.data.rows.table.shape[1]
+    if too_many := [size for size in plan.sizes if size != "auto" and size > n_variables]:
         checks.warn(
             "few-variables",
             f"With {n_variables} variables, a size of {listing(too_many, quote=False)} means all.",
         )
     sizes: list[Size] = [
         size if size == "auto" else max(min(size, n_variables), len(settings.force))
-        for size in settings.sizes
+        for size in plan.sizes
     ]
     recipes = []
-    for method in map(method_named, settings.methods):
+    for method in plan.methods:
         check_method(method, study)
         encoders: list[str | None] = (
             list(study.data.wording.encoders) if method.uses_wording else []
@@ -101,7 +103,7 @@ def recipes_for(study: Study) -> list[Recipe]:
             recipes += [
                 Recipe(Ranker(method, adjusted, encoder), size, classifier)
                 for size in its_sizes
-                for classifier in settings.classifiers
+                for classifier in plan.classifiers
                 if classifier != OWN_MODEL or method == GUIDED
             ]
     if not recipes:

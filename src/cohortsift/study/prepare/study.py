@@ -17,16 +17,16 @@ from cohortsift.readers import read_cohort
 from cohortsift.readers.new_data import arranged
 from cohortsift.selection.base import Training
 from cohortsift.settings import Settings
-from cohortsift.study.methods import GUIDED, Method, Scoring
+from cohortsift.study.methods import GUIDED, Scoring
 from cohortsift.study.prepare.appraising import Appraising
 from cohortsift.study.prepare.arguments import InMemory
-from cohortsift.study.prepare.classifiers import classifiers_for
 from cohortsift.study.prepare.dataset import Dataset
 from cohortsift.study.prepare.outcome.definition import Definition
-from cohortsift.study.prepare.outcome.kinds import define, outcome_columns, with_horizons
+from cohortsift.study.prepare.outcome.kinds import define, outcome_columns
 from cohortsift.study.prepare.people.folds import Fold, make_folds
 from cohortsift.study.prepare.people.rows import People, confounder_frame
-from cohortsift.study.prepare.people.survey_design import warn_of_design_columns
+from cohortsift.study.prepare.people.survey_design import Design, warn_of_design_columns
+from cohortsift.study.prepare.plan import Plan, classifiers_for
 from cohortsift.study.prepare.variables.candidates import candidate_table, left_out_of, matched
 from cohortsift.study.prepare.variables.expected import Expected
 from cohortsift.study.prepare.variables.priors import read_priors
@@ -37,7 +37,9 @@ from cohortsift.study.prepare.workload import Workload
 
 @dataclass(frozen=True)
 class Study:
+    #: As they were given. What they leave open is settled in the plan and in the outcome.
     settings: Settings
+    plan: Plan
     in_memory: InMemory
     people: People
     definition: Definition
@@ -57,14 +59,12 @@ class Study:
         cls,
         settings: Settings,
         in_memory: InMemory,
-        methods: Sequence[Method],
+        plan: Plan,
         n_jobs: int,
         progress: Progress,
     ) -> "Study":
         progress.begin("Reading the data")
-        cohort = in_memory.cohort or _read(settings)
-        if settings.accept_missing_codes:  # Spelled out, they hold for new rows as well.
-            settings = settings.model_copy(update={"missing": cohort.read_with.get("missing", ())})
+        cohort, methods = in_memory.cohort or _read(settings), plan.methods
         people, definition, table, left_out = _screened(cohort, settings)
         workload = Workload.of(table)
         fitting_jobs = workload.jobs_that_fit(methods, n_jobs)
@@ -81,11 +81,9 @@ class Study:
         )
         outer = outer if settings.tuning == "nested" else []
         appraising = Appraising.of(people, settings, final, outer)
-        outcome, settings = with_horizons(people.outcome, final.train, definition, settings)
-        people, (classifiers, settings) = (
-            replace(people, outcome=outcome),
-            classifiers_for(outcome, settings, in_memory.classifiers),
-        )
+        outcome = people.outcome.with_horizons(settings.horizon, final.train, definition.time_unit)
+        people, plan = replace(people, outcome=outcome), plan.for_outcome(outcome)
+        classifiers = classifiers_for(outcome, plan, settings, in_memory.classifiers)
         confounders = covariates = None
         if names := settings.confounders:
             variables = [people.cohort.variable(name) for name in dict.fromkeys(names)]
@@ -120,6 +118,7 @@ class Study:
         report_twins(rows)
         return cls(
             settings,
+            plan,
             in_memory,
             people,
             definition,
@@ -137,6 +136,20 @@ class Study:
     def development(self) -> Training:
         """The rows that the final model learns from."""
         return self.data.rows.take(self.final.train)
+
+    @cached_property
+    def stored_settings(self) -> Settings:
+        """With every choice spelled out, so that the run repeats and new rows are read alike."""
+        plan, outcome, used = self.plan, self.people.outcome, dict(self.settings)
+        methods = [each.name for each in plan.methods]
+        used.update(kind=outcome.kind, horizon=outcome.horizons, classifiers=plan.classifiers)
+        if plan.command == "select":
+            used.update(method=methods[0], k=plan.sizes[0])
+        else:
+            used.update(method=None, k=None, methods=methods, sizes=plan.sizes)
+        if self.settings.accept_missing_codes:
+            used.update(missing=self.people.cohort.read_with.get("missing", ()))
+        return Settings.of(**used)
 
 
 def look_over(cohort: Cohort, outcome: Any, **options: Any) -> tuple[str, list[Leak]]:
@@ -185,7 +198,7 @@ def _people_with_outcome(cohort: Cohort, settings: Settings) -> tuple[People, De
     checks.adopt(cohort.checks, _unused(cohort, columns, settings))
     cohort = arranged(cohort, columns, settings.reading, settings.group)
     definition = define(cohort, settings)
-    return People.of(cohort, definition, cohort.columns(columns), settings), definition
+    return People.of(cohort, definition, cohort.columns(columns), Design.of(settings)), definition
 
 
 def _unused(cohort: Cohort, outcome: Sequence[str], settings: Settings) -> set[str]:

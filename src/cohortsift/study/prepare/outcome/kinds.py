@@ -1,18 +1,14 @@
 """Choosing the kind of outcome, from the options, the codebook or the data."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from fnmatch import fnmatchcase
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from cohortsift import checks
 from cohortsift.cohort import Code, Cohort, Kind, Variable
 from cohortsift.errors import InputError, listing
-from cohortsift.outcomes import Outcome, Survival
-from cohortsift.outcomes.survival.horizons import default_horizon
+from cohortsift.outcomes import KINDS
 from cohortsift.settings import DerivedOutcome, Settings
 from cohortsift.study.prepare.outcome.cases import (
     MOST_ANSWERS,
@@ -99,32 +95,6 @@ def define(cohort: Cohort, settings: Settings) -> Definition:
     return Categories(*shared, _levels(name, questions, answers, kind), kind == "ordinal")
 
 
-def with_horizons(
-    outcome: Outcome, training: NDArray[np.intp], definition: Definition, settings: Settings
-) -> tuple[Outcome, Settings]:
-    """Settle the horizons on the training rows. The settings then spell out what was chosen."""
-    settings = settings.model_copy(update={"kind": outcome.kind})
-    if not isinstance(outcome, Survival):
-        return outcome, settings
-    rows, unit = outcome.take(training), definition.time_unit
-    horizons = tuple(dict.fromkeys(settings.horizon)) or (
-        default_horizon(rows.time, rows.is_event, unit),
-    )
-    for horizon in horizons:
-        if horizon > rows.time.max():
-            raise InputError(
-                f"--horizon {horizon:g} is beyond the follow-up, which ends at "
-                f"{f'{rows.time.max():g} {unit}'.strip()}. Give an earlier one, in the units of "
-                "--time."
-            )
-        if horizon < rows.time[rows.is_event].min():
-            raise InputError(
-                f"No event happened by --horizon {horizon:g}. Give a later one, in the units of "
-                f"--time{unit and f' ({unit})'}."
-            )
-    return replace(outcome, horizons=horizons), settings.model_copy(update={"horizon": horizons})
-
-
 def _competing_events(
     cohort: Cohort, status: Variable, given: Sequence[str]
 ) -> tuple[CaseDefinition, ...]:
@@ -173,17 +143,17 @@ def _evident_kind(variable: Variable, answers: pd.Series) -> str:
 
 
 def _refuse_what_does_not_apply(kind: str, settings: Settings, has_cases: bool) -> None:
-    if kind == "survival" and not settings.time:
+    if KINDS[kind].has_time and not settings.time:
         raise InputError("A time to an event needs --time: the column of follow-up times.")
     for option in ("time", "horizon", "competing"):
-        if kind != "survival" and getattr(settings, option):
+        if not KINDS[kind].has_time and getattr(settings, option):
             remedy = (
                 "Leave --kind out." if settings.time else "Name the follow-up time with --time."
             )
             raise InputError(
                 f"--{option} is for a time to an event, not a {kind} outcome. {remedy}"
             )
-    if has_cases and kind not in ("binary", "survival"):
+    if has_cases and not KINDS[kind].has_risk:
         raise InputError(f"--case makes cases and controls, but --kind is {kind}. Leave one out.")
     if kind != "binary" and (settings.prevalence or settings.preset):
         option = "--prevalence" if settings.prevalence else "--preset"

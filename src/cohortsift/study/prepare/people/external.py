@@ -12,12 +12,13 @@ from cohortsift import checks
 from cohortsift.cohort import Table
 from cohortsift.errors import InputError, counted, listing
 from cohortsift.models.coding import Coding, recode, recode_what_fits
-from cohortsift.outcomes import Outcome, Survival
+from cohortsift.outcomes import Outcome
 from cohortsift.readers.align import align
 from cohortsift.readers.formats.redcap.schedule import EVENT
 from cohortsift.readers.new_data import arranged, read_like
 from cohortsift.stats.sampling import Survey
 from cohortsift.study.prepare.people.rows import People, confounder_frame
+from cohortsift.study.prepare.people.survey_design import Design
 from cohortsift.study.prepare.study import Study
 
 _ABOUT = "In the external data: "
@@ -39,7 +40,7 @@ class External:
 
 def read_external(study: Study) -> People | None:
     """The external rows that have an outcome. It is read early, so that a fault shows early."""
-    settings, outcome = study.settings, study.definition
+    settings, outcome = study.stored_settings, study.definition
     source = settings.external if study.in_memory.external is None else study.in_memory.external
     if source is None:
         if settings.external_codebook or settings.external_join:
@@ -62,33 +63,27 @@ def read_external(study: Study) -> People | None:
         checks.adopt(cohort.checks, cohort.variables.keys() - names)
         if EVENT not in cohort.variables:
             reading = reading.model_copy(update={"predictor_event": (), "outcome_event": ()})
-        group = settings.group if settings.group in cohort.variables else None
-        if settings.group and not group:
+        design = Design(
+            *(name if name in cohort.variables else None for name in Design.of(settings))
+        )
+        if settings.group and not design.group:
             checks.warn(
                 "external-lacks", f'There is no "{settings.group}", so each row counts as a person.'
             )
-        cohort = arranged(cohort, outcome.columns, reading, group)
+        cohort = arranged(cohort, outcome.columns, reading, design.group)
         answers = align(cohort, outcome.variables)
         outcome.refuse_other_coding(answers)
-        design = {
-            option: name if name in cohort.variables else None
-            for option in ("weight", "stratum", "psu")
-            if (name := getattr(settings, option))
-        }
         if lacking := [name for name in settings.design_columns if name not in cohort.variables]:
             checks.warn(
                 "external-lacks",
                 f"There is no {listing(lacking)}, so the figures are made without.",
                 columns=lacking,
             )
-        people = People.of(
-            cohort, outcome, answers, settings.model_copy(update=design | {"group": group})
-        )
-        theirs = people.outcome
-        if isinstance(theirs, Survival) and theirs.time.max() < max(settings.horizon):
+        people = People.of(cohort, outcome, answers, design)
+        if not people.outcome.is_followed_to(last := max(settings.horizon, default=0)):
             checks.warn(
                 "external-lacks",
-                f"Nobody is followed up to {max(settings.horizon):g}, so there are no "
+                f"Nobody is followed up to {last:g}, so there are no "
                 "figures at that horizon. Check that its times are in the same units.",
             )
         return people

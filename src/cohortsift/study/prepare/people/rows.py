@@ -12,10 +12,9 @@ from cohortsift.cohort import Cohort, Kind, Variable, as_code
 from cohortsift.errors import InputError, counted, listing
 from cohortsift.outcomes import Outcome
 from cohortsift.readers.align import align
-from cohortsift.settings import Settings
 from cohortsift.stats.sampling import Survey
 from cohortsift.study.prepare.outcome.definition import Definition
-from cohortsift.study.prepare.people.survey_design import has_weight, survey_of
+from cohortsift.study.prepare.people.survey_design import Design, has_weight, survey_of
 
 #: The reading options that a study applies, after the file is read.
 ARRANGING = {"predictor_event", "outcome_event", "responses"}
@@ -35,16 +34,16 @@ class People:
 
     @classmethod
     def of(
-        cls, cohort: Cohort, definition: Definition, answers: pd.DataFrame, settings: Settings
+        cls, cohort: Cohort, definition: Definition, answers: pd.DataFrame, design: Design
     ) -> "People":
         known, outcome = definition.outcome(answers)
         n_unknown = len(cohort) - len(known)
-        sampled = np.flatnonzero(has_weight(cohort, settings)[known])
+        sampled = np.flatnonzero(has_weight(cohort, design)[known])
         if n_unsampled := len(known) - len(sampled):
             known, outcome = known[sampled], outcome.take(sampled)
         cohort = cohort.take(known) if n_unknown or n_unsampled else cohort
-        groups, grouped_by = _groups(cohort, settings.group)
-        survey = survey_of(cohort, settings, groups)
+        groups, grouped_by = _groups(cohort, design.group)
+        survey = survey_of(cohort, design, groups)
         return cls(cohort, outcome, n_unknown, groups, grouped_by, survey, n_unsampled)
 
     @property

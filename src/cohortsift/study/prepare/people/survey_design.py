@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -27,34 +28,47 @@ _DESIGN_WORDING = re.compile(
 )
 
 
-def has_weight(cohort: Cohort, settings: Settings) -> NDArray[np.bool_]:
+class Design(NamedTuple):
+    """The columns that say how the rows were sampled."""
+
+    group: str | None
+    weight: str | None
+    stratum: str | None
+    psu: str | None
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        return cls(settings.group, settings.weight, settings.stratum, settings.psu)
+
+
+def has_weight(cohort: Cohort, design: Design) -> NDArray[np.bool_]:
     """A weight of zero, or none, marks someone who is outside the sample."""
-    if not settings.weight:
+    if not design.weight:
         return np.ones(len(cohort), bool)
-    weights = _column(cohort, settings.weight, "weight")
+    weights = _column(cohort, design.weight, "weight")
     if weights.dtype.kind not in "biuf" or not np.isfinite(weights.dropna()).all():
-        raise InputError(f'The weight "{settings.weight}" must hold numbers.')
+        raise InputError(f'The weight "{design.weight}" must hold numbers.')
     if n_negative := int((weights < 0).sum()):
         raise InputError(
-            f'The weight "{settings.weight}" is negative in {counted(n_negative, "row")}. If that '
+            f'The weight "{design.weight}" is negative in {counted(n_negative, "row")}. If that '
             "is a code for no weight, name it with --missing."
         )
     if not (weights > 0).any():
-        raise InputError(f'The weight "{settings.weight}" is zero or empty in every row.')
+        raise InputError(f'The weight "{design.weight}" is zero or empty in every row.')
     return np.asarray(weights.fillna(0) > 0, bool)
 
 
-def survey_of(cohort: Cohort, settings: Settings, groups: NDArray[np.intp] | None) -> Survey | None:
+def survey_of(cohort: Cohort, design: Design, groups: NDArray[np.intp] | None) -> Survey | None:
     """PSUs may be numbered within strata. With none, each person is one."""
-    if not settings.design_columns:
+    if not (design.weight or design.stratum or design.psu):
         return None
     weights, person = np.ones(len(cohort)), np.arange(len(cohort)) if groups is None else groups
-    if settings.weight:
-        weights = _column(cohort, settings.weight, "weight").to_numpy(float)
+    if design.weight:
+        weights = _column(cohort, design.weight, "weight").to_numpy(float)
         # They then sum to the effective number of rows, and are no counts of repeats.
         weights = weights * weights.sum() / (weights @ weights) if np.ptp(weights) else weights**0
-    strata = _numbered(cohort, settings.stratum, "stratum", 0 * person)
-    within = _numbered(cohort, settings.psu, "PSU", person)
+    strata = _numbered(cohort, design.stratum, "stratum", 0 * person)
+    within = _numbered(cohort, design.psu, "PSU", person)
     units = np.unique(np.column_stack([strata, within]), axis=0, return_inverse=True)[1].ravel()
     if len(set(zip(person, units, strict=True))) > len(set(person)):
         raise InputError(

@@ -13,7 +13,6 @@ from cohortsift import checks
 from cohortsift.checks.leaks import Leak, find_leaks
 from cohortsift.cohort import Kind, Table, Variable
 from cohortsift.errors import counted
-from cohortsift.outcomes import Binary
 from cohortsift.selection.base import Training
 from cohortsift.study.prepare.outcome.definition import Definition
 from cohortsift.study.prepare.people.rows import People
@@ -37,9 +36,8 @@ def leaks_among(
 ) -> list[Leak]:
     """By the given rows alone. A short form's own items are meant to give the outcome away."""
     table, outcome, variables = table.take(rows), people.outcome.take(rows), people.cohort.variables
-    found = (
-        list(_follow_up_times(table, outcome.y, variables)) if isinstance(outcome, Binary) else []
-    )
+    controls = outcome.controls
+    found = [] if controls is None else list(_follow_up_times(table, controls, variables))
     for part, labels in outcome.contrasts().items():
         if np.ptp(labels):
             found += find_leaks(
@@ -60,7 +58,7 @@ def leaks_among(
 
 
 def _follow_up_times(
-    table: Table, y: NDArray[np.intp], variables: dict[str, Variable]
+    table: Table, controls: NDArray[np.bool_], variables: dict[str, Variable]
 ) -> Iterator[Leak]:
     """Named like one, and shorter for the cases, whose event ended it."""
     for at, name in enumerate(table.names[: table.dense.shape[1]]):
@@ -68,7 +66,7 @@ def _follow_up_times(
             [name, variables[name].wording or ""]
         ):
             times = table.dense[:, at]
-            sides = [times[(y == each) & (times >= 0)] for each in (1, 0)]
+            sides = [times[each & (times >= 0)] for each in (~controls, controls)]
             if all(map(len, sides)) and mannwhitneyu(*sides, alternative="less").pvalue < 0.05:
                 yield Leak(
                     name, "time", "it looks like the follow-up time, which an event cuts short"

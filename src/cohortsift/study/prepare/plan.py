@@ -1,8 +1,9 @@
-"""Which models a study may fit, for its kind of outcome."""
+"""What a study tries: its methods, its sizes and its classifiers."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, Literal, Self
 
 from sklearn.base import is_classifier, is_regressor
 
@@ -15,24 +16,38 @@ from cohortsift.models.classifiers import (
     is_survival_estimator,
 )
 from cohortsift.outcomes import Outcome
-from cohortsift.settings import Settings
+from cohortsift.settings import Settings, Size
+from cohortsift.study.methods import GUIDED, Method
+
+
+@dataclass(frozen=True)
+class Plan:
+    """With every default filled in. ``select`` has one method and one size."""
+
+    command: Literal["select", "compare"]
+    methods: tuple[Method, ...]
+    sizes: tuple[Size, ...]
+    classifiers: tuple[str, ...] = ()
+
+    def for_outcome(self, outcome: Outcome) -> Self:
+        """With the usual classifiers for it, if a grid names none."""
+        if self.classifiers or self.command == "select":
+            return self
+        guided, bayes = [OWN_MODEL] * (GUIDED in self.methods), ["bayes"] * outcome.has_classes
+        return replace(self, classifiers=(*guided, outcome.words.classifier, *bayes, "forest"))
 
 
 def classifiers_for(
-    outcome: Outcome, settings: Settings, own: Mapping[str, Any]
-) -> tuple[dict[str, Classifier], Settings]:
-    """Every model by name; and the settings, with the usual ones named if a grid names none."""
+    outcome: Outcome, plan: Plan, settings: Settings, own: Mapping[str, Any]
+) -> dict[str, Classifier]:
+    """Every model by name, once those in the plan are known to suit the study."""
     known = classifiers_of(type(outcome), settings.preset == "survey")
-    if settings.methods and not settings.classifiers:
-        usual = [outcome.words.classifier, *(name for name in ("bayes", "forest") if name in known)]
-        guided = [OWN_MODEL] * (OWN_MODEL in settings.methods)
-        settings = settings.model_copy(update={"classifiers": (*guided, *usual)})
     for name, estimator in own.items():
         if name in (*known, OWN_MODEL):
             raise InputError(f'"{name}" names one of our classifiers. Give yours another name.')
         _check_own(name, estimator, outcome)
         known[name] = Classifier(type(estimator).__name__, lambda estimator=estimator: estimator)  # type: ignore[misc]
-    for name in settings.classifiers:
+    for name in plan.classifiers:
         if name not in (*known, OWN_MODEL):
             hint = near_names(name, known) or f" There are {listing(known, most=20)}."
             raise InputError(f'There is no classifier "{name}" for a {outcome.kind} outcome.{hint}')
@@ -40,7 +55,7 @@ def classifiers_for(
             raise missing_extra("survival", f'The model "{name}"')
         if settings.weight and name != OWN_MODEL and not known[name].takes_weights:
             raise InputError(f'The classifier "{name}" cannot use --weight. Choose another.')
-    return known, settings
+    return known
 
 
 def _check_own(name: str, estimator: Any, outcome: Outcome) -> None:
