@@ -18,6 +18,8 @@ CHANCE_OF_OTHER = 0.05
 #: A variable's expected signal is shared among its terms, by this power of their number.
 SHARING = 0.5
 _BASELINE_PRECISION = 0.1
+#: On pure noise, Fisher scoring can swing about the answer for good. Shorter steps settle it.
+_SHARES_OF_STEP = (1,) * 100 + (0.25,) * 200
 
 
 @dataclass(frozen=True)
@@ -66,14 +68,14 @@ def _maximise(
     """Fisher scoring under weak priors: the estimates, and their covariance for independent z."""
     precision = np.diag([*np.ones(design.shape[1] - 1), _BASELINE_PRECISION])
     fitted = np.zeros(design.shape[1])
-    for _ in range(100):
+    for share in _SHARES_OF_STEP:
         reliability = expit(design @ fitted + offset)
         surprise = reliability * (z_squared * (1 - reliability) - 1)
         gradient = design.T @ (degrees / 2 * surprise) - precision @ fitted
         information = (design.T * (degrees / 2 * reliability**2)) @ design + precision
         step = np.linalg.solve(information, gradient)
         # Short steps, as a lone strong term makes full ones overshoot to and fro.
-        fitted += step / (1 + np.abs(design @ step).max(initial=0))
+        fitted += share * step / (1 + np.abs(design @ step).max(initial=0))
         if np.abs(step).max() < 1e-3:
             break
     else:
