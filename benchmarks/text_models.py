@@ -13,7 +13,7 @@ from benchmarks.quality.protocol import CONFIRMATION, DEVELOPMENT, SEEDS, tasks
 from benchmarks.wording_trials import FIGURES, figures, gains, means, reworded, survey_pairs
 from cohortsift.readers.codebooks.wording_files import read_glossary, read_pairs
 from cohortsift.wording import check_wording, load_encoder
-from cohortsift.wording.finetune import PairLessons, ScoredPairs, SurveyLessons, finetune
+from cohortsift.wording.finetune import PairDataset, ScoredPairs, SurveyDataset, finetune
 
 SCALES = {
     "stsb_train": (0, 5),
@@ -41,26 +41,28 @@ def pairs(scratch: Path, quick: bool) -> None:
     test = files["stsb_test"]
     test = test.where([not quick or row < 20 for row in range(len(test.texts))])
     # The held-out share depends on a pair's text alone, so no recipe trains on these.
-    exams = PairLessons([files[name] for name in CLINICAL], [test]).exams
+    evaluations = PairDataset([files[name] for name in CLINICAL], [test]).evaluations
 
     def marks(folder: Path | None) -> list[str]:
         encoder = load_encoder(folder)
-        return [f"{exam.spearman(encoder.embed(exam.texts)):.3f}" for exam in exams]
+        return [f"{each.spearman(encoder.embed(each.texts)):.3f}" for each in evaluations]
 
     rows = [("none", *marks(None))]
     for recipe, names in RECIPES.items():
-        lessons = PairLessons([files[name] for name in names], [test])
-        lessons.exams = []  # Every recipe sits the same ones instead.
-        rows.append((recipe, *marks(finetune(lessons, scratch / recipe, steps=steps).folder)))
+        dataset = PairDataset([files[name] for name in names], [test])
+        dataset.evaluations = []  # Every recipe is scored on the same ones instead.
+        rows.append((recipe, *marks(finetune(dataset, scratch / recipe, steps=steps).folder)))
     print(f"Spearman on unseen pairs: all-MiniLM-L6-v2, {steps} steps of 32 pairs.")
-    print_table(("Recipe", *(f"{exam.name}, {len(exam.pairs):,} pairs" for exam in exams)), rows)
+    print_table(
+        ("Recipe", *(f"{each.name}, {len(each.pairs):,} pairs" for each in evaluations)), rows
+    )
 
 
 def surveys(scratch: Path, quick: bool) -> None:
     steps, seeds = (1, SEEDS[:1]) if quick else (None, SEEDS)
     left_out = CONFIRMATION[-1:] if quick else CONFIRMATION
-    lessons = SurveyLessons([survey_pairs(name) for name in DEVELOPMENT], hold_out=0)
-    tuned = finetune(lessons, scratch / "surveys", steps=steps)
+    dataset = SurveyDataset([survey_pairs(name) for name in DEVELOPMENT], hold_out=0)
+    tuned = finetune(dataset, scratch / "surveys", steps=steps)
     before, after = (figures(tasks(left_out), each, seeds) for each in (None, tuned.folder))
     print(
         f"Trained on {', '.join(DEVELOPMENT)} with the command's defaults; "

@@ -11,7 +11,7 @@ import pytest
 from cohortsift import rank
 from cohortsift.information import search, threads
 from cohortsift.information.criteria import CRITERIA
-from cohortsift.information.mutual import mutual_information
+from cohortsift.information.measures import mutual_information
 from cohortsift.selection.base import Training
 
 

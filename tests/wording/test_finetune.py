@@ -10,9 +10,9 @@ from cohortsift.errors import CohortsiftWarning, InputError
 from cohortsift.readers import read_cohort
 from cohortsift.wording import load_encoder, models, warn_if_trained_on
 from cohortsift.wording.finetune import (
-    PairLessons,
+    PairDataset,
     ScoredPairs,
-    SurveyLessons,
+    SurveyDataset,
     SurveyPairs,
     finetune,
 )
@@ -26,8 +26,8 @@ def numbered_pairs(name, numbers, high=10):
     return ScoredPairs(name, texts, 1.0 + np.array(numbers) % high, 1, high)
 
 
-def rows_of(lessons, steps=None):
-    return [row for batch in lessons.batches(8, steps, np.random.default_rng(0)) for row in batch]
+def rows_of(dataset, steps=None):
+    return [row for batch in dataset.batches(8, steps, np.random.default_rng(0)) for row in batch]
 
 
 def two_factor_answers(n_rows=200):
@@ -45,19 +45,19 @@ def survey_of(frame, nominal=()):
 
 def test_each_file_is_scaled_by_its_own_range():
     files = [numbered_pairs("ten", [0, 9]), numbered_pairs("five", [12, 14], high=5)]
-    labels = {row["first"]: row["label"] for row in rows_of(PairLessons(files, hold_out=0))}
+    labels = {row["first"]: row["label"] for row in rows_of(PairDataset(files, hold_out=0))}
     assert labels == {"left 0": 0, "left 9": 1, "left 12": 0.5, "left 14": 1}
 
 
 def test_no_pair_that_is_judged_is_trained_on_even_mirrored_or_in_another_file():
     one, test = numbered_pairs("one", range(200)), numbered_pairs("test", range(190, 210))
     mirrored = ScoredPairs("two", [(b.upper(), a) for a, b in one.texts], one.scores, 1, 10)
-    lessons = PairLessons([one, mirrored], [test])
-    judged = {text.lower() for exam in lessons.exams for text in exam.texts}
-    trained = {row[side].lower() for row in rows_of(lessons) for side in ("first", "second")}
+    dataset = PairDataset([one, mirrored], [test])
+    judged = {text.lower() for each in dataset.evaluations for text in each.texts}
+    trained = {row[side].lower() for row in rows_of(dataset) for side in ("first", "second")}
     assert not judged & trained
     assert len(judged | trained) == 2 * 210
-    assert 25 < len(lessons.exams[1].pairs) < 55
+    assert 25 < len(dataset.evaluations[1].pairs) < 55
 
 
 def test_strength_is_spearmans_correlation():
@@ -80,12 +80,12 @@ def test_nominal_rare_and_constant_questions():
 
 def test_held_out_questions_are_never_in_a_batch():
     survey = survey_of(two_factor_answers())
-    lessons = SurveyLessons([survey], hold_out=0.4)
-    trained = {row["text"] for row in rows_of(lessons, 50)}
-    [exam] = lessons.exams
-    assert not any({exam.texts[a], exam.texts[b]} <= trained for a, b in exam.pairs)
+    dataset = SurveyDataset([survey], hold_out=0.4)
+    trained = {row["text"] for row in rows_of(dataset, 50)}
+    [each] = dataset.evaluations
+    assert not any({each.texts[a], each.texts[b]} <= trained for a, b in each.pairs)
     with pytest.raises(InputError, match="to train on and to test on"):
-        SurveyLessons([survey], [survey])
+        SurveyDataset([survey], [survey])
 
 
 def write_model(out, weights):
@@ -178,12 +178,12 @@ class TestTraining:
             ).status
             == 0
         )
-        exam = survey_of(two_factor_answers()).as_exam()
-        before, after = (exam.spearman(load_encoder(e).embed(exam.texts)) for e in (None, "first"))
+        each = survey_of(two_factor_answers()).as_evaluation()
+        before, after = (each.spearman(load_encoder(e).embed(each.texts)) for e in (None, "first"))
         assert before < 0.2 < 0.6 < after
 
-        lessons = PairLessons([numbered_pairs("pairs", range(8))], hold_out=0)
-        further = finetune(lessons, "second", base="first", steps=1).folder
+        dataset = PairDataset([numbered_pairs("pairs", range(8))], hold_out=0)
+        further = finetune(dataset, "second", base="first", steps=1).folder
         with pytest.warns(CohortsiftWarning, match="trained on these very responses"):
             warn_if_trained_on(load_encoder(further), read_cohort("data.csv"))
         survey, pairs = load_encoder(further).frozen([]).tuned_on
@@ -192,8 +192,8 @@ class TestTraining:
         assert not attempts
 
     def test_a_seed_repeats_and_an_interrupt_loses_nothing(self, tmp_path):
-        lessons = PairLessons([numbered_pairs("pairs", range(8))], hold_out=0)
-        first, second = (finetune(lessons, tmp_path / name, steps=2).folder for name in "ab")
+        dataset = PairDataset([numbered_pairs("pairs", range(8))], hold_out=0)
+        first, second = (finetune(dataset, tmp_path / name, steps=2).folder for name in "ab")
         revision = load_encoder(first).revision
         assert load_encoder(second).revision == revision
 
@@ -202,6 +202,6 @@ class TestTraining:
                 raise KeyboardInterrupt
 
         with pytest.raises(KeyboardInterrupt):
-            finetune(lessons, first, steps=2, seed=1, progress=interrupt)
+            finetune(dataset, first, steps=2, seed=1, progress=interrupt)
         assert load_encoder(first).revision == revision
         assert not list(tmp_path.glob(".*"))

@@ -31,7 +31,7 @@ def test_cosines_are_averaged_over_the_outcomes_texts():
     found = similarity_of(["a", "gene", "blank", "c"], wording, ["east", "north"], compass)
     np.testing.assert_allclose(found.relevance, [0.5, np.nan, np.nan, 0.7], atol=1e-6)
     np.testing.assert_allclose(found.to_question(3), [0.6, np.nan, np.nan, 1], atol=1e-6)
-    np.testing.assert_allclose(found.vectors, [[1, 0], [0, 0], [0, 0], [0.6, 0.8]])
+    np.testing.assert_allclose(found.text_vectors, [[1, 0], [0.6, 0.8]])
     assert np.isnan(found.to_question(1)).all()
     assert found.has_text.tolist() == [True, False, False, True]
 
@@ -39,7 +39,7 @@ def test_cosines_are_averaged_over_the_outcomes_texts():
 def test_without_wording_no_model_is_asked_for():
     found = similarity_of(["a", "b"], None, "pain", "./no/such/model")
     assert np.isnan([found.relevance, found.to_question(0)]).all()
-    assert found.vectors.shape == (2, 0)
+    assert found.text_vectors.shape == (0, 0)
 
 
 def test_without_an_outcome_questions_can_still_be_compared():
@@ -76,7 +76,7 @@ def test_indicators_can_keep_their_question_whole():
     found = similarity_of(
         texts, dict(zip(texts, texts, strict=True)), None, frozen, cut_stems=False
     )
-    np.testing.assert_array_equal(found.vectors, frozen.embed(texts))
+    np.testing.assert_array_equal(found.text_vectors, frozen.embed(texts))
 
 
 def test_a_stems_topic_is_kept():

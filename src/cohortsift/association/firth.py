@@ -37,10 +37,8 @@ class _PenalisedLogistic:
         return self._plain.value(parameters, weights) - _log_prior(self._plain, parameters, weights)
 
     def derivatives(self, parameters: Floats, weights: Floats) -> Derivatives:
-        design, (gradient, curvature) = (
-            self._plain.design,
-            self._plain.derivatives(parameters, weights),
-        )
+        design = self._plain.design
+        (gradient, curvature) = self._plain.derivatives(parameters, weights)
         risk = expit(parameters @ design.T)
         spread = np.vecdot(design @ np.linalg.pinv(curvature(), hermitian=True), design)
         leverage = weights * risk * (1 - risk) * spread

@@ -1,7 +1,7 @@
 """The variables that the data cannot tell from a pick.
 
-The picks and their neighbours are fine-mapped as a sum of single effects, as in Wang, Sarkar,
-Carbonetto and Stephens (2020), from their score statistics.
+The picks and their neighbours are fine-mapped by SuSiE, the sum of single effects of Wang, Sarkar,
+Carbonetto and Stephens (2020), from their score statistics. A group is a credible set.
 """
 
 from collections.abc import Iterator, Sequence
@@ -84,7 +84,7 @@ def groups_of(
 def _clear_signals(z: Floats, correlation: Floats, n_candidates: int) -> Iterator[Floats]:
     """Each variable's chance of being the cause, for each effect that is surely among them.
 
-    The candidates that are not here compete too, each with the evidence that luck gives on average.
+    The candidates that are not here compete too, each with a Bayes factor of 1.
     """
     elsewhere = np.log(n_candidates - len(z) + _ODDS_OF_NONE * n_candidates)
     chances, explained = np.zeros((2, _MOST_SIGNALS, len(z)))

@@ -1,4 +1,4 @@
-"""What a geneticist checks of each variant: its frequency, its calls, and Hardy and Weinberg."""
+"""Quality control of variants: genotype counts, and the Hardy–Weinberg exact test."""
 
 from dataclasses import replace
 from typing import Any

@@ -97,18 +97,18 @@ def finetune(
         ]
         return [survey_in(path, codebook=codebook or None) for path, codebook in parts]
 
-    lessons: tuning.PairLessons | tuning.SurveyLessons
+    dataset: tuning.PairDataset | tuning.SurveyDataset
     if from_pairs:
         files, tests = (
             [_pairs_in(e, meanings) for e in given or ()] for given in (pairs, test_pairs)
         )
-        lessons = tuning.PairLessons(files, tests, hold_out=hold_out, seed=seed)
+        dataset = tuning.PairDataset(files, tests, hold_out=hold_out, seed=seed)
     else:
         surveys = ([survey_in(data, **reading)] if data else []) + surveys_in(survey)
-        lessons = tuning.SurveyLessons(
+        dataset = tuning.SurveyDataset(
             surveys, surveys_in(test_survey), hold_out=hold_out, seed=seed
         )
-    for name, used in lessons.sources:
+    for name, used in dataset.sources:
         say(f"Learning from {name}: {used}.")
 
     with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=err) as bar:
@@ -120,7 +120,7 @@ def finetune(
                 err.print(f"Step {done} of {total}")
 
         tuned = tuning.finetune(
-            lessons,
+            dataset,
             out,
             base=base,
             steps=steps,

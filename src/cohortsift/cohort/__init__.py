@@ -1,8 +1,7 @@
 """The data model: what readers return and everything else consumes."""
 
-from cohortsift.cohort.blocks import Block, FrameBlock
 from cohortsift.cohort.calls import PackedCalls
-from cohortsift.cohort.cohort import Cohort
+from cohortsift.cohort.cohort import Block, Cohort, FrameBlock
 from cohortsift.cohort.table import Table
 from cohortsift.cohort.variable import Code, Kind, Variable, as_code
 

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from cohortsift.cohort.calls import Genotypes
 from cohortsift.cohort.cohort import Cohort
-from cohortsift.cohort.frames import as_pandas
 from cohortsift.cohort.variable import Code, Kind, as_code
 from cohortsift.errors import InputError, listing, near_names
 
@@ -279,3 +278,15 @@ def _refuse_infinities(values: NDArray[Any], names: list[str]) -> None:
         raise InputError(
             f"There are infinite values (inf) in {columns}. Correct them, or leave them empty."
         )
+
+
+def is_polars(data: object) -> bool:
+    """Told without importing polars, which is no dependency."""
+    return type(data).__module__.partition(".")[0] == "polars"
+
+
+def as_pandas(data: Any) -> Any:
+    """A polars frame or series with its names and categories; anything else as it is."""
+    if not is_polars(data):
+        return data
+    return (data.collect() if hasattr(data, "collect") else data).to_pandas()

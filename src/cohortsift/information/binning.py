@@ -17,8 +17,8 @@ from cohortsift.compiled import read_only
 from cohortsift.errors import InputError, listing
 from cohortsift.information.as_stored import packed_calls, small_integers
 from cohortsift.information.columns import NO_MANY_LEVELS, Columns
-from cohortsift.information.cuts import FEW_VALUES, Found, Rules, cut_columns, turn_columns
-from cohortsift.information.narrowing import near_quantiles
+from cohortsift.information.cuts import FEW_VALUES, Found, Rules, cut_columns, transpose_columns
+from cohortsift.information.quantiles import near_quantiles
 from cohortsift.information.threads import spread, thread_count
 
 #: A number of quantile bins for all columns; or, for some columns, a number or the inner edges.
@@ -208,7 +208,7 @@ def _values_of(
     chosen = slice(positions[0], positions[-1] + 1) if neighbours else positions
     if neighbours and table.dense.flags.c_contiguous and table.dense.dtype == float:
         values = np.empty((len(positions), len(table)))
-        turn_columns(read_only(table.dense), positions[0], values)
+        transpose_columns(read_only(table.dense), positions[0], values)
     else:
         values = np.array(table.dense[:, chosen].T, dtype=float, order="C")
     if (dosages := table.genotype[positions]).any():
@@ -233,7 +233,7 @@ def _in_order(
 def _blank_record_ids(
     table: Table, positions: NDArray[np.intp], may_be_id: NDArray[np.bool_], found: Found
 ) -> None:
-    """An id tells everything about the training rows and nothing about anyone else."""
+    """An id has the most information of all in the training rows, and none in new ones."""
     unique = (found.n_distinct > FEW_VALUES) & (found.n_distinct > 0.9 * found.n_answers)
     if len(ids := np.flatnonzero(unique & may_be_id)):
         found.codes[ids], found.n_levels[ids], found.edges[ids] = 0, 1, np.nan

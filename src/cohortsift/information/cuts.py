@@ -167,8 +167,8 @@ def _code(
 
 
 @kernel
-def turn_columns(table: NDArray[np.float64], first: int, lines: NDArray[np.float64]) -> None:
-    """Copy neighbouring columns into lines. The rows are too far apart to be fetched unasked."""
+def transpose_columns(table: NDArray[np.float64], first: int, lines: NDArray[np.float64]) -> None:
+    """Copy neighbouring columns into lines. The rows are too far apart for hardware prefetch."""
     for start in range(0, len(table), _A_LINE):
         for row in range(start + _ROWS_AHEAD, start + _ROWS_AHEAD + _A_LINE):
             for column in range(first, first + len(lines) + _A_LINE - 1, _A_LINE):

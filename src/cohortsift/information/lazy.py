@@ -1,6 +1,7 @@
-"""Fleuret's shortcut for CMIM: a maximum only grows, so an old score is an upper bound.
+"""Taking each pick, and Fleuret's lazy evaluation of CMIM.
 
-A tile meets the picks that it has missed only while it could still hold the winner.
+A maximum only grows, so an old score is an upper bound. A tile is counted against the picks that it
+has missed only while it could still hold the winner.
 """
 
 from typing import Any, NamedTuple
@@ -13,9 +14,43 @@ from cohortsift.information.counting import Chance, Floats, Others, Tiles, sum_t
 from cohortsift.information.lanes import LANES
 from cohortsift.information.layout import Layout
 from cohortsift.information.measures import ROUNDING, Measures
-from cohortsift.information.steps import Steps, take_best
 from cohortsift.information.threads import spread
 from cohortsift.information.tiles import copy_out
+
+
+class Steps(NamedTuple):
+    """Each is criteria by samples by steps."""
+
+    picks: NDArray[np.intp]
+    scores: Floats
+    redundancy: Floats
+
+
+@kernel
+def take_best(
+    scores: Floats,
+    barred: Floats,
+    redundancy: Floats,
+    forced: int,
+    criterion: int,
+    step: int,
+    picks: NDArray[np.intp],
+    its_scores: Floats,
+    its_redundancy: Floats,
+) -> None:
+    """In each sample, note and bar the first column that equals the highest but for rounding."""
+    for sample in range(len(scores)):
+        own, bars, pick = scores[sample], barred[sample], forced
+        if forced < 0:
+            highest, pick = -np.inf, 0
+            for column in range(len(own)):
+                if own[column] + bars[column] > highest:
+                    highest = own[column] + bars[column]
+            while own[pick] + bars[pick] < highest - ROUNDING:
+                pick += 1
+        picks[criterion, sample, step], its_scores[criterion, sample, step] = pick, own[pick]
+        its_redundancy[criterion, sample, step] = redundancy[sample, pick] if step else 0.0
+        bars[pick] = -np.inf
 
 
 class _Columns(NamedTuple):
@@ -55,8 +90,10 @@ class LazyOverlaps:
         self._progress = _Progress(
             positions, np.zeros(len(positions), np.intp), np.empty(len(positions))
         )
-        hoped_for = measures.relevance[0] - redundancy + barred
-        hoped_for[positions].max(1, where=positions >= 0, initial=-np.inf, out=self._progress.bound)
+        upper_bounds = measures.relevance[0] - redundancy + barred
+        upper_bounds[positions].max(
+            1, where=positions >= 0, initial=-np.inf, out=self._progress.bound
+        )
         self._lanes = np.tile(np.arange(LANES), (len(positions), 1))
         self._n_tables = self._n_met = 0
 
@@ -83,11 +120,9 @@ class LazyOverlaps:
 
     def search(self, steps: Steps) -> None:
         """Make every pick, on one thread and without coming back to Python."""
-        measures, candidates, depth = (
-            self._measures,
-            self._measures.candidates,
-            steps.picks.shape[2],
-        )
+        measures = self._measures
+        candidates = self._measures.candidates
+        depth = steps.picks.shape[2]
         others = candidates.room_for_others(np.zeros(depth, np.intp), candidates.most_levels)
         counting = candidates.tiles, candidates.layout, others, measures.chance, self._lanes
         room = measures.scratch(), np.zeros((3, depth, LANES))
@@ -143,7 +178,7 @@ def _catch_up(
     stop: int,
     n_shares: int,
 ) -> None:
-    """The order is dealt out like cards, as most of the work is at its top."""
+    """Threads take the tiles round-robin, as most of the work is in the first few."""
     for listed in range(len(step.order)):
         tile = step.order[listed]
         if not start <= listed % n_shares < stop:

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cohortsift.compiled import kernel
-from cohortsift.information.chance import chance_of_outcome, sum_chance_of_pairs
+from cohortsift.information.bias import chance_of_outcome, sum_chance_of_pairs
 from cohortsift.information.columns import Columns
 from cohortsift.information.counting import Chance, Floats, Others, sum_tables
 from cohortsift.information.lanes import LANES
-from cohortsift.information.layout import Layout
-from cohortsift.information.threads import spread
+from cohortsift.information.layout import Layout, lay_out
+from cohortsift.information.threads import spread, thread_count
 from cohortsift.information.tiles import Candidates
 
 #: Bits. Rounding errors stay far below this, and no cohort can measure so small a difference.
@@ -42,8 +42,8 @@ class Pair:
 class Measures:
     """The candidates' information about the outcome, alone and beside one another.
 
-    With ``units`` (see ``chance.row_units``) each information is less its mean under permutation;
-    I(X;W), which is dear to correct and which few criteria use, only if ``correct_mutual``.
+    With ``units`` (see ``bias.row_units``) each information is less its mean under permutation;
+    I(X;W), which is slow to correct and which few criteria use, only if ``correct_mutual``.
     """
 
     def __init__(
@@ -145,3 +145,27 @@ def _to_bits(
 def _sum_n_log_n(counts: Floats) -> Floats:
     sums: Floats = (counts * np.log2(np.where(counts > 0, counts, 1))).sum(axis=1, keepdims=True)
     return sums
+
+
+def mutual_information(
+    codes: NDArray[Any],
+    n_levels: NDArray[Any],
+    other: NDArray[Any],
+    weights: NDArray[np.float64] | None = None,
+    *,
+    n_jobs: int | None = None,
+) -> NDArray[np.float64]:
+    """Bits for each column of ``codes`` (rows by columns, levels from 0) against ``other``.
+
+    >>> codes = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
+    >>> mutual_information(codes, np.array([2, 2]), np.array([5, 5, 7, 7])).round(12)
+    array([1., 0.])
+    """
+    n_levels = np.asarray(n_levels, dtype=np.intp)
+    if codes.shape != (len(other), len(n_levels)):
+        raise ValueError("codes must have a row for each of other, and a column for each n_levels.")
+    if codes.min() < 0 or (codes.max(axis=0) >= n_levels).any():
+        raise ValueError("Codes must be at least 0, and below their column's n_levels.")
+    layout = lay_out(np.unique(other, return_inverse=True)[1], weights)
+    measures = Measures(Columns.of_codes(codes.T, n_levels), layout, thread_count(n_jobs))
+    return np.asarray(measures.relevance[0])

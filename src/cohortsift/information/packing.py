@@ -22,7 +22,7 @@ from cohortsift.information.threads import spread
 
 _FOUR_MISSING_CALLS = 0b01010101
 #: Of an array that has a line for each row, this many tiles are read at a time.
-_TILES_ABREAST = 256
+_TILES_AT_ONCE = 256
 _BYTES_AHEAD = 192
 _PLANES_AHEAD = 8
 
@@ -86,14 +86,14 @@ def _pack_tiles(
     first_sample: int,
     last_sample: int,
 ) -> None:
-    abreast = 1 if source.by_column else _TILES_ABREAST
-    for start in range(first_tile, last_tile, abreast):
+    n_together = 1 if source.by_column else _TILES_AT_ONCE
+    for start in range(first_tile, last_tile, n_together):
         if source.by_column:
-            _turn(source.data, source.places[start], turned)
+            _interleave(source.data, source.places[start], turned)
         for sample in range(first_sample, last_sample):
             for word in range(planes.shape[2]):
                 rows = source.rows[sample, word * WORD :]
-                for tile in range(start, min(start + abreast, last_tile)):
+                for tile in range(start, min(start + n_together, last_tile)):
                     _gather(source, tile, rows, turned, gathered)
                     first = source.first_plane[tile]
                     for level in range(source.first_plane[tile + 1] - first):
@@ -105,7 +105,9 @@ def _pack_tiles(
 
 
 @inlined
-def _turn(data: NDArray[np.uint8], lines: NDArray[np.intp], turned: NDArray[np.uint8]) -> None:
+def _interleave(
+    data: NDArray[np.uint8], lines: NDArray[np.intp], turned: NDArray[np.uint8]
+) -> None:
     """Copy sixteen lines so that they stand side by side."""
     n_bytes = data.shape[1]
     if n_bytes >= LANES:

@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 
 from cohortsift.information.counting import Floats
 from cohortsift.information.criteria import Criterion
-from cohortsift.information.lazy import LazyOverlaps
+from cohortsift.information.lazy import LazyOverlaps, Steps, take_best
 from cohortsift.information.measures import ROUNDING, Measures, Pair
-from cohortsift.information.steps import Steps, take_best
 
 #: Added to the score of a constant column, to put it after every column that varies.
 _LAST = -1e300

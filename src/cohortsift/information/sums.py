@@ -39,10 +39,10 @@ def power_sums(table: Table, by_power: Sequence[Floats], threads: int = 1) -> li
     spread(add_up, len(blocks), 4.0 * n_plain * len(table), threads)
     if isinstance(packed, PackedCalls):
         powers = np.repeat(np.arange(len(widths)), widths)
-        for turned in np.unique(packed.flipped):
-            copies = (2 - COPIES_OF_CODE if turned else COPIES_OF_CODE)[:, None].astype(float)
+        for is_flipped in np.unique(packed.flipped):
+            copies = (2 - COPIES_OF_CODE if is_flipped else COPIES_OF_CODE)[:, None].astype(float)
             of_code = (COPIES_OF_CODE != MISSING_CALL)[:, None] * copies**powers
-            at = np.flatnonzero(packed.flipped == turned)
+            at = np.flatnonzero(packed.flipped == is_flipped)
             sums[n_plain + at] = _of_calls(packed.select(at), np.hstack(by_power), of_code, threads)
     return np.split(sums, np.cumsum(widths[:-1]), axis=1)
 

@@ -156,7 +156,7 @@ def recode(cohort: Cohort, codings: Sequence[Coding]) -> Recoded:
 
 
 def recode_what_fits(cohort: Cohort, codings: Sequence[Coding]) -> Recoded:
-    """The same without a word, leaving out the variables that do not fit."""
+    """The same with no warnings, leaving out the variables that do not fit."""
     with checks.quietly():
         frame, problems = align_what_fits(cohort, [each.variable for each in codings])
         return _recoded(frame, [each for each in codings if each.name in frame], problems)

@@ -69,10 +69,8 @@ class TermArrays(NamedTuple):
 
     def _columns(self, values: NDArray[Any]) -> Floats:
         # A kernel checks no bounds.
-        if (
-            len(self.terms)
-            and not 0 <= self.terms[:, 0].min() <= self.terms[:, 0].max() < (values.shape[1])
-        ):
+        variables = self.terms[:, 0]
+        if len(variables) and not 0 <= variables.min() <= variables.max() < values.shape[1]:
             raise IndexError(f"A term's variable is not among the {values.shape[1]} columns.")
         return dense(values.T)
 

@@ -12,7 +12,7 @@ from scipy.special import ndtr
 from scipy.stats import rankdata
 
 from cohortsift.cohort import Table
-from cohortsift.models.bends import WIDEST_SCALE
+from cohortsift.models.curves import WIDEST_SCALE
 from cohortsift.models.fitted import FittedModel, Linear
 from cohortsift.models.preparation import Preparation
 from cohortsift.models.ranks import ROWS_A_KNOT

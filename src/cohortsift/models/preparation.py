@@ -68,9 +68,8 @@ class Preparation:
         mean, variable = self.fill, self.variable
         alone = np.bincount(variable)[variable] == 1
         commonest = np.zeros(len(mean), bool)
-        commonest[np.lexsort((-mean, variable))[np.flatnonzero(np.diff(variable, prepend=-1))]] = (
-            True
-        )
+        starts = np.flatnonzero(np.diff(variable, prepend=-1))
+        commonest[np.lexsort((-mean, variable))[starts]] = True
         fill = np.where(self.are(Value), mean, np.where(alone, mean > 0.5, commonest))
         scale = np.where(np.isinf(self.scale), np.inf, 1.0)
         return replace(self, fill=fill, center=0 * mean, scale=scale, clip=np.inf, unit_norm=True)
@@ -83,10 +82,8 @@ class Preparation:
         self, table: Table, out: NDArray[np.float64] | None = None
     ) -> NDArray[np.float64]:
         """Rows by terms, stored by columns. A term that was constant in training is all 0."""
-        arrays, scaling = (
-            TermArrays.of(self.terms, self.variable),
-            (self.fill, self.center, self.scale),
-        )
+        arrays = TermArrays.of(self.terms, self.variable)
+        scaling = (self.fill, self.center, self.scale)
         terms = arrays.scaled(table.values(), scaling, self.clip, out)
         if self.unit_norm:
             length = np.linalg.norm(terms[:, self.are(Value)], axis=1, keepdims=True)

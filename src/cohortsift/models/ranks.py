@@ -1,4 +1,4 @@
-"""Taming skewed numbers, so that neither their scale nor a stray value matters much."""
+"""The rank-based inverse normal transform of skewed numbers, as a curve through a few knots."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -84,7 +84,7 @@ def _rounded(knots: Floats) -> Floats:
     return np.maximum.accumulate(np.floor(knots * up / down + 0.5001) * down / up, axis=0)
 
 
-def tamed(
+def rank_transformed(
     values: Floats, weights: Floats, answered: Floats, response: Floats
 ) -> tuple[list[Curve], Floats]:
     """For each column a curve, and the rows' heights on it, standardised.

@@ -234,7 +234,7 @@ class Model(BaseModel):
 
     def add_up(self, cohort: Cohort) -> pd.DataFrame:
         """For a points score: each row's total, and what the card gives for it."""
-        with checks.quietly():  # The full model has said it all.
+        with checks.quietly():  # The full model has given the same warnings.
             table = recode(cohort, self.variables).table
         name, values = next(iter(self.link.predict(self.fitted.scores(table)).items()))
         total = self.fitted.preparation.transform(table).sum(axis=1)

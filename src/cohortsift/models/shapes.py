@@ -1,4 +1,4 @@
-"""The term that each number gets: its value, its normal rank, or a curve that the data earn."""
+"""The term that each number gets: its value, its normal rank, or a fitted curve."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from cohortsift.cohort import Table
-from cohortsift.models.bends import WIDEST_SCALE, Bend, chance_of_departure
+from cohortsift.models.curves import WIDEST_SCALE, CurveBasis, nonlinearity_p
 from cohortsift.models.preparation import Preparation
 from cohortsift.models.ranks import (
     FEWEST_ROWS,
     ROWS_A_KNOT,
     are_skewed,
     knots_of,
-    tamed,
+    rank_transformed,
 )
 from cohortsift.models.terms import VALUE, Curve, Term
 from cohortsift.outcomes import Outcome
@@ -105,29 +105,29 @@ def shapes_of(
     z, response, lines = moments.standardised(values), outcome.response(weights), {}
     if len(skewed := np.flatnonzero(~is_scale & are_skewed(moments))):
         own = values.T[skewed].T
-        ranks, z[:, skewed] = tamed(own, weights, moments.answered[skewed], response)
+        ranks, z[:, skewed] = rank_transformed(own, weights, moments.answered[skewed], response)
         lines = dict(zip(skewed.tolist(), ranks, strict=True))
     terms: dict[int, tuple[Term, ...]] = {int(columns[at]): (line,) for at, line in lines.items()}
     if not curves:
         return Shapes(terms)
     lowest = np.where(is_scale, np.floor(low), np.nan)
-    chances = chance_of_departure(values, lowest, z, response, weights)
+    p_values = nonlinearity_p(values, lowest, z, response, weights)
     factor, doubtful = ODDS_A_VARIABLE * max(n_variables or table.shape[1], FEWEST_VARIABLES), {}
-    for at in np.argsort(chances, kind="stable")[:_MOST_FITTED].tolist():
-        if chances[at] > _SCREEN / factor:
+    for at in np.argsort(p_values, kind="stable")[:_MOST_FITTED].tolist():
+        if p_values[at] > _SCREEN / factor:
             break
         line = lines.get(at, VALUE)
-        bend = _bend(values[:, at], weights, moments.take(np.array([at])), line, is_scale[at])
-        if bend and (found := bend.curve(values[:, at], outcome, weights, np.log(factor))):
+        basis = _basis(values[:, at], weights, moments.take(np.array([at])), line, is_scale[at])
+        if basis and (found := basis.curve(values[:, at], outcome, weights, np.log(factor))):
             terms[int(columns[at])] = (line, found[0])[outcome.n_scores == 1 :]
             if found[1] < 2 * np.log(factor):
                 doubtful[int(columns[at])] = line
     return Shapes(terms, doubtful)
 
 
-def _bend(
+def _basis(
     values: Floats, weights: Floats, moments: Moments, line: Term, is_scale: bool
-) -> Bend | None:
+) -> CurveBasis | None:
     if isinstance(line, Curve):
         knots, heights = np.array(line.knots), np.array(line.heights)
     else:
@@ -141,4 +141,4 @@ def _bend(
         heights = (knots - moments.mean) / np.sqrt(moments.variance)
     if len(knots) < 3:
         return None
-    return (Bend.of_scale if is_scale else Bend.of_number)(knots, heights)
+    return (CurveBasis.of_scale if is_scale else CurveBasis.of_number)(knots, heights)

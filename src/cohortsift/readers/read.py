@@ -11,7 +11,7 @@ import pandas as pd
 
 from cohortsift import checks
 from cohortsift.cohort import Cohort, Kind, Variable
-from cohortsift.cohort.frames import as_pandas
+from cohortsift.cohort.table import as_pandas
 from cohortsift.errors import InputError, listing, near_names
 from cohortsift.readers.assembly import assemble
 from cohortsift.readers.codebooks.codebook import (

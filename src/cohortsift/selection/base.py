@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from cohortsift import checks
 from cohortsift.cohort import Table
-from cohortsift.cohort.frames import as_pandas, is_polars
+from cohortsift.cohort.table import as_pandas, is_polars
 from cohortsift.errors import InputError, counted
 from cohortsift.models.preparation import Preparation
 from cohortsift.models.shapes import shaped

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from cohortsift import checks
 from cohortsift.errors import InputError, counted
+from cohortsift.information.bias import row_units
 from cohortsift.information.binning import DEFAULT_BINS, Bins, bin_table
-from cohortsift.information.chance import row_units
 from cohortsift.information.criteria import criterion_named
 from cohortsift.information.layout import lay_out
 from cohortsift.information.measures import ROUNDING, Measures

@@ -13,7 +13,7 @@ from sklearn.feature_selection import mutual_info_classif, mutual_info_regressio
 from cohortsift.cohort import Table
 from cohortsift.errors import InputError
 from cohortsift.information.binning import bin_table
-from cohortsift.information.mutual import mutual_information
+from cohortsift.information.measures import mutual_information
 from cohortsift.models.preparation import Preparation
 from cohortsift.selection.base import Training
 from cohortsift.selection.rules import Scores

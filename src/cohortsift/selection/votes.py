@@ -11,8 +11,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cohortsift.errors import InputError, counted, listing
+from cohortsift.information.bias import row_units
 from cohortsift.information.binning import DEFAULT_BINS, Bins, bin_table
-from cohortsift.information.chance import row_units
 from cohortsift.information.criteria import CRITERIA, criterion_named
 from cohortsift.information.layout import lay_out
 from cohortsift.information.measures import Measures

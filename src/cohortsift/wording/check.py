@@ -10,11 +10,9 @@ import numpy as np
 
 from cohortsift import checks
 from cohortsift.wording.encoder import Encoder
-from cohortsift.wording.glossary import Glossary, expand
-from cohortsift.wording.language import WORD, is_unknown_language
 from cohortsift.wording.loading import EncoderSpec, load_encoder
 from cohortsift.wording.stems import shortened
-from cohortsift.wording.texts import name_as_text
+from cohortsift.wording.texts import Glossary, expand, name_as_text
 
 _NEAR_DUPLICATE = 0.95
 #: Where SAS transport files, Stata and SPSS cut a label off.
@@ -29,6 +27,22 @@ _MARKUP = re.compile(
     | _{3,}""",
     re.VERBOSE,
 )
+WORD = re.compile(r"[^\W\d_]+")
+
+_ENGLISH = {"and", "any", "did", "ever", "for", "have", "how", "the", "what", "with", "you", "your"}
+#: Common in questions in Spanish, Portuguese, French, Italian, German, Dutch and Scandinavian.
+_NOT_ENGLISH = set(
+    WORD.findall(
+        "de del el en es ha la las los para por que qué se su tiene un una usted com em não uma "
+        "você au avez des du est et le les ou une vous votre che di il nel nella sua das der ein "
+        "eine haben ich ihr ihre ist sie und wie een hebt heeft het hoe uw van av er har hur hvor "
+        "och og på"
+    )
+)
+_PROBES = {
+    "How well do you sleep at night?": ("¿Qué tal duerme por la noche?", "Wie gut schlafen Sie?"),
+    "Do you own a car?": ("¿Tiene usted coche?", "Besitzen Sie einen Wagen?"),
+}
 
 
 @dataclass(frozen=True)
@@ -55,7 +69,7 @@ class _Codebook:
 
     @cached_property
     def foreign(self) -> list[str]:
-        return [n for n, text in self.prose.items() if is_unknown_language(text, self.encoder)]
+        return [n for n, text in self.prose.items() if _is_unknown_language(text, self.encoder)]
 
     @cached_property
     def prose(self) -> dict[str, str]:
@@ -111,8 +125,8 @@ def _is_spelled_out(acronym: str, text: str) -> bool:
     return f"({acronym})" in text or f"{acronym} (" in text or acronym.rstrip("s") in initials
 
 
-def _shattered(book: _Codebook) -> Found:
-    def is_shattered(word: str) -> bool:
+def _fragmented(book: _Codebook) -> Found:
+    def is_fragmented(word: str) -> bool:
         pieces = min(book.n_pieces(word), book.n_pieces(word.removesuffix("s")))
         return pieces >= 4 or (pieces > 1 and len(word) <= 2.5 * pieces)
 
@@ -121,7 +135,7 @@ def _shattered(book: _Codebook) -> Found:
         if name not in foreign:
             # Scripts without letter case have no such abbreviations, nor always spaces.
             words = [word for word in WORD.findall(text) if word[1:].islower()]
-            yield name, [word.lower() for word in words if word.isascii() and is_shattered(word)]
+            yield name, [word.lower() for word in words if word.isascii() and is_fragmented(word)]
 
 
 def _markup(book: _Codebook) -> Found:
@@ -191,7 +205,7 @@ CHECKS = {
     "shattered": Check(
         "Words that the model breaks into fragments",
         "Correct typos, and put abbreviations in a --glossary. Rare terms may be fine.",
-        _shattered,
+        _fragmented,
         True,
     ),
     "markup": Check(
@@ -236,3 +250,29 @@ def check_wording(
 def terms_to_expand(findings: list[Finding]) -> Counter[str]:
     """The words that a glossary could mend, each with the number of questions that have it."""
     return Counter(t for each in findings if CHECKS[each.problem].finds_terms for t in each.details)
+
+
+def _is_unknown_language(text: str, encoder: Encoder) -> bool:
+    """A rule of thumb: text in another language is cut into unknown or tiny tokens."""
+    vocabulary, words = encoder.vocabulary, WORD.findall(text.lower())
+    if vocabulary is None or not words or _ENGLISH.intersection(words):
+        return False
+    pieces = [vocabulary.pieces(f" {word}") for word in words]
+    if np.mean([vocabulary.unknown in each for each in pieces]) > 0.3:
+        return True
+    broken = np.mean([len(each) > 1 for each in pieces])
+    # Terse English is broken up too, so the language has to show in some other way.
+    signs = sum(word in _NOT_ENGLISH or not word.isascii() for word in set(words))
+    letters = "".join(words)
+    other_script = sum(letter > "\u036f" for letter in letters) > len(letters) / 2
+    least_broken = 0.2 if signs > 1 else 0.5 if signs or other_script else 0.7
+    foreign = broken >= least_broken and (signs or other_script or len(words) >= 5)
+    return bool(foreign) and not _knows_many_languages(encoder)
+
+
+def _knows_many_languages(encoder: Encoder) -> bool:
+    """Whether the model puts sentences far nearer to their translations than to other ones."""
+    english = encoder.embed(_PROBES)
+    translated = np.array([encoder.embed(each).mean(axis=0) for each in _PROBES.values()])
+    same, other = np.trace(english @ translated.T), np.trace(english[::-1] @ translated.T)
+    return bool((same - other) / (len(english) - other) > 0.5)

@@ -1,4 +1,4 @@
-"""Recognising the data that a model was trained on, without keeping any of it.
+"""A one-bit count sketch, to recognise the data that a model was trained on without keeping it.
 
 A few sets of columns are chosen, each just wide enough to tell people apart. A person's answers to
 a set are hashed to a bucket and a vote of ±1, and a bucket keeps one bit: the majority of about

@@ -35,13 +35,6 @@ class Similarity:
             return np.full(len(self.has_text), np.nan)
         return self._cosines(self.text_vectors[np.count_nonzero(self.has_text[:column])])
 
-    @cached_property
-    def vectors(self) -> Vectors:
-        """A row a column, of zeros where it has no text. Such rows take no memory until read."""
-        vectors = np.zeros((len(self.has_text), self.text_vectors.shape[1]), np.float32)
-        vectors[self.has_text] = self.text_vectors
-        return vectors
-
     def _cosines(self, other: Vectors) -> NDArray[np.float64]:
         cosines = np.full(len(self.has_text), np.nan)
         if len(self.text_vectors):

@@ -10,8 +10,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from cohortsift import checks
 from cohortsift.cohort import Table
-from cohortsift.cohort.frames import as_pandas, is_polars
-from cohortsift.cohort.table import column_names, encode
+from cohortsift.cohort.table import as_pandas, column_names, encode, is_polars
 from cohortsift.errors import InputError, listing
 from cohortsift.models.fitted import LinearModel
 from cohortsift.selection.base import Selector, Training, checked_k

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cohortsift.cohort import Kind, Table, as_code
-from cohortsift.models.bends import WIDEST_SCALE
+from cohortsift.models.curves import WIDEST_SCALE
 from cohortsift.models.fitted import Linear
 from cohortsift.models.preparation import Preparation
 from cohortsift.models.saved import Model, ModelVariable

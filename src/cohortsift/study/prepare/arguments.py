@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from cohortsift.cohort import Cohort
-from cohortsift.cohort.frames import as_pandas
+from cohortsift.cohort.table import as_pandas
 from cohortsift.errors import InputError
 from cohortsift.readers import read_cohort
 from cohortsift.readers.codebooks.expectations import EXPECTED, VARIABLE

@@ -1,14 +1,14 @@
 """Fine-tuning a text model, from scored pairs or from surveys. Training needs the models extra."""
 
-from cohortsift.wording.finetune.pairs import PairLessons, ScoredPairs
+from cohortsift.wording.finetune.pairs import PairDataset, ScoredPairs
 from cohortsift.wording.finetune.run import DEFAULT_BASE, Tuned, finetune
-from cohortsift.wording.finetune.surveys import SurveyLessons, SurveyPairs
+from cohortsift.wording.finetune.surveys import SurveyDataset, SurveyPairs
 
 __all__ = [
     "DEFAULT_BASE",
-    "PairLessons",
+    "PairDataset",
     "ScoredPairs",
-    "SurveyLessons",
+    "SurveyDataset",
     "SurveyPairs",
     "Tuned",
     "finetune",

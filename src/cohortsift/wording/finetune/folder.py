@@ -69,7 +69,7 @@ Do not use it to select variables in a survey that it was trained on: the figure
 
 
 def _stage(stage: Mapping[str, Any]) -> str:
-    exams = [
+    evaluations = [
         (each["name"], each["n_pairs"], f"{each['before']:.3f}", f"{each['after']:.3f}")
         for each in stage["results"]
     ]
@@ -77,7 +77,7 @@ def _stage(stage: Mapping[str, Any]) -> str:
         f"\n## Training from {_as_text(stage['base'])}\n"
         + _table(("Data", "Used for training"), stage["data"])
         + _table(("Setting", "Value"), stage["settings"].items())
-        + _table(("Unseen pairs", "Number", "Spearman before", "Spearman after"), exams)
+        + _table(("Unseen pairs", "Number", "Spearman before", "Spearman after"), evaluations)
     )
 
 

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cohortsift.errors import InputError, counted
-from cohortsift.wording.finetune.lessons import FEWEST_PAIRS, Batch, Exam, is_held_out
+from cohortsift.wording.finetune.held_out import FEWEST_PAIRS, Batch, Evaluation, is_held_out
 
 _EPOCHS = 2
 #: Pairs are sorted by length within this many batches, so that little of a batch is padding.
@@ -34,17 +34,17 @@ class ScoredPairs:
         texts, scores = list(compress(self.texts, wanted)), self.scores[np.array(wanted, bool)]
         return replace(self, name=self.name + suffix, texts=texts, scores=scores)
 
-    def as_exam(self) -> Exam:
+    def as_evaluation(self) -> Evaluation:
         texts, positions = np.unique(np.array(self.texts, object), return_inverse=True)
-        return Exam(self.name, list(texts), positions.reshape(-1, 2), self.scores)
+        return Evaluation(self.name, list(texts), positions.reshape(-1, 2), self.scores)
 
 
-class PairLessons:
+class PairDataset:
     """Pairs to train on, less a held-out share of each file and any pair that is in a test file."""
 
-    objective: ClassVar[str] = "squared error between a pair's cosine and its score, scaled to 0–1"
-    learning_rate: ClassVar[float] = 1e-4
-    batch_size: ClassVar[int] = 32
+    objective = "squared error between a pair's cosine and its score, scaled to 0–1"
+    learning_rate = 1e-4
+    batch_size = 32
     fingerprints = ()
 
     def __init__(
@@ -66,7 +66,9 @@ class PairLessons:
                 "No pair is left to train on: all are held out or are in a test file. "
                 "Lower --hold-out, or test on another file."
             )
-        self.exams = [file.as_exam() for file in (*tests, *held) if len(file.texts) >= FEWEST_PAIRS]
+        self.evaluations = [
+            file.as_evaluation() for file in (*tests, *held) if len(file.texts) >= FEWEST_PAIRS
+        ]
         self.sources = [
             (file.name, f"{counted(len(file.texts), 'pair')}, scored {file.low:g} to {file.high:g}")
             for file in self._files

@@ -1,9 +1,11 @@
 """Fine-tune a model, judge it on unseen pairs before and after, and save it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
+from itertools import accumulate, pairwise
 from os import PathLike
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -13,8 +15,9 @@ from cohortsift._version import __version__
 from cohortsift.errors import InputError, counted, listing
 from cohortsift.wording import hub
 from cohortsift.wording.finetune.folder import describe, replacing
-from cohortsift.wording.finetune.lessons import Lessons
-from cohortsift.wording.finetune.trainer import train
+from cohortsift.wording.finetune.held_out import Batch
+from cohortsift.wording.finetune.pairs import PairDataset
+from cohortsift.wording.finetune.surveys import SurveyDataset
 from cohortsift.wording.loading import folder_of, load_encoder, training_record
 from cohortsift.wording.models import load_network, require_torch, vocabulary_of
 
@@ -41,7 +44,7 @@ class Tuned:
 
 
 def finetune(
-    lessons: Lessons,
+    dataset: PairDataset | SurveyDataset,
     out: str | PathLike[str],
     *,
     base: str | PathLike[str] = DEFAULT_BASE,
@@ -51,10 +54,10 @@ def finetune(
     seed: int = 0,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Tuned:
-    """Train ``base`` on the lessons and write it to ``out``, a folder that ``encoder=`` accepts."""
+    """Train ``base`` on the dataset and write it to ``out``, a folder that ``encoder=`` accepts."""
     require_torch("Fine-tuning", "datasets", "accelerate")
-    batch_size = lessons.batch_size if batch_size is None else batch_size
-    learning_rate = lessons.learning_rate if learning_rate is None else learning_rate
+    batch_size = dataset.batch_size if batch_size is None else batch_size
+    learning_rate = dataset.learning_rate if learning_rate is None else learning_rate
     if not (0 < learning_rate < 1 and batch_size >= 3 and (steps is None or steps >= 1)):
         raise InputError(
             "--learning-rate must lie between 0 and 1, --batch-size be at least 3, "
@@ -64,13 +67,13 @@ def finetune(
     with replacing(out) as folder:
         source = _trainable(base)
         network, start = load_network(source), load_encoder(base)
-        batches = lessons.batches(batch_size, steps, np.random.default_rng(seed))
+        batches = dataset.batches(batch_size, steps, np.random.default_rng(seed))
         _warn_of_long_texts(network, batches)
-        before = _marks(network, lessons)
+        before = _spearmans(network, dataset)
         progress(0, len(batches))
-        train(
+        _train(
             network,
-            lessons.loss(network),
+            dataset.loss(network),
             batches,
             learning_rate=learning_rate,
             seed=seed,
@@ -79,15 +82,17 @@ def finetune(
         if not all(weights.isfinite().all() for weights in network.parameters()):
             raise InputError("Training diverged, so nothing was saved. Lower --learning-rate.")
         results = [
-            Result(exam.name, len(exam.pairs), *marks)
-            for exam, *marks in zip(lessons.exams, before, _marks(network, lessons), strict=True)
+            Result(each.name, len(each.pairs), *figures)
+            for each, *figures in zip(
+                dataset.evaluations, before, _spearmans(network, dataset), strict=True
+            )
         ]
         stage = {
             "base": start.name,
-            "data": lessons.sources,
+            "data": dataset.sources,
             "settings": {
                 "Base revision": start.revision,
-                "Loss": lessons.objective,
+                "Loss": dataset.objective,
                 "Steps": len(batches),
                 "Batch size": batch_size,
                 "Learning rate": learning_rate,
@@ -100,7 +105,7 @@ def finetune(
         network.save(str(folder), create_model_card=False)
         # A model trained further still knows what its base was taught.
         stages = [*training_record(source).get("stages", ()), stage]
-        surveys = [asdict(each) for each in (*start.trained_on, *lessons.fingerprints)]
+        surveys = [asdict(each) for each in (*start.trained_on, *dataset.fingerprints)]
         describe(folder, {"stages": stages, "surveys": surveys})
     if worse := [each.name for each in results if each.after < each.before]:
         checks.warn(
@@ -120,12 +125,12 @@ def _trainable(base: str | PathLike[str]) -> Path:
     return folder
 
 
-def _marks(network: Any, lessons: Lessons) -> list[float]:
+def _spearmans(network: Any, dataset: PairDataset | SurveyDataset) -> list[float]:
     return [
-        exam.spearman(
-            network.encode(list(exam.texts), normalize_embeddings=True, show_progress_bar=False)
+        each.spearman(
+            network.encode(list(each.texts), normalize_embeddings=True, show_progress_bar=False)
         )
-        for exam in lessons.exams
+        for each in dataset.evaluations
     ]
 
 
@@ -139,3 +144,60 @@ def _warn_of_long_texts(network: Any, batches: list[Any]) -> None:
             f"The model reads {vocabulary.max_pieces} tokens, so it learns from only the start of "
             f"{counted(long, 'longer text')}.",
         )
+
+
+def _train(
+    network: Any,
+    loss: Any,
+    batches: Sequence[Batch],
+    *,
+    learning_rate: float,
+    seed: int,
+    on_step: Callable[[int], None],
+) -> None:
+    """AdamW, with a short warm-up and then a linear decay. Uses the GPU if there is one."""
+    from datasets import Dataset
+    from sentence_transformers import (
+        SentenceTransformerTrainer,
+        SentenceTransformerTrainingArguments,
+    )
+    from transformers import PrinterCallback, TrainerCallback
+
+    # The token embeddings are frozen, or the few tokens seen would drift away from all the others.
+    network.transformers_model.get_input_embeddings().requires_grad_(False)
+    ends = pairwise(accumulate(map(len, batches), initial=0))
+    rows_of_batches = [list(range(start, end)) for start, end in ends]
+
+    class Trainer(SentenceTransformerTrainer):
+        def get_batch_sampler(self, *_: Any, **__: Any) -> list[list[int]]:
+            return rows_of_batches
+
+        def add_model_card_callback(self, *_: Any) -> None:
+            """The library's card quotes the training texts. Ours does not."""
+
+    class Progress(TrainerCallback):
+        def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+            on_step(state.global_step)
+
+    with TemporaryDirectory() as scratch:
+        arguments = SentenceTransformerTrainingArguments(
+            output_dir=scratch,
+            num_train_epochs=1,
+            learning_rate=learning_rate,
+            warmup_steps=len(batches) // 10,
+            seed=seed,
+            save_strategy="no",
+            logging_strategy="no",
+            report_to="none",
+            disable_tqdm=True,
+            dataloader_pin_memory=False,
+        )
+        trainer = Trainer(
+            model=network,
+            args=arguments,
+            train_dataset=Dataset.from_list([row for batch in batches for row in batch]),
+            loss=loss,
+            callbacks=[Progress()],
+        )
+        trainer.remove_callback(PrinterCallback)
+        trainer.train()

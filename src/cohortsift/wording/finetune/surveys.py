@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 
 from cohortsift.cohort import Cohort, Kind, Table
 from cohortsift.errors import InputError, counted, listing
-from cohortsift.wording.finetune.lessons import FEWEST_PAIRS, Batch, Exam, is_held_out
+from cohortsift.wording.finetune.held_out import FEWEST_PAIRS, Batch, Evaluation, is_held_out
 from cohortsift.wording.fingerprint import Fingerprint
-from cohortsift.wording.glossary import Glossary
-from cohortsift.wording.texts import texts_for
+from cohortsift.wording.texts import Glossary, texts_for
 
 _STEPS = 360
 _FEWEST_QUESTIONS = 8
@@ -61,14 +60,14 @@ class SurveyPairs:
             Fingerprint.of(name, cohort),
         )
 
-    def as_exam(self, asked: NDArray[np.bool_] | None = None) -> Exam:
+    def as_evaluation(self, asked: NDArray[np.bool_] | None = None) -> Evaluation:
         """All pairs, or those with one of the given questions in them."""
         known = np.triu(~np.isnan(self.strength))
         if asked is None:
-            return Exam(self.name, self.texts, np.argwhere(known), self.strength[known])
+            return Evaluation(self.name, self.texts, np.argwhere(known), self.strength[known])
         known &= asked | asked[:, None]
         name = f"{self.name} (held-out questions)"
-        return Exam(name, self.texts, np.argwhere(known), self.strength[known])
+        return Evaluation(name, self.texts, np.argwhere(known), self.strength[known])
 
 
 def _strength(table: Table) -> NDArray[np.float64]:
@@ -97,14 +96,12 @@ def _strength(table: Table) -> NDArray[np.float64]:
     return strength
 
 
-class SurveyLessons:
+class SurveyDataset:
     """Surveys to train on, less a held-out share of their questions, and others to test on."""
 
-    objective: ClassVar[str] = (
-        "1 − the correlation between cosines and |Spearman ρ|, over questions of one survey"
-    )
-    learning_rate: ClassVar[float] = 6e-5
-    batch_size: ClassVar[int] = 48
+    objective = "1 − the correlation between cosines and |Spearman ρ|, over questions of one survey"
+    learning_rate = 6e-5
+    batch_size = 48
 
     def __init__(
         self,
@@ -120,22 +117,25 @@ class SurveyLessons:
             raise InputError(f"{listing(both)} is given to train on and to test on. Choose one.")
         self._surveys = surveys
         held = [np.array([is_held_out(text, hold_out, seed) for text in s.texts]) for s in surveys]
-        self._taught = [np.flatnonzero(~each) for each in held]
-        if min(map(len, self._taught)) < 3:
+        self._trained_on = [np.flatnonzero(~each) for each in held]
+        if min(map(len, self._trained_on)) < 3:
             raise InputError("Too few questions are left to train on. Lower --hold-out.")
-        exams = [*map(SurveyPairs.as_exam, tests), *map(SurveyPairs.as_exam, surveys, held)]
-        self.exams = [exam for exam in exams if len(exam.pairs) >= FEWEST_PAIRS]
+        evaluations = [
+            *map(SurveyPairs.as_evaluation, tests),
+            *map(SurveyPairs.as_evaluation, surveys, held),
+        ]
+        self.evaluations = [each for each in evaluations if len(each.pairs) >= FEWEST_PAIRS]
         self.sources = [
-            (each.name, f"{len(taught):,} questions, {each.fingerprint.n_rows:,} responses")
-            for each, taught in zip(surveys, self._taught, strict=True)
+            (each.name, f"{len(questions):,} questions, {each.fingerprint.n_rows:,} responses")
+            for each, questions in zip(surveys, self._trained_on, strict=True)
         ]
 
     def batches(self, size: int, steps: int | None, random: np.random.Generator) -> list[Batch]:
-        # A long survey has more to teach, but should not crowd out the others.
-        shares = np.sqrt([len(taught) for taught in self._taught])
+        # Square-root sampling: a long survey counts for more, but cannot swamp the others.
+        shares = np.sqrt([len(questions) for questions in self._trained_on])
         batches = []
         for which in random.choice(len(shares), steps or _STEPS, p=shares / shares.sum()).tolist():
-            texts, drawn = self._surveys[which].texts, random.permutation(self._taught[which])
+            texts, drawn = self._surveys[which].texts, random.permutation(self._trained_on[which])
             questions = sorted(drawn[:size].tolist(), key=lambda each: len(texts[each]))
             batches.append([{"text": texts[each], "label": [which, each]} for each in questions])
         return batches

@@ -28,7 +28,7 @@ def row_units(weights: Floats, repeats: Floats | None, times: NDArray[np.int32] 
     weighed = drawn * weights
     units: Floats = (weighed**2 / (1 if repeats is None else repeats)).sum(axis=1)
     units /= weighed.sum(axis=1).clip(min=1e-300)
-    # Weights that sum to a nation would need a table of that size, for a bias of next to nothing.
+    # Weights that sum to a population would need a table of that size, for a negligible bias.
     least = weighed.sum(axis=1) / max(10 * len(weights), _MOST_ROWS)
     return np.where(units > 0, np.maximum(units, least), 1)
 

@@ -18,13 +18,13 @@ WIDEST_SCALE = 10
 SIZES = np.array([0.1, 0.2, 0.4, 0.8])
 
 
-def chance_of_departure(
+def nonlinearity_p(
     values: Floats, lowest: Floats, line: Floats, response: Floats, weights: Floats
 ) -> Floats:
-    """For every column at once: the p-value of its groups' means about a least-squares line.
+    """For every column at once: the p-value of a lack-of-fit test of a least-squares line.
 
-    It is only a screen, as a line in the log odds is none in the risk. A scale is grouped by its
-    points, from ``lowest``. Where that is NaN, the column is cut into five bands of ``line``.
+    It is only a screen, as an effect that is linear in the log odds is curved in the risk. A scale
+    is grouped by its points, from ``lowest``; where that is NaN, by five bands of ``line``.
     """
     by_group = np.zeros((values.shape[1], WIDEST_SCALE + 2, 2 + response.shape[1]))
     weighted = dense(weights[:, None] * response)
@@ -60,7 +60,7 @@ def _sum_groups(
 
 
 @dataclass(frozen=True)
-class Bend:
+class CurveBasis:
     """One variable's line, and the ways that its effect may depart from it, at its knots."""
 
     knots: Floats
@@ -68,12 +68,12 @@ class Bend:
     basis: Floats
 
     @classmethod
-    def of_number(cls, knots: Floats, z: Floats) -> "Bend":
+    def of_number(cls, knots: Floats, z: Floats) -> "CurveBasis":
         """A U, and a weaker S, in standard deviations or normal ranks."""
         return cls(knots, np.column_stack([z, np.abs(z) ** 1.5, z * np.abs(z) / 4]))
 
     @classmethod
-    def of_scale(cls, points: Floats, z: Floats) -> "Bend":
+    def of_scale(cls, points: Floats, z: Floats) -> "CurveBasis":
         """Each answer may have an effect of its own."""
         return cls(points, np.column_stack([z, np.eye(len(points))]))
 
@@ -93,7 +93,7 @@ class Bend:
         terms = curves.unscaled(values[None].repeat(n_terms, axis=0).T)
         terms -= weights @ terms / weights.sum()
         n_scores, baseline = outcome.n_scores, outcome.baseline(weights)
-        bent = slice(n_scores, n_scores * terms.shape[1])
+        curved = slice(n_scores, n_scores * terms.shape[1])
 
         start = np.append(np.zeros(n_scores), baseline)
         precision = np.append(np.ones(n_scores), 1e-6 + 0 * baseline) * information
@@ -102,24 +102,24 @@ class Bend:
         )
         if not converged:
             return None
-        loss, none = outcome.loss(terms), np.zeros(bent.stop - bent.start)
+        loss, none = outcome.loss(terms), np.zeros(curved.stop - curved.start)
         start, precision = (
             np.concatenate([each[:n_scores], none, each[n_scores:]]) for each in (line, precision)
         )
         factors = _log_bayes_factors(
-            loss, start, weights, precision, bent, variances := SIZES**2 / information
+            loss, start, weights, precision, curved, variances := SIZES**2 / information
         )
         if (evidence := float((total := np.logaddexp.reduce(factors)) - np.log(len(SIZES)))) < bar:
             return None
 
-        precision[bent] = np.exp(factors - total) @ (1 / variances)
+        precision[curved] = np.exp(factors - total) @ (1 / variances)
         centre = np.where(precision < 1e-3, start, 0)
         (fitted,), (converged,) = minimise(loss, start, weights, precision, centre)
         if not converged:
             return None
-        heights = self.basis @ fitted[: bent.stop].reshape(-1, n_scores)
+        heights = self.basis @ fitted[: curved.stop].reshape(-1, n_scores)
         if n_scores > 1:  # The line stays as a term, so one curve need carry only the departure.
-            departures = self.basis[:, 1:] @ fitted[bent].reshape(-1, n_scores)
+            departures = self.basis[:, 1:] @ fitted[curved].reshape(-1, n_scores)
             heights = np.linalg.svd(departures - departures.mean(axis=0))[0]
         # It rises on the whole, so that the sign of its coefficient is that of the effect.
         heights = heights * np.copysign(
@@ -138,19 +138,15 @@ def _merged(values: Floats, outcome: Outcome, weights: Floats) -> tuple[Floats, 
 
 
 def _log_bayes_factors(
-    loss: Loss, line: Floats, weights: Floats, precision: Floats, bent: slice, variances: Floats
+    loss: Loss, line: Floats, weights: Floats, precision: Floats, curved: slice, variances: Floats
 ) -> Floats:
-    """For each prior variance of the ``bent`` parameters, by a second-order view from the line."""
+    """For each prior variance of the ``curved`` parameters, by a Laplace approximation."""
     gradient, curvature = loss.derivatives(line[None], weights[None])
-    whole, rest = (
-        curvature()[0] + np.diag(precision),
-        [*range(bent.start), *range(bent.stop, len(line))],
-    )
-    mixed = whole[bent, rest]
-    own = whole[bent, bent] - mixed @ np.linalg.solve(whole[rest][:, rest], mixed.T)
+    whole = curvature()[0] + np.diag(precision)
+    rest = [*range(curved.start), *range(curved.stop, len(line))]
+    mixed = whole[curved, rest]
+    own = whole[curved, curved] - mixed @ np.linalg.solve(whole[rest][:, rest], mixed.T)
     strengths, axes = np.linalg.eigh(own)
-    gains, pulls = (
-        np.outer(variances, strengths.clip(0)),
-        np.outer(variances, (gradient[0, bent] @ axes) ** 2),
-    )
+    gains = np.outer(variances, strengths.clip(0))
+    pulls = np.outer(variances, (gradient[0, curved] @ axes) ** 2)
     return np.asarray((pulls / (1 + gains) - np.log1p(gains)).sum(axis=1) / 2)

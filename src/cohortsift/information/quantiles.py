@@ -26,12 +26,12 @@ def near_quantiles(values: Floats, rules: Rules) -> tuple[Floats, Floats] | None
     kept, ranks = np.empty((2, len(values), _MOST_KEPT))
     by_row, by_bucket = (np.empty((2, n), np.uint32) for n in (n_rows, n_rows // _ROWS_A_BUCKET))
     scratch = by_row[0], by_row[1], by_bucket[0], by_bucket[1]
-    is_done = _narrow(values, rules.n_bins, *scratch, kept, ranks)
+    is_done = _bucket_select(values, rules.n_bins, *scratch, kept, ranks)
     return (kept, ranks) if is_done else None
 
 
 @kernel
-def _narrow(
+def _bucket_select(
     values: Floats,
     n_bins: NDArray[np.intp],
     buckets: Counts,

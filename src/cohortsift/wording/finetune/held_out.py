@@ -1,15 +1,14 @@
-"""What training needs from a kind of data: batches, a loss, and pairs to judge the result on."""
+"""Which pairs of texts are held out of training, and how a model is scored on them."""
 
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cohortsift.errors import InputError
-from cohortsift.wording.fingerprint import Fingerprint
 
 #: Rows that are trained on together. A row has one or two texts and a "label".
 Batch = list[dict[str, Any]]
@@ -18,7 +17,7 @@ FEWEST_PAIRS = 5
 
 
 @dataclass(frozen=True)
-class Exam:
+class Evaluation:
     """Pairs of texts that training never sees, with the right score for each."""
 
     name: str
@@ -34,29 +33,6 @@ class Exam:
         chunks = np.array_split(self.pairs, len(self.pairs) // 10_000 + 1)
         cosines = [np.einsum("ij,ij->i", *vectors[chunk.T]) for chunk in chunks]
         return float(spearmanr(np.concatenate(cosines), self.scores).statistic)
-
-
-class Lessons(Protocol):
-    objective: ClassVar[str]
-    learning_rate: ClassVar[float]
-    batch_size: ClassVar[int]
-
-    @property
-    def exams(self) -> Sequence[Exam]: ...
-
-    @property
-    def sources(self) -> Sequence[tuple[str, str]]:
-        """For the model card: each file's name, and what was taken from it."""
-        ...
-
-    @property
-    def fingerprints(self) -> Sequence[Fingerprint]: ...
-
-    def batches(self, size: int, steps: int | None, random: np.random.Generator) -> list[Batch]:
-        """A batch for each step. With no number given, the usual amount of training."""
-        ...
-
-    def loss(self, network: Any) -> Any: ...
 
 
 def is_held_out(key: str, share: float, seed: int) -> bool:
