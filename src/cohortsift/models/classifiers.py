@@ -1,6 +1,7 @@
 """The models that a study can fit on its picks, and the settings tried for each."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib import import_module
@@ -15,12 +16,17 @@ from cohortsift.errors import InputError, missing_extra
 from cohortsift.models.fitted import Estimator, Linear, Scorer
 from cohortsift.models.ridge import PENALTIES, ridge_path
 from cohortsift.outcomes import Outcome
-from cohortsift.stats.newton import Floats
+from cohortsift.silence import silenced
+from cohortsift.stats.newton import Floats, warn_unconverged
 
 #: The guided method's own model, which needs no second fit.
 OWN_MODEL = "guided"
 #: scikit-survival's models keep every distinct time, so they are given this many ranks instead.
 _MOST_TIMES = 50
+_ITERATIVE = {
+    **dict.fromkeys(["LinearSVC", "LinearSVR"], "a linear SVM"),
+    **dict.fromkeys(["MLPClassifier", "MLPRegressor"], "a multilayer perceptron"),
+}
 
 
 def _each(name: str, values: Any) -> tuple[dict[str, Any], ...]:
@@ -60,7 +66,8 @@ class Classifier:
                 if name.endswith("random_state") and value is None
             }
             weighted = {} if weights is None else {"sample_weight": weights}
-            estimator.set_params(**unseeded).fit(terms, _y_for(estimator, outcome), **weighted)
+            estimator.set_params(**unseeded)
+            fit_estimator(estimator, terms, _y_for(estimator, outcome), **weighted)
             if type(estimator).__name__ in ("LinearSVC", "LinearSVR"):
                 yield Linear(np.atleast_2d(estimator.coef_).T, estimator.intercept_)
             else:
@@ -90,6 +97,15 @@ class Ridge(Classifier):
         self, fit: Any, terms: NDArray[Any], outcome: Outcome, weights: Floats | None
     ) -> float:
         return outcome.deviance(fit.scores(terms), fit.baseline, weights)
+
+
+def fit_estimator(estimator: Any, *rows: Any, **weighted: Any) -> None:
+    """Where one of our own runs out of steps, a check takes the place of scikit-learn's warning."""
+    what = _ITERATIVE.get(type(estimator).__name__)
+    with silenced() if what else nullcontext():
+        estimator.fit(*rows, **weighted)
+    if what and estimator.n_iter_ >= estimator.max_iter:
+        warn_unconverged(what)
 
 
 def is_survival_estimator(estimator: Any) -> bool:

@@ -11,9 +11,13 @@ from sklearn.linear_model import lasso_path
 from sklearn.svm import LinearSVC, LinearSVR
 
 from cohortsift.errors import InputError, near_names
-from cohortsift.models.classifiers import xgboost_model
+from cohortsift.models.classifiers import fit_estimator, xgboost_model
 from cohortsift.selection.base import AnyOutcomeSelector, Training, checked_k
 from cohortsift.selection.rules import Limits, Scores, top
+from cohortsift.silence import silenced
+from cohortsift.stats.newton import warn_unconverged
+
+_MOST_LASSO_STEPS = 1000
 
 
 class _Problem(NamedTuple):
@@ -38,7 +42,9 @@ class _Problem(NamedTuple):
 def _svm_weights(problem: _Problem) -> NDArray[np.float64]:
     """the size of each variable's weights in a linear SVM (C = 1)"""
     svm = LinearSVC() if problem.has_classes else LinearSVR(loss="squared_epsilon_insensitive")
-    svm.set_params(C=1, dual=False).fit(problem.terms, problem.y, problem.training.weights)
+    fit_estimator(
+        svm.set_params(C=1, dual=False), problem.terms, problem.y, problem.training.weights
+    )
     return np.sqrt(problem.by_variable((np.atleast_2d(svm.coef_) ** 2).sum(axis=0)))
 
 
@@ -68,9 +74,13 @@ def _lasso_entry(problem: _Problem) -> NDArray[np.float64]:
     """the penalty at which each variable enters the lasso's path"""
     root = np.sqrt(problem.training.weights / problem.training.weights.mean())[:, None]
     target = problem.training.targets() * root
-    penalties, path, _ = lasso_path(
-        problem.terms * root, target[:, 0] if target.shape[1] == 1 else target, eps=0.02, tol=1e-3
-    )
+    rows = problem.terms * root, target[:, 0] if target.shape[1] == 1 else target
+    with silenced():
+        penalties, path, _, n_steps = lasso_path(
+            *rows, eps=0.02, tol=1e-3, max_iter=_MOST_LASSO_STEPS, return_n_iter=True
+        )
+    if max(n_steps) >= _MOST_LASSO_STEPS:
+        warn_unconverged("the lasso")
     size = np.abs(path).reshape(-1, *path.shape[-2:]).sum(axis=0)
     first = (size > 0).argmax(axis=1)
     size_on_entry = size[np.arange(len(size)), first]

@@ -74,9 +74,7 @@ class Solution(NamedTuple):
 
 def warn_unconverged(what: str) -> None:
     checks.warn(
-        "not-converged",
-        f"The fit of {what} did not converge, so the nearest fit was used. This can happen when "
-        "very few people have one of the outcomes, or when a variable separates them.",
+        "not-converged", f"The fit of {what} did not converge, so the nearest fit was used."
     )
 
 
