@@ -118,24 +118,26 @@ def judged(design, training: Sequence[Survey], left_out: str, seeds: Sequence[in
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="one seed, two surveys left out")
+    parser.add_argument("--quick", action="store_true", help="toy sizes, to see that it runs")
     quick = parser.parse_args().quick
-    left_out, seeds = (SURVEYS[-2:], SEEDS[:1]) if quick else (SURVEYS, SEEDS)
+    left_out, seeds = (["help_baseline"], SEEDS[:1]) if quick else (SURVEYS, SEEDS)
     warnings.filterwarnings("ignore", ".* read only the start of")
-    surveys = {name: Survey.of(name) for name in SURVEYS}
+    surveys = {name: Survey.of(name) for name in (["cfpb_wellbeing"] if quick else SURVEYS)}
 
     with Parallel(1 if quick else 2) as parallel:
 
         def in_turn(design, pool: Sequence[str]) -> np.ndarray:
             jobs = (
-                delayed(judged)(design, [surveys[s] for s in pool if s != name], name, seeds)
+                delayed(judged)(
+                    design, [surveys[s] for s in pool if s != name and s in surveys], name, seeds
+                )
                 for name in left_out
             )
             return np.vstack(parallel(jobs))
 
         plain = in_turn(None, ())
         rows = [("none", "", *means(plain), "")]
-        for design in DESIGNS:
+        for design in [combined] if quick else DESIGNS:
             for label, pool in POOLS.items():
                 adapted = in_turn(design, pool)
                 _, at_100, at_200 = (adapted - plain).mean(axis=0)

@@ -13,7 +13,8 @@ import tempfile
 import traceback
 import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import combinations, count, islice, product
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -26,6 +27,7 @@ from cohortsift.errors import CohortsiftWarning, InputError
 
 KINDS = ("binary", "continuous", "ordinal", "classes", "survival")
 METHODS = ("guided", "jmi", "vote:mim", "top:r", "mrmr:f", "threshold:mi", "lasso", "rfe", "all")
+CLASSIFIERS = ("tree", "mlp", "neighbours", "adaboost", "forest")
 QUIRKS = ("rare level", "separation", "40% missing", "tiny site", "zero weights")
 OPTIONS: dict[str, dict[str, Any]] = {
     "plain": {},
@@ -46,7 +48,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "survey": {"weight": "weight", "stratum": "region", "psu": "family"},
     "screening": {"prevalence": 0.05, "sensitivity": 0.9},
     "competing": {"competing": "other_death"},
-    "compare": {"sizes": [2], "classifiers": ["svm", "tree"]},
+    "compare": {"sizes": [2]},
 }
 #: What only some kinds of outcome can have. Any other study would only be refused.
 _ONLY_FOR = {
@@ -78,6 +80,7 @@ class Study(NamedTuple):
             options["bootstraps"] = 10
         if self.option == "compare":
             del options["k"]
+            options["classifiers"] = ["svm", CLASSIFIERS[self.number % len(CLASSIFIERS)]]
         if self.kind == "survival":
             options["time"] = "days"
         if self.quirk == "zero weights":
@@ -94,10 +97,12 @@ class Study(NamedTuple):
         return draw(random.choice([40, 70, 120, 200])), options
 
     def run(self, out: Path | None = None) -> cs.Run:
+        """With ``out``, the run is also saved and its report drawn."""
         data, options = self.arguments()
-        return (cs.compare if self.option == "compare" else cs.select)(
-            data, "y", out=out, **options
-        )
+        run = (cs.compare if self.option == "compare" else cs.select)(data, "y", out=out, **options)
+        predicted = run.predict(data).select_dtypes("number")
+        assert not np.isinf(predicted.to_numpy(float)).any()
+        return run
 
 
 def studies() -> Iterator[Study]:
@@ -218,16 +223,12 @@ class Ending(NamedTuple):
     faults: list[str]
 
 
-def ending(study: Study, out: Path | None = None) -> Ending:
-    """With ``out``, the run is also saved and its report drawn."""
+def ending(study: Callable[[], cs.Run]) -> Ending:
+    """Run any study. A fault is a crash, another library's warning, or a stray interval."""
     refusal, faults = None, []
     with warnings.catch_warnings(record=True, action="always") as caught:
         try:
-            run = study.run(out)
-            faults += missed_estimates(run)
-            predicted = run.predict(study.arguments()[0]).select_dtypes("number")
-            if np.isinf(predicted.to_numpy(float)).any():
-                faults.append("A prediction is infinite")
+            faults += missed_estimates(study())
         except InputError as error:
             refusal = str(error)
         except Exception:
@@ -238,18 +239,20 @@ def ending(study: Study, out: Path | None = None) -> Ending:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("count", type=int, help="how many studies to run")
+    parser.add_argument("count", type=int, nargs="?", default=1000, help="how many studies to run")
+    parser.add_argument("--quick", action="store_true", help="only the first, to see that it runs")
     parser.add_argument("--first", type=int, default=0, help="the number of the first")
     parser.add_argument("--draw-every", type=int, default=20, help="how often to draw the report")
     given, totals = parser.parse_args(), Counter()
-    for study in islice(studies(), given.first, given.first + given.count):
+    for study in islice(studies(), given.first, given.first + (1 if given.quick else given.count)):
         with tempfile.TemporaryDirectory() as folder:
             is_drawn = study.number % given.draw_every == 0
-            refusal, faults = ending(study, Path(folder, "run") if is_drawn else None)
+            refusal, faults = ending(partial(study.run, Path(folder, "run") if is_drawn else None))
         totals[verdict := "failed" if faults else "refused" if refusal else "ended well"] += 1
         print(f"{study}: {verdict}", *filter(None, [refusal, *faults]), sep="\n    ", flush=True)
     print(", ".join(f"{number} {verdict}" for verdict, number in totals.items()))
-    sys.exit(totals["failed"] > 0)
+    if totals["failed"]:
+        sys.exit(1)
 
 
 if __name__ == "__main__":

@@ -1,18 +1,27 @@
 """What the benchmarks share: where the public data is, a stopwatch, and Markdown output."""
 
+import json
 import os
 import platform
 import shutil
 import sys
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
+from typing import Any, TypeVar
 
+T = TypeVar("T")
 SHARED = Path(os.environ.get("COHORTSIFT_SHARED", Path(__file__).parents[2] / "shared"))
 CACHE = Path(__file__).parent / ".cache"
 COMMAND = [str(Path(sys.executable).with_name("cohortsift"))]
 RSCRIPT = os.environ.get("RSCRIPT") or shutil.which("Rscript")
+
+
+def tasks_in(folder: Path) -> list[dict[str, Any]]:
+    """As a public cohort or survey describes them."""
+    return json.loads((folder / "tasks.json").read_text(encoding="utf-8"))
 
 
 def best_time(work: Callable[[], object], repeats: int = 3) -> float:
@@ -23,6 +32,14 @@ def best_time(work: Callable[[], object], repeats: int = 3) -> float:
         work()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def installed(methods: Mapping[str, T], peers: Mapping[str, str]) -> dict[str, T]:
+    """The methods that can run here. ``peers`` names the module that some of them need."""
+    lacking = [name for name, module in peers.items() if not find_spec(module)]
+    if lacking:
+        print(f"Not installed, and so left out: {', '.join(lacking)}.")
+    return {name: method for name, method in methods.items() if name not in lacking}
 
 
 def machine() -> str:

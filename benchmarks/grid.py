@@ -1,6 +1,6 @@
 """How long compare takes: the default grid, the hla preset, and that grid as plain pipelines.
 
-python -m benchmarks.grid [--out DIR]
+python -m benchmarks.grid [--out DIR] [--quick]
 """
 
 import argparse
@@ -43,13 +43,13 @@ def plain_pipeline(X: pd.DataFrame, y: pd.Series, method: str, size: int, name: 
     pipeline.fit(X, y)
 
 
-def plain_seconds(X: pd.DataFrame, y: pd.Series) -> float:
+def plain_seconds(X: pd.DataFrame, y: pd.Series, n_sampled: int) -> float:
     """The whole grid's time, from a sample that has each classifier twice and every size."""
     X, _, y, _ = train_test_split(X, y, test_size=HLA["hold_out"], stratify=y, random_state=0)
     rows, _ = next(StratifiedKFold(5).split(X, y))
     methods = np.random.default_rng(0).permutation(HLA["methods"]).tolist()
     cycles = map(itertools.cycle, (methods, HLA["sizes"], HLA["classifiers"]))
-    sample = list(itertools.islice(zip(*cycles, strict=False), N_SAMPLED))
+    sample = list(itertools.islice(zip(*cycles, strict=False), n_sampled))
 
     def timed(*model: object) -> float:
         plain_pipeline(X[:300], y[:300], "vote:mim", 1, "forest")  # Loads the libraries.
@@ -62,7 +62,10 @@ def plain_seconds(X: pd.DataFrame, y: pd.Series) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", help="keep the hla run here")
-    out = parser.parse_args().out
+    parser.add_argument("--quick", action="store_true", help="toy sizes, to see that it runs")
+    given = parser.parse_args()
+    toy = {"methods": "top:r", "sizes": 3, "classifiers": "logistic", "bootstraps": 0}
+    grid, n_sampled = (toy, 1) if given.quick else ({}, N_SAMPLED)
     warnings.simplefilter("ignore")
     print(machine())
 
@@ -72,20 +75,22 @@ def main() -> None:
     unwanted = [name for name in cohort.variables if name.startswith(("DPQ", "y_"))]
     unwanted += [name for name in cohort.variables if name not in unwanted][270:]
     small = cohort.take(np.random.default_rng(0).choice(known, 600, replace=False))
-    default = best_time(lambda: cs.compare(small, "y_depression", exclude=unwanted), 1)
+    default = best_time(lambda: cs.compare(small, "y_depression", exclude=unwanted, **grid), 1)
 
     study = cs.simulate_hla()
     data = study.data.drop(columns=list(study.confounders))
     started = time.perf_counter()
-    cs.compare(data, study.outcome, preset="hla", wording=False, simulated=True, out=out)
+    cs.compare(
+        data, study.outcome, preset="hla", wording=False, simulated=True, out=given.out, **grid
+    )
     ours = time.perf_counter() - started
-    plain = plain_seconds(study.candidates, study.data[study.outcome])
+    plain = plain_seconds(study.candidates, study.data[study.outcome], n_sampled)
     print_table(
         ["Grid", "Seconds"],
         [
             ("No preset, 600 × 270 of NHANES", f"{default:.0f}"),
             ("hla, simulated 2,594 × 70, 448 models", f"{ours:.0f}"),
-            (f"The same as plain pipelines, from {N_SAMPLED} of its 2,688 fits", f"{plain:.0f}"),
+            (f"The same as plain pipelines, from {n_sampled} of its 2,688 fits", f"{plain:.0f}"),
             ("Ratio", f"{plain / ours:.1f}"),
         ],
     )

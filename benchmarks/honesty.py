@@ -188,8 +188,9 @@ def main() -> None:
         "sections", nargs="*", default=["noise", "options", "kinds", "repeats", "coverage"]
     )
     parser.add_argument("--sets", type=int, default=200)
+    parser.add_argument("--quick", action="store_true", help="toy sizes, to see that it runs")
     options = parser.parse_args()
-    n_sets = options.sets
+    n_sets = 1 if options.quick else options.sets
     print(f"{machine()}; simulated data; ± is a standard error.")
     if "noise" in options.sections:
         names = [*FAMILIES, "the best of those", "the best, corrected"]
@@ -217,7 +218,7 @@ def main() -> None:
         ]
         print_table([f"Random outcome, 100 × 500, {n_sets} sets", "guided", "jmi"], rows)
     if "repeats" in options.sections:
-        n_repeated = n_sets // 4
+        n_repeated = max(n_sets // 4, 1)
         rows = [
             (
                 name,

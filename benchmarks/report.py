@@ -66,8 +66,8 @@ def with_hla_grid(run: cs.Run, treatments: list[bool]) -> cs.Run:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="draw each report only once")
-    repeats = 1 if parser.parse_args().quick else 2
+    parser.add_argument("--quick", action="store_true", help="draw only the largest grid, once")
+    quick = parser.parse_args().quick
     with warnings.catch_warnings(action="ignore"):  # The toy encoder finds all wording alike.
         small = small_grid()
     runs = {
@@ -77,10 +77,10 @@ def main() -> None:
         "896 models": with_hla_grid(small, [False, True]),
     }
     rows = []
-    for name, run in runs.items():
+    for name, run in list(runs.items())[-1 if quick else 0 :]:
         with tempfile.TemporaryDirectory() as temporary:
             run.write(folder := Path(temporary), lambda _: None)
-            seconds = best_time(partial(write_report, folder), repeats)
+            seconds = best_time(partial(write_report, folder), 1 if quick else 2)
             n_figures = len(list(folder.glob("figures/*.png")))
             megabytes = (folder / "report.html").stat().st_size / 1e6
             rows.append((name, n_figures, f"{megabytes:.2f}", f"{seconds:.1f}"))

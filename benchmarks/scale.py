@@ -1,6 +1,6 @@
 """The command as users run it: its start, the NHANES job, and a simulated biobank.
 
-python -m benchmarks.scale [start] [nhanes] [biobank]
+python -m benchmarks.scale [start] [nhanes] [biobank] [--quick]
 """
 
 import argparse
@@ -98,19 +98,17 @@ def biobank(scratch: Path, n_people: int, n_variants: int, method: str) -> tuple
     )
 
 
-def nhanes(scratch: Path) -> list[tuple[object, ...]]:
+def nhanes(scratch: Path, quick: bool) -> list[tuple[object, ...]]:
     survey, rows = SHARED / "surveys" / "nhanes_2017", []
     caches = {"NUMBA_CACHE_DIR": str(scratch / "numba"), "COHORTSIFT_CACHE": str(scratch / "cache")}
-    for name, method in [
-        ("jmi, first run: compiles and embeds", "jmi"),
-        ("jmi", "jmi"),
-        ("guided", "guided"),
-    ]:
+    runs = {"jmi, first run: compiles and embeds": "jmi", "jmi": "jmi", "guided": "guided"}
+    toy = ("--bootstraps", 0, "--folds", 2, "--no-wording") if quick else ()
+    for name, method in [("guided", "guided")] if quick else runs.items():
         first, seconds, memory = measured(
             *("select", survey / "data.csv.gz", "--codebook", survey / "codebook.csv"),
             *("--outcome", "y_depression", "--exclude", "DPQ*", "--exclude", "y_*"),
-            *("--method", method, "-k", 20, "--out", scratch / "run"),
-            **caches,
+            *("--method", method, "-k", 20, "--out", scratch / "run", *toy),
+            **{} if quick else caches,
         )
         run = json.loads((scratch / "run" / "run.json").read_text())
         auroc = run["performance"]["cross_validation"]["auroc"]
@@ -121,14 +119,17 @@ def nhanes(scratch: Path) -> list[tuple[object, ...]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", default=["start", "nhanes", "biobank"])
-    sections = parser.parse_args().sections
+    parser.add_argument("--quick", action="store_true", help="toy sizes, to see that it runs")
+    given = parser.parse_args()
+    sections, quick = given.sections, given.quick
     print(machine())
     with tempfile.TemporaryDirectory() as folder:
         if "start" in sections:
             print(f"--help: {best_time(lambda: measured('--help'), 5):.2f} s")
         if "nhanes" in sections:
             print_table(
-                ["NHANES", "First line, s", "In all, s", "Peak GB", "AUROC"], nhanes(Path(folder))
+                ["NHANES", "First line, s", "In all, s", "Peak GB", "AUROC"],
+                nhanes(Path(folder), quick),
             )
         if "biobank" in sections:
             shapes = [(5_000, 100_000), (50_000, 10_000), (50_000, 100_000)]
@@ -143,8 +144,8 @@ def main() -> None:
                 ],
                 (
                     biobank(Path(folder), *each, method)
-                    for each in shapes
-                    for method in ("guided", "jmi")
+                    for each in ([(400, 200)] if quick else shapes)
+                    for method in (["jmi"] if quick else ["guided", "jmi"])
                 ),
             )
 

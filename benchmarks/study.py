@@ -1,6 +1,6 @@
 """A whole study beside the same resampling of glmnet in R, and the start of the small commands.
 
-    python -m benchmarks.study [glmnet] [start] [cores]
+    python -m benchmarks.study [glmnet] [start] [cores] [--quick]
 
 glmnet needs Rscript, on PATH or in the RSCRIPT variable. It runs on one core, as it does by
 default, and cohortsift with its defaults on all. Each is timed in turn, and the best run counts.
@@ -8,12 +8,11 @@ A first call has to start its worker process, and later ones find it ready.
 """
 
 import argparse
-import json
 import subprocess
 import sys
 import tempfile
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -21,7 +20,7 @@ from typing import Any
 import pandas as pd
 
 import cohortsift as cs
-from benchmarks.common import COMMAND, RSCRIPT, SHARED, best_time, machine, print_table
+from benchmarks.common import COMMAND, RSCRIPT, SHARED, best_time, machine, print_table, tasks_in
 from cohortsift.models.preparation import Preparation
 from cohortsift.parallel import keep_workers
 from cohortsift.settings import Settings
@@ -57,6 +56,8 @@ class Job:
         frame.insert(1, "event", outcome.status == 1 if is_timed else outcome.labels)
         frame.astype(float).to_csv(scratch / "terms.csv", index=False)
         script, family = Path(__file__).with_name("glmnet.R"), "cox" if is_timed else "binomial"
+        if not RSCRIPT:
+            return float("nan")
         words = RSCRIPT, script, scratch / "terms.csv", family, self.options.get("k", DEFAULT_K)
         return min(float(run(*words, way)) for _ in range(self.repeats))
 
@@ -65,7 +66,7 @@ def run(*words: object) -> str:
     return subprocess.run([*map(str, words)], capture_output=True, text=True, check=True).stdout
 
 
-def jobs(scratch: Path) -> dict[str, Job]:
+def jobs(scratch: Path, quick: bool) -> dict[str, Job]:
     found = {}
     heart = {"k": 6, "time": "days", "case": "Died", "competing": "Transplant"}
     for name, simulated, options in [
@@ -78,7 +79,10 @@ def jobs(scratch: Path) -> dict[str, Job]:
         found[name] = Job(
             name, data, {"codebook": codebook, "outcome": simulated.outcome} | options
         )
-    death = json.loads((SHARED / "cohorts/support2/tasks.json").read_text())[0]
+    if quick:
+        toy = {"bootstraps": 0, "folds": 2, "repeats": 1}
+        return {"demo": replace(found["demo"], options=found["demo"].options | toy, repeats=1)}
+    death = tasks_in(SHARED / "cohorts/support2")[0]
     for name, folder, options in [
         ("NHANES", "surveys/nhanes_2017", {"outcome": "y_depression", "exclude": ["DPQ*", "y_*"]}),
         (
@@ -92,13 +96,13 @@ def jobs(scratch: Path) -> dict[str, Job]:
     return found
 
 
-def glmnet(scratch: Path) -> None:
+def glmnet(scratch: Path, quick: bool) -> None:
     def rows():
-        for job in jobs(scratch).values():
+        for job in jobs(scratch, quick).values():
             job.command(scratch / "run")  # Fills the caches of embeddings and compiled code.
             short, stopped = (job.glmnet(scratch, way) for way in ("short", "stopped"))
             keep_workers(0)
-            first, ours = best_time(job.select, 1), best_time(job.select)
+            first, ours = best_time(job.select, 1), best_time(job.select, 1 if quick else 3)
             data = job.select().summary["data"]
             keep_workers(0)
             whole = best_time(partial(job.command, scratch / "run"), job.repeats)
@@ -111,13 +115,16 @@ def glmnet(scratch: Path) -> None:
                 f"{whole / short:.1f}, {whole / stopped:.1f}",
             )
 
-    jobs(scratch)["survival demo"].select(bootstraps=0)  # Imports are not on either clock.
+    if not quick:
+        jobs(scratch, quick)["survival demo"].select(
+            bootstraps=0
+        )  # Imports are not on either clock.
     headers = ["glmnet, s: short, stopped", "cs.select, s (first call)", "Times faster"]
     print_table(["Study", *headers, "The command, s", "Times as long"], rows())
 
 
-def start(scratch: Path) -> None:
-    demo = jobs(scratch)["demo"]
+def start(scratch: Path, quick: bool) -> None:
+    demo = jobs(scratch, quick)["demo"]
     demo.command(scratch / "run")
     reading = (demo.data, "--codebook", demo.options["codebook"])
     commands = {
@@ -126,17 +133,19 @@ def start(scratch: Path) -> None:
         "inspect": (*COMMAND, "inspect", *reading),
         "predict": (*COMMAND, "predict", scratch / "run", *reading, "--out", scratch / "s.csv"),
     }
-    times = {name: best_time(partial(run, *words), 7) for name, words in commands.items()}
+    times = {
+        name: best_time(partial(run, *words), 1 if quick else 7) for name, words in commands.items()
+    }
     bare = times["import pandas, sklearn"]
     rows = [(name, f"{each:.2f}", f"{each / bare:.2f}") for name, each in times.items()]
     print_table(["Start", "s", "Times as long"], rows)
 
 
-def cores(scratch: Path) -> None:
-    job = jobs(scratch)["NHANES"]
+def cores(scratch: Path, quick: bool) -> None:
+    job = jobs(scratch, quick)["demo" if quick else "NHANES"]
     one, two = (job.select(jobs=count) for count in (1, 2))
     is_same = one.performance == two.performance and one.selected.equals(two.selected)
-    one, two = (best_time(partial(job.select, jobs=count)) for count in (1, 2))
+    one, two = (best_time(partial(job.select, jobs=count), 1 if quick else 3) for count in (1, 2))
     row = (job.name, f"{one:.2f}", f"{two:.2f}", f"{one / two:.2f}", is_same)
     print_table(["cs.select", "One core, s", "Two, s", "Times faster", "The same results"], [row])
 
@@ -146,7 +155,9 @@ SECTIONS = {each.__name__: each for each in (glmnet, start, cores)}
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", default=SECTIONS, help=", ".join(SECTIONS))
-    print(machine())
-    for section in parser.parse_args().sections:
+    parser.add_argument("--quick", action="store_true", help="toy sizes, to see that it runs")
+    given = parser.parse_args()
+    print(machine() + ("" if RSCRIPT else ". Rscript was not found, so glmnet is left out."))
+    for section in given.sections:
         with tempfile.TemporaryDirectory() as folder:
-            SECTIONS[section](Path(folder))
+            SECTIONS[section](Path(folder), given.quick)

@@ -1,10 +1,9 @@
 """Which of Warner et al.'s findings hold on the public surveys, at about 600 training rows.
 
-python -m benchmarks.survey_preset [--with-mlp]
+python -m benchmarks.survey_preset [--with-mlp] [--quick]
 """
 
 import argparse
-import json
 import warnings
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,7 @@ from joblib import Parallel, delayed
 from scipy import stats
 
 import cohortsift as cs
-from benchmarks.common import SHARED, machine, print_table
+from benchmarks.common import SHARED, machine, print_table, tasks_in
 from cohortsift.study.crossval.grid import PRESETS
 
 N_ROWS = 750
@@ -23,7 +22,9 @@ N_ROWS = 750
 METHODS = [name for name in PRESETS["survey"]["methods"] if ":" in name]
 
 
-def run_task(folder: Path, task: dict[str, Any], classifiers: list[str]) -> pd.DataFrame:
+def run_task(
+    folder: Path, task: dict[str, Any], methods: list[str], classifiers: list[str]
+) -> pd.DataFrame:
     with warnings.catch_warnings(action="ignore"):
         cohort = cs.read_cohort(folder / "data.csv.gz", folder / "codebook.csv")
         known = np.flatnonzero(cohort.data[task["target"]].notna())
@@ -33,7 +34,7 @@ def run_task(folder: Path, task: dict[str, Any], classifiers: list[str]) -> pd.D
             outcome_text=task["target_text"],
             exclude=task["exclude"],
             preset="survey",
-            methods=METHODS,
+            methods=methods,
             classifiers=classifiers,
             bootstraps=0,
             jobs=1,
@@ -56,13 +57,24 @@ def described(gains: pd.Series) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--with-mlp", action="store_true", help="the whole design; takes hours")
-    classifiers = ["bayes", "svm", "neighbours", *["mlp"] * parser.parse_args().with_mlp]
+    parser.add_argument("--quick", action="store_true", help="toy sizes, to see that it runs")
+    given = parser.parse_args()
+    classifiers = ["bayes", "svm", "neighbours", *["mlp"] * given.with_mlp]
     tasks = [
         (path.parent, task)
         for path in sorted(SHARED.glob("surveys/*/tasks.json"))
-        for task in json.loads(path.read_text())
+        for task in tasks_in(path.parent)
     ]
-    results = pd.concat(Parallel(-1)(delayed(run_task)(*each, classifiers) for each in tasks))
+    methods = METHODS
+    if given.quick:
+        tasks, methods, classifiers = (
+            tasks[-2:],
+            ["top:r", "top:r+wording", "top:wording"],
+            ["bayes"],
+        )
+    results = pd.concat(
+        Parallel(-1)(delayed(run_task)(*each, methods, classifiers) for each in tasks)
+    )
     print(f"{machine()}; {len(tasks)} tasks; {results['error'].count()} models failed.")
     parts = {name: results[results["classifier"] == name] for name in classifiers}
     parts["averaged"] = results

@@ -7,6 +7,7 @@ pair, so it is timed on a sample of the pairs, and its time for all of them is e
 import argparse
 import os
 import time
+from importlib.util import find_spec
 from math import comb
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
@@ -59,6 +60,13 @@ def main() -> None:
     with TemporaryDirectory() as empty, patch.dict(os.environ, COHORTSIFT_CACHE=empty):
         ours, cold = our_scores(wording)
         _, warm = our_scores(wording)
+
+    if not find_spec("sts_select"):
+        print("sts-select is not installed, and so is left out.")
+        print_table(
+            ("cohortsift", "Seconds"), [("empty cache", f"{cold:.2f}"), ("again", f"{warm:.3f}")]
+        )
+        return
 
     # Evenly spaced by length, so that the sample costs what the whole would.
     by_length = np.argsort([len(text) for text in texts])

@@ -20,11 +20,11 @@ SECTIONS = {
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}; default all")
-parser.add_argument("--quick", action="store_true", help="one seed, to see that it runs")
+parser.add_argument("--quick", action="store_true", help="toy sizes, to see that it runs")
 arguments = parser.parse_args()
 if unknown := set(arguments.sections) - set(SECTIONS):
     parser.error(f"no such section: {', '.join(sorted(unknown))}")
 warnings.simplefilter("ignore")
 print(f"{machine()}\n")
 for section in arguments.sections or SECTIONS:
-    SECTIONS[section](range(1 if arguments.quick else 10))
+    SECTIONS[section](arguments.quick)

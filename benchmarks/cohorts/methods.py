@@ -146,3 +146,4 @@ METHODS: dict[str, Callable[[Split], np.ndarray]] = {
     "Guided, filling from other picks": guided_and_filled,
     "Guided": guided,
 }
+PEERS = {"abess": "abess", "EBM, all variables": "interpret"}

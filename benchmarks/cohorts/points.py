@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.cohorts.protocol import CONFIRMATION, DEVELOPMENT, Split, tasks
+from benchmarks.cohorts.protocol import CONFIRMATION, DEVELOPMENT, SEEDS, TOY, Split, tasks
 from benchmarks.common import print_table
 from cohortsift.models.points import as_points
 from cohortsift.selection.base import Training
@@ -81,10 +81,11 @@ def trials(seeds: Sequence[int], cohorts: Sequence[str], with_peer: bool) -> pd.
     return pd.DataFrame(rows).groupby(["kind", "task"]).mean()
 
 
-def points(seeds: Sequence[int]) -> None:
+def points(quick: bool) -> None:
+    seeds, cohorts = (SEEDS[:1], TOY) if quick else (SEEDS, DEVELOPMENT + CONFIRMATION)
     runs = [(seeds, False)] + [(seeds[:_PEER_SEEDS], True)] * ("FASTERRISK_PYTHON" in os.environ)
     for its_seeds, with_peer in runs:
-        found = trials(its_seeds, DEVELOPMENT + CONFIRMATION, with_peer)
+        found = trials(its_seeds, cohorts, with_peer)
         found = pd.concat([found.droplevel("kind"), found.groupby("kind").mean()])
         found.loc["all"] = found[found.index.str.contains("/")].mean()
         rows = ([name, *(f"{value:.4f}" for value in row)] for name, row in found.iterrows())

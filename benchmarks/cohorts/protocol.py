@@ -1,6 +1,5 @@
 """The tasks of the public clinical cohorts, and the splits that all methods share."""
 
-import json
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from benchmarks.common import SHARED
+from benchmarks.common import SHARED, tasks_in
 from cohortsift.cohort import Table
 from cohortsift.outcomes import Outcome
 from cohortsift.selection.targets import outcome_of
@@ -25,6 +24,9 @@ CONFIRMATION = (
 )
 #: By training rows: k, and the fewest rows that a cohort must have.
 SIZES = {150: (5, 0), 600: (10, 900)}
+SEEDS = range(10)
+#: Few enough to see quickly that a benchmark runs, with each kind of outcome among them.
+TOY = ("pbc", "heart_four_centres", "diabetes_progression")
 FEWEST_EVENTS, MOST_TEST_ROWS = 10, 2000
 _ROLES = ("target", "time", "event", "site", "person", "weight", "strata", "psu")
 
@@ -80,7 +82,7 @@ def tasks_of(cohort: str) -> list[Task]:
     codebook = pd.read_csv(folder / "codebook.csv", index_col="name")
     nominal = list(codebook.index[codebook["type"] == "nominal"])
     found = []
-    for task in json.loads((folder / "tasks.json").read_text(encoding="utf-8")):
+    for task in tasks_in(folder):
         columns = [task[role] for role in ("event", "time", "target") if role in task]
         rows = data.dropna(subset=columns)
         others = ["id", *task["exclude"], *(task[role] for role in _ROLES if role in task)]

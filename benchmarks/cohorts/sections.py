@@ -14,7 +14,7 @@ from scipy import stats
 import cohortsift as cs
 from benchmarks.cohorts import methods, protocol
 from benchmarks.cohorts.shapes import SHAPES, simulate
-from benchmarks.common import CACHE, SHARED, best_time, print_table
+from benchmarks.common import CACHE, SHARED, best_time, installed, print_table
 from benchmarks.quality import protocol as surveys
 from cohortsift.cohort import Table
 from cohortsift.outcomes import Binary
@@ -52,7 +52,10 @@ def _concordance(label: str, size: int, seeds: Sequence[int], name: str, version
     return float(np.mean([split.concordance(methods.METHODS[name](split)) for split in splits]))
 
 
-def kinds(seeds: Sequence[int]) -> None:
+def kinds(quick: bool) -> None:
+    seeds = range(1) if quick else protocol.SEEDS
+    cohorts = protocol.TOY if quick else protocol.DEVELOPMENT + protocol.CONFIRMATION
+    names = list(installed(methods.METHODS, methods.PEERS))
     version = "".join(Path(each.__file__).read_text() for each in (methods, protocol))
     kept = Memory(CACHE / "cohorts", verbose=0).cache(_concordance)
     jobs = {
@@ -60,13 +63,13 @@ def kinds(seeds: Sequence[int]) -> None:
             _concordance if name.startswith("Guided") else kept
         )(task.label, size, seeds, name, version)
         for size in protocol.SIZES
-        for task in protocol.tasks(size)
-        for name in methods.METHODS
+        for task in protocol.tasks(size, cohorts)
+        for name in names
     }
-    by_task = pd.Series(Parallel(2)(jobs.values()), jobs).unstack()[list(methods.METHODS)]
+    by_task = pd.Series(Parallel(2)(jobs.values()), jobs).unstack()[names]
     groups = by_task.groupby(level=[0, 1])
     rows = [(*key, len(each), *each.mean().map("{:.4f}".format)) for key, each in groups]
-    print_table(["Outcome", "Rows", "Tasks", *methods.METHODS], rows)
+    print_table(["Outcome", "Rows", "Tasks", *names], rows)
 
     def margins(tasks: pd.DataFrame, rivals: list[str]) -> list[str]:
         cohorts = tasks.index.get_level_values(2).str.split("/").str[0]
@@ -88,11 +91,11 @@ def kinds(seeds: Sequence[int]) -> None:
     print(by_task.round(3).droplevel(0).to_string())
 
 
-def shapes(seeds: Sequence[int]) -> None:
+def shapes(quick: bool) -> None:
     rows = []
     for shape in SHAPES:
         found = []
-        for seed in range(5 * len(seeds)):
+        for seed in range(1 if quick else 50):
             X, y, log_odds = simulate(shape, 4400, seed)
             fits = (
                 cs.GuidedClassifier(k=2, linear=each).fit(X[:400], y[:400])
@@ -124,8 +127,9 @@ def _gain_from_score(task: surveys.Task, n_rows: int, seeds: Sequence[int]) -> f
     return sum(gains) / len(seeds)
 
 
-def score_behind_a_cut(seeds: Sequence[int]) -> None:
-    tasks = [task for task in surveys.tasks() if task.label in CUT_SCORES]
+def score_behind_a_cut(quick: bool) -> None:
+    seeds, names = (range(1), ["young_people"]) if quick else (protocol.SEEDS, surveys.SURVEYS)
+    tasks = [task for task in surveys.tasks(names) if task.label in CUT_SCORES]
     rows = [
         (n, with_interval(pd.Series([_gain_from_score(task, n, seeds) for task in tasks])))
         for n in (100, 200)
@@ -135,10 +139,11 @@ def score_behind_a_cut(seeds: Sequence[int]) -> None:
     )
 
 
-def rotterdam(_: Sequence[int]) -> None:
+def rotterdam(quick: bool) -> None:
     folder, rows = SHARED / "cohorts" / "rotterdam", []
     options = {"codebook": folder / "codebook.csv", "external": folder / "external.csv.gz"}
     options |= {"time": "days", "horizon": 1826, "bootstraps": 0, "wording": False}
+    options |= {"folds": 2, "repeats": 1} if quick else {}
     for linear in (True, False):
         run = cs.select(folder / "data.csv.gz", "event", linear=linear, **options)
         keys = ("concordance", "predicted_risk", "observed_risk")
@@ -149,7 +154,7 @@ def rotterdam(_: Sequence[int]) -> None:
     print_table(["Rotterdam", "--linear", "Harrell's C", "Predicted risk", "Kaplan-Meier"], rows)
 
 
-def cost(_: Sequence[int]) -> None:
+def cost(quick: bool) -> None:
     """A calibrated fit with k = 10, as a multiple of the binary one's time with straight lines."""
     rng, rows = np.random.default_rng(0), []
     tables = {
@@ -158,7 +163,7 @@ def cost(_: Sequence[int]) -> None:
         "Gene expression": protocol.tasks_of("lymphoma_rosenwald")[0].table,
         "Simulated, all skewed": Table.of(rng.lognormal(size=(600, 400))),
     }
-    for name, table in tables.items():
+    for name, table in list(tables.items())[: 1 if quick else None]:
         signal = np.nan_to_num(stats.zscore(table.values()[:, :5], nan_policy="omit")).sum(axis=1)
         latent = stats.zscore(signal) + rng.logistic(size=len(table))
         time = np.exp(-latent)
@@ -172,7 +177,7 @@ def cost(_: Sequence[int]) -> None:
 
         def seconds(outcome: object, linear: bool, table: Table = table) -> float:
             fit = partial(GuidedSelector(10, linear=linear).fit, table, outcome)
-            return best_time(fit, 7)
+            return best_time(fit, 1 if quick else 7)
 
         straight = seconds(outcomes["binary"], True)
         times = [seconds(each, False) for each in outcomes.values()]

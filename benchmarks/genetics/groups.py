@@ -3,7 +3,6 @@
 Set RSCRIPT to an Rscript that has susieR, if the one on the path does not.
 """
 
-import os
 import subprocess
 import tempfile
 import warnings
@@ -14,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 import cohortsift as cs
-from benchmarks.common import SHARED, print_table
+from benchmarks.common import RSCRIPT, SHARED, print_table
 from cohortsift.association.linkage import groups_of, r2_with
 from cohortsift.association.regression import Regression, centred_or_zero
 from cohortsift.association.scan import Scan
@@ -62,17 +61,19 @@ def ours(table: Table, y: np.ndarray, kind: str) -> set[frozenset[int]]:
 
 
 def susie(X: np.ndarray, outcomes: list[np.ndarray]) -> list[list[set[int]]]:
+    sets: list[list[set[int]]] = [[] for _ in outcomes]
+    if not RSCRIPT:
+        return sets
     with tempfile.TemporaryDirectory() as folder:
         files = [Path(folder, name) for name in "XY"]
         for file, values in zip(files, (X, np.transpose(outcomes)), strict=True):
             np.savetxt(file, values, "%.6g", ",")
         command = [
-            os.environ.get("RSCRIPT", "Rscript"),
+            RSCRIPT,
             Path(__file__).with_name("susie.R"),
             *files,
         ]
         printed = subprocess.run(command, check=True, capture_output=True, text=True).stdout
-    sets: list[list[set[int]]] = [[] for _ in outcomes]
     for trial, *members in (map(int, line.split()) for line in printed.splitlines()):
         sets[trial].append(set(members))
     return sets
@@ -92,7 +93,9 @@ def rows_for(seeds: range) -> Iterator[list[str]]:
                 ]
                 held.append(f"{np.mean([bool(hit) for *_, hit in sets]):.1%} of {len(sets)}")
                 hits = [(at, cause, len(each)) for at, each, hit in sets for cause in hit]
-                sizes.append(pd.DataFrame(hits).groupby([0, 1])[2].mean())
+                sizes.append(
+                    pd.DataFrame(hits, columns=range(3), dtype=float).groupby([0, 1])[2].mean()
+                )
             n_causes, both = sum(map(len, causes)), pd.concat(sizes, axis=1).dropna().mean()
             yield [
                 f"{name}, {len(table):,} × {table.shape[1]}, {kind}",
@@ -105,6 +108,8 @@ def rows_for(seeds: range) -> Iterator[list[str]]:
 
 def groups(quick: bool) -> None:
     warnings.simplefilter("ignore")
+    if not RSCRIPT:
+        print("Rscript was not found, so SuSiE is left out.")
     headers = ["Linkage", "Our groups that hold a cause", "SuSiE's", "Causes found by each"]
     headers += ["Mean sizes, where both found it", "Ratio"]
-    print_table(headers, rows_for(range(1000, 1024) if quick else range(90)))
+    print_table(headers, rows_for(range(1000, 1003) if quick else range(90)))

@@ -1,6 +1,6 @@
 """Coverage and width of the default method's cross-validated interval, beside two published ones.
 
-python -m benchmarks.intervals [--sets N]
+python -m benchmarks.intervals [--sets N] [--quick]
 
 The truth is the final model's figure on new people. A width of 1 is 3.92 times the root mean
 squared error of the estimate. The formula was settled on seeds from 1,000 up.
@@ -74,8 +74,8 @@ def trial(population: Simulated | Sampled, seed: int) -> list[float]:
     return [estimate.value - truth, estimate.value - estimate.low, ledell, nadeau]
 
 
-def rows_for(n_sets: int) -> Iterator[list[str]]:
-    for population in POPULATIONS:
+def rows_for(populations: list[Simulated | Sampled], n_sets: int) -> Iterator[list[str]]:
+    for population in populations:
         found = Parallel(-1)(delayed(trial)(population, seed) for seed in range(n_sets))
         errors, *margins = np.transpose(found)
         needed = 1.96 * np.sqrt(np.mean(errors**2))
@@ -88,7 +88,9 @@ def rows_for(n_sets: int) -> Iterator[list[str]]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sets", type=int, default=200)
-    n_sets = parser.parse_args().sets
+    parser.add_argument("--quick", action="store_true", help="toy sizes, to see that it runs")
+    given = parser.parse_args()
+    populations, n_sets = (POPULATIONS[::4], 1) if given.quick else (POPULATIONS, given.sets)
     print(f"{machine()}; {n_sets} sets each; coverage, and width.")
     headers = ["Population", "Estimate less truth", "Ours", "LeDell", "Nadeau and Bengio"]
-    print_table(headers, rows_for(n_sets))
+    print_table(headers, rows_for(populations, n_sets))

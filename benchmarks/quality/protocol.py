@@ -1,6 +1,5 @@
 """The quality protocol: 27 tasks on seven public surveys, and the splits that all methods share."""
 
-import json
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.stats import rankdata
 
-from benchmarks.common import SHARED
+from benchmarks.common import SHARED, tasks_in
 from cohortsift.cohort import Table
 
 #: The guided method's constants were settled on these surveys, with other seeds than ``SEEDS``.
@@ -64,7 +63,7 @@ def _tasks_of(survey: str) -> list[Task]:
     nominal = list(codebook.index[codebook["type"] == "nominal"])
     everything = Table.of(data, nominal)
     found = []
-    for task in json.loads((folder / "tasks.json").read_text(encoding="utf-8")):
+    for task in tasks_in(folder):
         names = [name for name in data if name not in (task["target"], *task["exclude"])]
         known = np.flatnonzero(data[task["target"]].notna())
         found.append(

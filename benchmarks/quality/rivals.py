@@ -11,6 +11,7 @@ from sklearn.feature_selection import f_classif
 from sklearn.linear_model import LogisticRegression
 
 import cohortsift
+from benchmarks.common import installed
 from cohortsift.cohort import Table
 from cohortsift.models.preparation import Preparation
 
@@ -127,7 +128,7 @@ FILTERS: dict[str, Callable[[Split], list[int]]] = {
     FILTER: lambda split: split.top(split.correlations),
     "|r| + 0.3 × wording, top k": lambda s: s.top(s.correlations + 0.3 * s.relevance),
 }
-RIVALS = (*FILTERS, LASSO)
+RIVALS = (*installed(FILTERS, {"mrmr_selection": "mrmr"}), LASSO)
 
 
 def scores_of(rival: str, split: Split) -> list[NDArray[np.float64]]:

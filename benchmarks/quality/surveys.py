@@ -32,7 +32,7 @@ def run(quick: bool) -> None:
     for task in tasks:  # Fills the cache of embeddings before two processes want it.
         _relevance(task)
     sources = b"".join(Path(module.__file__).read_bytes() for module in (protocol, rivals))
-    version = hashlib.sha256(sources).hexdigest()
+    version = hashlib.sha256(sources + repr(RIVALS).encode()).hexdigest()
     jobs = [(task, n) for n in reversed(SETTINGS) for task in tasks if task.has(n)]
     measured = Parallel(n_jobs=2)(delayed(_measure)(*job, seeds, version) for job in jobs)
     results = pd.DataFrame([row for rows in measured for row in rows])
@@ -45,6 +45,8 @@ def run(quick: bool) -> None:
     _print_calibration(results[results["method"] == GUIDED])
     print("Tasks where the guided method is behind the |r| filter.")
     _print_losses(by_task)
+    if "mrmr_selection" not in RIVALS:
+        return
     one_a_survey = {task.survey: task for task in tasks}.values()
     same = Parallel(n_jobs=2)(delayed(_mrmr_is_as_shipped)(task) for task in one_a_survey)
     print(f"mrmr_selection as shipped picks the same in {sum(same)} of {len(same)} splits tried.\n")
