@@ -18,7 +18,7 @@ from cohortsift.report.sections.methods import Methods
 from cohortsift.report.sections.overview import headline, picks
 from cohortsift.report.vote_changes import VoteChanges
 from cohortsift.runs.cautions import with_cautions
-from cohortsift.runs.record import Evidence, Record
+from cohortsift.runs.record import Record
 
 
 def page_of(run):
@@ -119,14 +119,12 @@ def test_a_grids_headline_is_never_the_flattered_figure(compared):
 
 
 def test_a_picked_leak_leads_the_cautions(compared):
-    leaks = [{"variable": name, "reason": "values", "message": name} for name in ("age2", "pain")]
+    given = [cs.Check("leak", "caution", name, (name,)) for name in ("age2", "pain")]
+    given += [cs.Check("miscalibrated", "caution", "Hold-out: the risks are too high.")]
     failing = compared.performance | {"external": {"auroc": 0.52, "auroc_interval": [0.45, 0.6]}}
     unstable = compared.summary["stability"] | {"index": 0.1}
-    entries = compared.summary | {"leaks": leaks, "performance": failing, "stability": unstable}
-    entries["miscalibration"] = ["Hold-out: the risks are too high."]
-    found = with_cautions(
-        Evidence(**{key: entries[key] for key in entries.keys() & Evidence.model_fields}), ["pain"]
-    )
+    entries = compared.summary | {"checks": given, "performance": failing, "stability": unstable}
+    found = with_cautions(Record(**entries), ["pain"])
     starts = ["pain", "The picks are unstable", "Hold-out", "External data", "age2"]
     assert [
         each[: len(start)] for each, start in zip(found.cautions, starts, strict=True)

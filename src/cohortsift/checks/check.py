@@ -129,6 +129,8 @@ class Stopped(InputError):
     def __str__(self) -> str:
         blocks = [
             "\n".join([each.private or each.message, *map(str, each.remedies)])
+            if each.remedies[1:]
+            else str(each)
             for each in grouped(self.checks)
         ]
         if len(blocks) == 1:

@@ -16,8 +16,9 @@ def test_rows_are_matched_by_id_and_only_the_terminal_hears_who(write, column):
         cohort = read_cohort(main, join=[other])
     assert column(cohort, "pain") == [1, 2, None, None]
     assert '"cy"' in str(heard[0].message)
-    assert '"zed"' in str(heard[1].message)
-    assert cohort.notes[-1] == (
+    assert '"zed"' in str(heard[0].message)
+    assert "zed" not in str(cohort.notes)
+    assert cohort.notes[-2] == (
         "Joined other.csv by id = ID: 2 people matched; 2 rows of main.csv had no match (left "
         "blank in the columns of other.csv); 2 rows of other.csv had no match (left out)."
     )

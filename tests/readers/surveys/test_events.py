@@ -88,7 +88,7 @@ def test_new_people_have_the_outcomes_earlier_value_too(study, values, new):
     [
         ({}, '"year" and "base".*--predictor-event.*--responses keep'),
         ({"responses": "first"}, "--predictor-event"),
-        ({"predictor_event": "base"}, "Choose with --outcome-event"),
+        ({"predictor_event": "base"}, "pass --outcome-event year"),
         ({"predictor_event": "bsae", "outcome_event": "year"}, 'Did you mean "base"'),
         ({"predictor_event": "year", "outcome_event": "base"}, '"year_arm_1" comes after'),
         ({"predictor_event": ["base", "year"], "outcome_event": "year"}, "--responses first"),
