@@ -109,5 +109,5 @@ def test_labels_on_only_some_codes(read):
 
 
 def test_an_unlisted_code_past_the_end_of_a_scale_is_suspected(read):
-    with pytest.warns(CohortsiftWarning, match='--missing q=9'):
+    with pytest.warns(CohortsiftWarning, match="--missing q=9"):
         read("q\n1\n2\n3\n9\n", 'name,type,choices\nq,ordinal,"1, Low | 2, Mid | 3, High"\n')
