@@ -9,8 +9,7 @@ from scipy.special import expit, softmax
 
 from cohortsift.selection.guided.opinions import Opinion
 from cohortsift.selection.guided.sample import Sample
-from cohortsift.selection.guided.terms import Floats
-from cohortsift.stats.newton import warn_unconverged
+from cohortsift.stats.newton import Floats, warn_unconverged
 
 #: The mean and deviation of the trust in a useless opinion, a useful one, and any other.
 KINDS_OF_OPINION = np.array([(0, 0.1), (0.55, 0.15), (0, 1)])
@@ -34,7 +33,7 @@ class Trust:
 
 
 def learn_trust(
-    sample: Sample, opinions: Sequence[Opinion], is_variant: NDArray[np.bool_], voices: Floats
+    sample: Sample, opinions: Sequence[Opinion], is_variant: NDArray[np.bool_], ld_weights: Floats
 ) -> Trust:
     """Fit z ~ N(0, 1 + signal), with the log signal linear in the opinions."""
     terms, n_opinions = sample.terms, len(opinions)
@@ -45,33 +44,33 @@ def learn_trust(
     design = np.column_stack([*(each.scores for each in opinions), *kinds, np.ones(len(judged))])
     offset = np.log(np.maximum(terms.answered, 0.01) / terms.breadth**SHARING)[terms.variable]
 
-    fitted, covariance = _maximise(
+    fitted, covariance = _fisher_scoring(
         design[judged],
         offset[judged],
         sample.z_squared[judged],
-        sample.degrees * (terms.stands_for * voices)[judged],
+        sample.degrees * (terms.stands_for * ld_weights)[judged],
     )
     reliability = expit(design @ fitted + offset) * judged
-    widening = np.sqrt([_redundancy(opinion, reliability) for opinion in opinions])
+    widening = np.sqrt([_design_effect(opinion, reliability) for opinion in opinions])
     own = covariance[:n_opinions, :n_opinions]
     errors = own * np.outer(widening, widening)
 
     measured = fitted[:n_opinions]
-    applied = _weigh(measured, errors, [opinion.chance for opinion in opinions])
+    applied = _posterior_means(measured, errors, [opinion.chance for opinion in opinions])
     settled = fitted + covariance[:, :n_opinions] @ np.linalg.solve(own, applied - measured)
     return Trust(measured, np.sqrt(np.diag(errors)), applied, design @ settled + offset)
 
 
-def _maximise(
+def _fisher_scoring(
     design: Floats, offset: Floats, z_squared: Floats, degrees: Floats
 ) -> tuple[Floats, NDArray[np.floating]]:
-    """Fisher scoring under weak priors: the estimates, and their covariance for independent z."""
+    """The estimates under weak priors, and their covariance if the z were independent."""
     precision = np.diag([*np.ones(design.shape[1] - 1), _BASELINE_PRECISION])
     fitted = np.zeros(design.shape[1])
     for share in _SHARES_OF_STEP:
         reliability = expit(design @ fitted + offset)
-        surprise = reliability * (z_squared * (1 - reliability) - 1)
-        gradient = design.T @ (degrees / 2 * surprise) - precision @ fitted
+        residual = reliability * (z_squared * (1 - reliability) - 1)
+        gradient = design.T @ (degrees / 2 * residual) - precision @ fitted
         information = (design.T * (degrees / 2 * reliability**2)) @ design + precision
         step = np.linalg.solve(information, gradient)
         # Short steps, as a lone strong term makes full ones overshoot to and fro.
@@ -83,8 +82,8 @@ def _maximise(
     return fitted, np.linalg.inv(information)
 
 
-def _redundancy(opinion: Opinion, reliability: Floats) -> float:
-    """By how much correlated questions, which repeat one another, raise a trust's variance.
+def _design_effect(opinion: Opinion, reliability: Floats) -> float:
+    """The design effect: by how much correlated terms raise the variance of a trust.
 
     The squares of two z correlate as the square of their terms' correlation.
     """
@@ -102,8 +101,10 @@ def _redundancy(opinion: Opinion, reliability: Floats) -> float:
     return 1 + float(overlap / (influence @ influence)) if overlap > 0 else 1
 
 
-def _weigh(measured: Floats, errors: NDArray[np.floating], chances: Sequence[float]) -> Floats:
-    """Posterior means, each given the others, so that opinions that agree do not count twice."""
+def _posterior_means(
+    measured: Floats, errors: NDArray[np.floating], chances: Sequence[float]
+) -> Floats:
+    """Each is conditional on the others, so that opinions that agree do not count twice."""
     precision = np.linalg.inv(errors)
     means, variances = KINDS_OF_OPINION[:, 0], KINDS_OF_OPINION[:, 1] ** 2
     applied = measured.copy()
