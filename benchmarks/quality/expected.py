@@ -19,10 +19,10 @@ from benchmarks.common import SHARED, print_table
 from benchmarks.quality import protocol
 from benchmarks.quality.protocol import CONFIRMATION, DEVELOPMENT, Task, auroc
 from benchmarks.quality.surveys import SETTINGS, with_interval
-from cohortsift.readers.codebooks.expectations import read_expectations
 from cohortsift.selection.base import Training
 from cohortsift.selection.guided import GuidedClassifier
 from cohortsift.selection.guided.explanation import correlations_of
+from cohortsift.study.expectations import read_expectations
 
 SIZES = (100, 200)
 NONE, AS_GIVEN, BORROWED = "None", "As given", "Borrowed from 1,000 other rows"

@@ -7,8 +7,8 @@ from sklearn.preprocessing import scale
 
 import cohortsift as cs
 from cohortsift.errors import InputError
-from cohortsift.readers.codebooks.expectations import read_expectations
 from cohortsift.report import views
+from cohortsift.study.expectations import read_expectations
 
 GIVEN = {"pain": 0.4, "sleep": -0.35, "site": 0.3, "noise0": 0.02, "noise1": -0.01}
 

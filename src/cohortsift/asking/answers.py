@@ -8,14 +8,14 @@ import pandas as pd
 
 from cohortsift.asking.questions import Question
 from cohortsift.errors import InputError
-from cohortsift.readers.codebooks.expectations import (
+from cohortsift.readers.writing import write_csv
+from cohortsift.study.expectations import (
     ABOUT,
     EXPECTED,
     TOWARDS,
     VARIABLE,
     read_expectations,
 )
-from cohortsift.readers.writing import write_csv
 
 _COLUMNS = ["wording", EXPECTED, TOWARDS, *ABOUT]
 

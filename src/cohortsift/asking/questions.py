@@ -9,9 +9,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cohortsift.cohort import Code, Kind, Table, Variable, as_code
+from cohortsift.study.expectations import ends_of
 from cohortsift.study.prepare.outcome.definition import Definition
 from cohortsift.study.prepare.people.rows import People
-from cohortsift.study.prepare.variables.expected import ends_of
 
 _MOST_ANSWERS, _LONGEST_TEXT = 30, 600
 _WITHHELD = "(another answer)"

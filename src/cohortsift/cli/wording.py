@@ -13,7 +13,7 @@ from cohortsift.errors import InputError, counted, listing
 
 if TYPE_CHECKING:
     from cohortsift.wording.check import Finding
-    from cohortsift.wording.shortlist import Candidate
+    from cohortsift.wording.similarity import Candidate
 
 _EXAMPLES = 5
 
@@ -109,11 +109,11 @@ def _without(labels: dict[str, str | None], patterns: list[str]) -> dict[str, st
 
 
 def _show_findings(findings: "list[Finding]", labels: dict[str, str | None]) -> list[Any]:
-    from cohortsift.wording.check import CHECKS, terms_to_expand
+    from cohortsift.wording.check import PROBLEMS, terms_to_expand
 
     flawed = len({each.variable for each in findings})
     say(f"Checked {counted(len(labels), 'question')}: {flawed or 'none'} to look at.", "bold")
-    for problem, check in CHECKS.items():
+    for problem, check in PROBLEMS.items():
         if not (found := [each for each in findings if each.problem == problem]):
             continue
         say(f"\n{check.title}: {counted(len(found), 'question')}", "bold")

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cohortsift.compiled import inlined, kernel
+from cohortsift.information.counting import Floats
 from cohortsift.information.cuts import FEW_VALUES, Rules
 from cohortsift.information.lanes import LANES, at_least, everywhere, load, store
 
-Floats = NDArray[np.float64]
 Counts = NDArray[np.uint32]
 #: With fewer rows, a sort is as quick.
 FEWEST_ROWS = 200

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from cohortsift.cohort import PackedCalls, Table
 from cohortsift.cohort.calls import COPIES_OF_CODE, MISSING_CALL
 from cohortsift.compiled import kernel, read_only
+from cohortsift.information.counting import Floats
 from cohortsift.information.lanes import LANES, load, prefetch, store
 from cohortsift.information.threads import spread
 
-Floats = NDArray[np.float64]
 #: A cache line of each variant's calls at a time, for which the lookup tables fill a megabyte.
 _BYTES_AT_ONCE = 64
 _VARIANTS_AHEAD = 8

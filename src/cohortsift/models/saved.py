@@ -1,4 +1,4 @@
-"""The model to take away: model.json, and scoring new people with it."""
+"""The model to take away: model.json, any estimator in model.skops, and scoring new people."""
 
 import json
 import shutil
@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Self
+from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
@@ -22,7 +23,6 @@ from cohortsift import checks
 from cohortsift.cohort import Code, Cohort, Table, Variable
 from cohortsift.errors import InputError, counted, listing
 from cohortsift.models.coding import Coding, recode
-from cohortsift.models.estimator_file import holds_rows, load_estimator
 from cohortsift.models.fitted import Estimator, FittedModel, Linear, Scorer
 from cohortsift.models.preparation import Preparation
 from cohortsift.models.terms import VALUE, Answer, Curve, Steps, Term, Unanswered
@@ -30,6 +30,22 @@ from cohortsift.outcomes import Link
 
 #: Of model.json and of the run folder.
 FORMAT = 3
+#: What our classifiers are made of, beyond the types that skops itself trusts.
+_TRUSTED = (
+    "sklearn.metrics._dist_metrics.EuclideanDistance64",
+    "sklearn.neighbors._kd_tree.KDTree",
+    "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
+    "sklearn.tree._tree.Tree",
+    "xgboost.core.Booster",
+    "xgboost.sklearn.XGBClassifier",
+    "xgboost.sklearn.XGBRegressor",
+    "sksurv.ensemble.forest.RandomSurvivalForest",
+    "sksurv.tree.tree.SurvivalTree",
+    "sksurv.ensemble.boosting.GradientBoostingSurvivalAnalysis",
+    "sksurv.ensemble.survival_loss.CoxPH",
+    "sksurv.linear_model.coxph.BreslowEstimator",
+    "sksurv.functions.StepFunction",
+)
 
 
 class SavedTerm(BaseModel):
@@ -139,7 +155,7 @@ class Model(BaseModel):
     @property
     def holds_rows(self) -> bool:
         """Whether the estimator keeps patients' rows, as neighbours and kernel machines do."""
-        return holds_rows(self._estimator)
+        return _holds_rows(self._estimator)
 
     def save(self, path: Path, *, with_estimator: bool = True) -> None:
         path.write_text(self.model_dump_json(indent=1), encoding="utf-8")
@@ -200,7 +216,7 @@ class Model(BaseModel):
                 f"This run's model ({self.classifier}) was not saved. If that is because it holds "
                 "patients' rows, run compare again with --save-neighbours."
             )
-        estimator = load_estimator(*estimator) if isinstance(estimator, tuple) else estimator
+        estimator = _load_estimator(*estimator) if isinstance(estimator, tuple) else estimator
         return Estimator(estimator, self.slope, intercept)
 
     def predict(self, cohort: Cohort) -> pd.DataFrame:
@@ -264,3 +280,34 @@ def _saved(fitted: FittedModel, at: int, coding: Coding) -> SavedTerm:
         if isinstance(scorer, Linear)
         else None,
     )
+
+
+def _holds_rows(part: Any) -> bool:
+    if isinstance(part, list | tuple):
+        return any(map(_holds_rows, part))
+    if not hasattr(part, "get_params"):
+        return False
+    kept = vars(part)
+    row_stores = {"_fit_X", "support_vectors_", "X_train_", "X_fit_", "X_"}
+    return not row_stores.isdisjoint(kept) or any(map(_holds_rows, kept.values()))
+
+
+def _load_estimator(path: Path, trusted: tuple[str, ...]) -> Any:
+    import skops.io
+
+    from cohortsift.models.classifiers import import_xgboost
+
+    try:
+        needed = skops.io.get_untrusted_types(file=path)
+        if unknown := sorted(set(needed).difference(_TRUSTED, trusted)):
+            raise InputError(
+                f"{path.name} holds types that cohortsift does not vouch for: {listing(unknown)}. "
+                "If you trust them, name them in load_run(..., trusted=[...])."
+            )
+        if any(name.startswith("xgboost.") for name in needed):
+            import_xgboost()
+        return skops.io.load(path, trusted=needed)
+    except ImportError as error:
+        raise InputError(f"The model in {path.name} needs {error.name}. Install it.") from None
+    except (OSError, KeyError, BadZipFile) as error:
+        raise InputError(f"{path} is damaged ({error}). Copy the run folder again.") from None

@@ -32,7 +32,7 @@ from cohortsift.readers.formats.layout import drop_second_header
 from cohortsift.readers.formats.qualtrics import is_qualtrics, read_qualtrics
 from cohortsift.readers.formats.redcap.dictionary import Dictionary
 from cohortsift.readers.formats.redcap.export import belongs_to, is_redcap, read_redcap
-from cohortsift.readers.formats.redcap.schedule import read_events
+from cohortsift.readers.formats.redcap.timeline import read_events
 from cohortsift.readers.formats.survey_tools import set_aside_metadata
 from cohortsift.readers.formats.tables import read_sheet, require_file
 from cohortsift.readers.formats.transposed import with_samples_in_rows

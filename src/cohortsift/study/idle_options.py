@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from cohortsift import checks
 from cohortsift.cohort import Kind
-from cohortsift.readers.formats.redcap.schedule import EVENT
+from cohortsift.readers.formats.redcap.timeline import EVENT
 from cohortsift.readers.formats.tables import EXCEL, R_DATA
 from cohortsift.settings import COMPARE, DEFAULT_K, DerivedOutcome, flag_of
 from cohortsift.study.crossval.grid import PRESETS

@@ -3,8 +3,7 @@
 from cohortsift.wording.check import check_wording
 from cohortsift.wording.encoder import Encoder, warn_if_trained_on
 from cohortsift.wording.loading import EncoderSpec, load_encoder
-from cohortsift.wording.shortlist import shortlist
-from cohortsift.wording.similarity import Similarity, similarity_of
+from cohortsift.wording.similarity import Similarity, shortlist, similarity_of
 from cohortsift.wording.texts import Glossary, expand, indicator_text, texts_for
 
 __all__ = [

@@ -48,7 +48,7 @@ _PROBES = {
 @dataclass(frozen=True)
 class Finding:
     variable: str
-    #: A key of ``CHECKS``.
+    #: A key of ``PROBLEMS``.
     problem: str
     #: The words at fault, or a short explanation.
     details: tuple[str, ...]
@@ -185,7 +185,7 @@ def _stems(book: _Codebook) -> Found:
 
 
 @dataclass(frozen=True)
-class Check:
+class Problem:
     title: str
     remedy: str
     find: Callable[[_Codebook], Found]
@@ -193,32 +193,32 @@ class Check:
     finds_terms: bool = False
 
 
-CHECKS = {
-    "no wording": Check("No wording", "Add the question to the codebook.", _no_wording),
-    "code": Check("Only a code", "Replace the label with the question as it was asked.", _codes),
-    "language": Check(
+PROBLEMS = {
+    "no wording": Problem("No wording", "Add the question to the codebook.", _no_wording),
+    "code": Problem("Only a code", "Replace the label with the question as it was asked.", _codes),
+    "language": Problem(
         "A language that the model does not know",
         "Translate it, or pass --encoder paraphrase-multilingual-MiniLM-L12-v2.",
         _language,
     ),
-    "acronym": Check("Unexpanded acronyms", "Spell them out in a --glossary.", _acronyms, True),
-    "shattered": Check(
+    "acronym": Problem("Unexpanded acronyms", "Spell them out in a --glossary.", _acronyms, True),
+    "shattered": Problem(
         "Words that the model breaks into fragments",
         "Correct typos, and put abbreviations in a --glossary. Rare terms may be fine.",
         _fragmented,
         True,
     ),
-    "markup": Check(
+    "markup": Problem(
         "Markup and fill-ins", "Give the words that people saw in a --glossary.", _markup, True
     ),
-    "too long": Check("Longer than the model reads", "Keep just the question.", _too_long),
-    "cut off": Check("Cut off by an export", "Give the full text in a --codebook.", _cut_off),
-    "duplicate": Check(
+    "too long": Problem("Longer than the model reads", "Keep just the question.", _too_long),
+    "cut off": Problem("Cut off by an export", "Give the full text in a --codebook.", _cut_off),
+    "duplicate": Problem(
         "Near-duplicate questions",
         "The model cannot tell them apart. Drop a repeat, or word the difference more fully.",
         _near_duplicates,
     ),
-    "stem": Check(
+    "stem": Problem(
         "A long stem shared with other questions",
         "Most of the stem is left out for you. Check that what remains says what is asked.",
         _stems,
@@ -229,7 +229,7 @@ CHECKS = {
 def check_wording(
     wording: Mapping[str, str | None], encoder: EncoderSpec = None, glossary: Glossary | None = None
 ) -> list[Finding]:
-    """What is wrong with each variable's wording, in the order of ``CHECKS``.
+    """What is wrong with each variable's wording, in the order of ``PROBLEMS``.
 
     >>> check_wording({"mi": "Told by a doctor you had MI", "age": "Age in years"})
     [Finding(variable='mi', problem='acronym', details=('MI',))]
@@ -241,15 +241,17 @@ def check_wording(
     book = _Codebook(texts, labels, load_encoder(encoder))
     return [
         Finding(name, problem, tuple(dict.fromkeys(details)))
-        for problem, check in CHECKS.items()
-        for name, details in check.find(book)
+        for problem, kind in PROBLEMS.items()
+        for name, details in kind.find(book)
         if details
     ]
 
 
 def terms_to_expand(findings: list[Finding]) -> Counter[str]:
     """The words that a glossary could mend, each with the number of questions that have it."""
-    return Counter(t for each in findings if CHECKS[each.problem].finds_terms for t in each.details)
+    return Counter(
+        t for each in findings if PROBLEMS[each.problem].finds_terms for t in each.details
+    )
 
 
 def _is_unknown_language(text: str, encoder: Encoder) -> bool:

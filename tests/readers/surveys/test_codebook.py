@@ -4,8 +4,7 @@ import pytest
 from cohortsift.cohort import Table
 from cohortsift.errors import CohortsiftWarning, InputError
 from cohortsift.readers import read_cohort
-from cohortsift.readers.codebooks.choices import parse_choices
-from cohortsift.readers.codebooks.codebook import is_codebook
+from cohortsift.readers.codebooks.codebook import is_codebook, parse_choices
 
 
 @pytest.mark.parametrize(

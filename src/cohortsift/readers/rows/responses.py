@@ -11,8 +11,13 @@ from numpy.typing import NDArray
 from cohortsift import checks
 from cohortsift.cohort import Block, Cohort, FrameBlock, Variable
 from cohortsift.errors import InputError, counted, listing
-from cohortsift.readers.formats.redcap.schedule import EVENT, INSTANCE, INSTRUMENT
-from cohortsift.readers.formats.redcap.timeline import Timeline, earlier_name
+from cohortsift.readers.formats.redcap.timeline import (
+    EVENT,
+    INSTANCE,
+    INSTRUMENT,
+    Timeline,
+    earlier_name,
+)
 from cohortsift.readers.writing import CONSTANT, NO_ANSWERS
 from cohortsift.settings import ReadOptions
 

@@ -29,7 +29,6 @@ from cohortsift.study.conclude.confounding import adjustment, figures_within_str
 from cohortsift.study.conclude.differences import Differences
 from cohortsift.study.conclude.effects import effects_of
 from cohortsift.study.conclude.evidence import evidence_tables
-from cohortsift.study.conclude.expectations import expectations_entry
 from cohortsift.study.conclude.judging import appraise_final
 from cohortsift.study.conclude.provenance import checksums, data_summary, versions
 from cohortsift.study.conclude.results import Results
@@ -38,6 +37,7 @@ from cohortsift.study.conclude.variants import score_table
 from cohortsift.study.crossval.engine import Engine
 from cohortsift.study.crossval.ranking import Ranked
 from cohortsift.study.crossval.recipes import Recipe, reference_models
+from cohortsift.study.expectations import expectations_entry
 from cohortsift.study.methods import GUIDED, Vote
 from cohortsift.study.prepare import People, Study
 
@@ -225,8 +225,10 @@ class Conclusion:
     ) -> record.Expectations | None:
         if not (plain := self._references.get("without_expectations")):
             return None
+        assert self.study.data.expected is not None
         return expectations_entry(
-            self.study,
+            self.study.data.expected,
+            self.study.development,
             evidence["evidence"],
             self.study.data.columns(self.engine.picks(self.study.final, plain)).names,
             gains(results.tested(self.recipe), results.tested(plain))[CROSS_VALIDATION],

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from cohortsift.readers.codebooks.expectations import CORRELATION, GIVEN, TOWARDS
 from cohortsift.selection.base import Training
 from cohortsift.selection.guided.explanation import correlations_of
 from cohortsift.selection.scorers import SCORERS, Evidence
+from cohortsift.study.expectations import CORRELATION, GIVEN, TOWARDS, ends_of
 from cohortsift.study.prepare import Study
-from cohortsift.study.prepare.variables.expected import ends_of
 
 #: The most picks whose every pair is scored.
 _MOST_PAIRED = 25

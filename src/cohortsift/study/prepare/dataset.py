@@ -11,7 +11,7 @@ from cohortsift.selection.base import Training
 from cohortsift.settings import Settings
 from cohortsift.stats.newton import Floats
 from cohortsift.stats.splits import Rows
-from cohortsift.study.prepare.variables.expected import Expected
+from cohortsift.study.expectations import Expected
 from cohortsift.study.prepare.variables.wording import StudyWording
 
 

@@ -17,6 +17,7 @@ from cohortsift.readers import read_cohort
 from cohortsift.readers.new_data import arranged
 from cohortsift.selection.base import Training
 from cohortsift.settings import Settings
+from cohortsift.study.expectations import Expected
 from cohortsift.study.methods import GUIDED, Scoring
 from cohortsift.study.prepare.appraising import Appraising
 from cohortsift.study.prepare.arguments import InMemory
@@ -28,7 +29,6 @@ from cohortsift.study.prepare.people.rows import People, confounder_frame
 from cohortsift.study.prepare.people.survey_design import Design, warn_of_design_columns
 from cohortsift.study.prepare.plan import Plan, classifiers_for
 from cohortsift.study.prepare.variables.candidates import candidate_table, left_out_of, matched
-from cohortsift.study.prepare.variables.expected import Expected
 from cohortsift.study.prepare.variables.priors import read_priors
 from cohortsift.study.prepare.variables.screening import leaks_among, report_twins
 from cohortsift.study.prepare.variables.wording import StudyWording

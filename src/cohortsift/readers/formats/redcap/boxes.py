@@ -18,7 +18,7 @@ from cohortsift.readers.formats.redcap.dictionary import (
 )
 from cohortsift.readers.formats.redcap.labels import question_of_box
 from cohortsift.readers.formats.redcap.logic import Rows, shown
-from cohortsift.readers.formats.redcap.schedule import EVENT, INSTRUMENT
+from cohortsift.readers.formats.redcap.timeline import EVENT, INSTRUMENT
 from cohortsift.readers.sheet import Column, Field, Sheet
 
 _UNTICKED = ("", "0", "0.0", "FALSE", "False")

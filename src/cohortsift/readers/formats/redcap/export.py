@@ -10,7 +10,7 @@ from cohortsift.readers.columns.scales import folded
 from cohortsift.readers.formats.redcap import labels
 from cohortsift.readers.formats.redcap.boxes import blank_unasked_boxes
 from cohortsift.readers.formats.redcap.dictionary import MISSING_CODES, Dictionary
-from cohortsift.readers.formats.redcap.schedule import Event
+from cohortsift.readers.formats.redcap.timeline import Event
 from cohortsift.readers.sheet import Column, Field, Sheet
 
 _STATUS = Field(

@@ -11,7 +11,7 @@ from cohortsift.errors import InputError
 from cohortsift.readers.columns.scales import folded
 from cohortsift.readers.columns.texts import header_key, plain_text
 from cohortsift.readers.formats.redcap.dictionary import MISSING_CODES, Dictionary
-from cohortsift.readers.formats.redcap.schedule import (
+from cohortsift.readers.formats.redcap.timeline import (
     EVENT,
     INSTANCE,
     INSTRUMENT,

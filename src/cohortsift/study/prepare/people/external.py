@@ -14,7 +14,7 @@ from cohortsift.errors import InputError, counted, listing
 from cohortsift.models.coding import Coding, recode, recode_what_fits
 from cohortsift.outcomes import Outcome
 from cohortsift.readers.align import align
-from cohortsift.readers.formats.redcap.schedule import EVENT
+from cohortsift.readers.formats.redcap.timeline import EVENT
 from cohortsift.readers.new_data import arranged, read_like
 from cohortsift.stats.sampling import Survey
 from cohortsift.study.prepare.people.rows import People, confounder_frame
