@@ -9,7 +9,7 @@ __all__ = ["read_cohort"]
 
 
 def __getattr__(name: str) -> Any:
-    """Import on first use, so that the options can be had without every format's library."""
+    """Import on first use, so that an estimator need not load every format's library."""
     if name != "read_cohort":
         raise AttributeError(name)
     from cohortsift.readers.read import read_cohort
