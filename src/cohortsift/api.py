@@ -114,7 +114,7 @@ def _conduct(
                 if how.write_balanced:
                     write_balanced(study, how.write_balanced)
                 run = Run(**vars(work(study, checkpoints, told, external)))
-        if checkpoints:
+        if out and checkpoints:
             told.begin("Drawing the report")
             run = run._saved(out, drawing)
             checkpoints.clear()
