@@ -20,7 +20,7 @@ class Appraisal:
     cutoff: Cutoff | None
     #: Where the predictions are clearly off, in sentences.
     miscalibration: list[str]
-    #: By their names in a run folder. Only those that have rows are there.
+    #: By their names in a run folder. But for the curves, those with no rows are left out.
     tables: dict[str, pd.DataFrame]
 
 
