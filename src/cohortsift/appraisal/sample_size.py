@@ -8,6 +8,7 @@ from cohortsift.appraisal.entries import Entry
 from cohortsift.appraisal.estimates import Tested
 from cohortsift.cohort import Table
 from cohortsift.errors import counted
+from cohortsift.outcomes.base import Labels, Outcome
 
 
 class SampleSize(Entry):
@@ -21,7 +22,15 @@ class SampleSize(Entry):
     sentences: list[str]
 
 
-def sample_size(table: Table, picks: Sequence[int], tested: Tested) -> SampleSize | None:
+def scarcest_of(outcome: Outcome, people: Labels) -> tuple[int, str]:
+    """The count that limits what can be learned, and its noun. Each of ``people`` counts once."""
+    firsts = np.unique(np.column_stack([people, outcome.fold_strata]), axis=0, return_index=True)[1]
+    return outcome.fewest(outcome.take(firsts).counts() | {"people": len(np.unique(people))})
+
+
+def sample_size(
+    table: Table, picks: Sequence[int], tested: Tested, groups: Labels | None = None
+) -> SampleSize | None:
     """``tested`` is the cross-validation. None for a kind that the criteria do not cover."""
     outcome = tested.outcome
     explained = np.nanmean([each.outcome.explained(each.scores) for each in tested.folds])
@@ -29,11 +38,14 @@ def sample_size(table: Table, picks: Sequence[int], tested: Tested) -> SampleSiz
     wide, narrow = (outcome.needed(each, np.nan_to_num(explained)) for each in (in_all, in_picks))
     if not (wide and narrow):
         return None
-    size, counts = len(outcome), outcome.counts() | {"people": len(outcome)}
-    fewest, noun = outcome.fewest(counts)
+    people = np.arange(len(outcome)) if groups is None else groups
+    size, (fewest, noun) = len(np.unique(people)), scarcest_of(outcome, people)
+    rows = counted(len(outcome), "row")
+    if size < len(outcome):
+        rows += f" in {counted(size, 'group')} that each count as one person"
     each = "" if noun == "person" else f", with {counted(fewest, noun)}"
     sentences = [
-        f"The model learned from {counted(size, 'row')}{each}: {fewest / in_all:,.1f} for each of "
+        f"The model learned from {rows}{each}: {fewest / in_all:,.1f} for each of "
         f"the candidates' {counted(in_all, 'parameter')}. For an ordinary regression on them all, "
         f"Riley's criteria ask for {wide.people:,} people; on the {counted(in_picks, 'parameter')} "
         f"of the picks, had those been named beforehand, for {narrow.people:,}."

@@ -1,11 +1,13 @@
 """A cohort: the responses of some people, in blocks of columns, with what each column means."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, Self
 
+import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
@@ -85,6 +87,8 @@ class Cohort:
     checks: tuple["Check", ...] = ()
     #: The arguments of ``read_cohort`` that gave this cohort, for a run's settings.
     read_with: Mapping[str, Any] = field(default_factory=dict)
+    #: How many of the file's rows are gone, by words that follow "3 rows", such as "of totals".
+    rows_left_out: Mapping[str, int] = field(default_factory=dict)
 
     @cached_property
     def variables(self) -> dict[str, Variable]:
@@ -148,3 +152,11 @@ class Cohort:
     def take(self, rows: NDArray[Any]) -> Self:
         """The given rows, by position; -1 gives a row of missing values."""
         return replace(self, blocks=tuple(block.take(rows) for block in self.blocks))
+
+    def counting(self, n_rows: int, cause: str) -> Self:
+        """With so many rows counted as gone, for a run's flow of rows."""
+        return replace(self, rows_left_out=Counter(self.rows_left_out) + Counter({cause: n_rows}))
+
+    def without(self, unwanted: NDArray[np.bool_], cause: str) -> Self:
+        """Leave some rows out, and count them."""
+        return self.take(np.flatnonzero(~unwanted)).counting(int(unwanted.sum()), cause)

@@ -61,7 +61,7 @@ def assemble(
             f"More than one column of {sheet.source} is named {listing(repeated)}. Rename them."
         )
     blocks = (_frame_block(sheet, options), *genotypes) if sheet.columns else genotypes
-    return Cohort(blocks, sheet.id_columns, sheet.format)
+    return Cohort(blocks, sheet.id_columns, sheet.format, rows_left_out=sheet.rows_left_out)
 
 
 def _repeated(names: Iterable[str]) -> list[str]:

@@ -3,7 +3,7 @@
 A column keeps each distinct cell once, so that reading looks at a few answers, not at every row.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -127,6 +127,8 @@ class Sheet:
     beyond_limits: dict[str, int] = field(default_factory=dict)
     #: Each column's values that look like codes for no answer.
     suspects: dict[str, tuple[Code, ...]] = field(default_factory=dict)
+    #: As in a ``Cohort``.
+    rows_left_out: Counter[str] = field(default_factory=Counter)
 
     @property
     def names(self) -> list[str]:
@@ -135,6 +137,11 @@ class Sheet:
     def keep_rows(self, rows: NDArray[Any] | slice) -> None:
         self.columns = [column.take(rows) for column in self.columns]
         self.rows = self.rows[rows]
+
+    def leave_out(self, unwanted: NDArray[np.bool_], cause: str) -> None:
+        """Count the rows too, for a run's flow of rows. ``cause`` follows the words "3 rows"."""
+        self.rows_left_out[cause] += int(unwanted.sum())
+        self.keep_rows(~unwanted)
 
     def record(self, row: int) -> list[str]:
         return [column.cells[column.codes[row]] for column in self.columns]

@@ -52,9 +52,8 @@ def people(counts: Counts) -> str:
 
 
 def dropped(counts: Counts) -> list[str]:
-    """The rows that could not be used, by cause."""
-    causes = {"no outcome": counts.rows_without_outcome, "no weight": counts.rows_without_weight}
-    return [f"{counted(count, 'row')} with {cause}" for cause, count in causes.items() if count]
+    """The rows that were not used, by cause."""
+    return [f"{counted(count, 'row')} {cause}" for cause, count in counts.lost.items()]
 
 
 def winner(record: Record) -> str:

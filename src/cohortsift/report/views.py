@@ -107,9 +107,7 @@ def flow_of_rows(run: Findings) -> list[Step]:
     if data.external:
         theirs, lost = data.external, dropped(data.external)
         if lost:
-            n_read = (
-                theirs.rows + (theirs.rows_without_outcome or 0) + (theirs.rows_without_weight or 0)
-            )
+            n_read = theirs.rows + sum(theirs.lost.values())
             steps += [
                 Step(f"{counted(n_read, 'external row')} read"),
                 Step("\n".join(lost), leaves=True),

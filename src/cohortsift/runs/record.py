@@ -61,6 +61,19 @@ class Counts(Entry):
     sd: float | None = None
     rows_without_outcome: int | None = None
     rows_without_weight: int | None = None
+    #: The rows that a mend dropped or merged, by cause.
+    rows_left_out: dict[str, int] | None = None
+    #: Where rows are grouped: how many groups have the case, event or class that is scarcest.
+    scarcest_groups: int | None = None
+
+    @property
+    def lost(self) -> dict[str, int]:
+        """The rows that were read and not used, by words that follow "3 rows"."""
+        unusable = {
+            "with no outcome": self.rows_without_outcome,
+            "with no weight": self.rows_without_weight,
+        }
+        return {**(self.rows_left_out or {}), **{why: n for why, n in unusable.items() if n}}
 
 
 class Data(Counts):

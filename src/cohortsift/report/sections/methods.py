@@ -1,5 +1,6 @@
 """The methods paragraph, from what was really run."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from cohortsift.association.linkage import CLOSE
@@ -8,6 +9,7 @@ from cohortsift.errors import counted, listing
 from cohortsift.report.phrases import dropped, people
 from cohortsift.report.sections.references import REFERENCES
 from cohortsift.runs.findings import Findings
+from cohortsift.runs.record import Counts
 from cohortsift.stats.sampling import MOST_REPLICATES
 from cohortsift.study.methods import GUIDED, METHODS, Criterion
 
@@ -17,6 +19,13 @@ _ADJUSTMENTS = {
     "condition": "conditioning on {} of the confounders",
     "regress": "selecting on the residuals of a regression of the outcome on them",
 }
+#: How many checks of one code are spelled out.
+_MOST_ALIKE = 3
+
+
+def _unusable(counts: Counts) -> list[str]:
+    """The other rows that were left out are told by their mends."""
+    return dropped(counts.model_copy(update={"rows_left_out": None}))
 
 
 class Methods:
@@ -48,9 +57,9 @@ class Methods:
         )
         if self._record.outcome.own_items:
             yield "The outcome's own items were candidates, so that a short form could be found."
-        if lost := dropped(data):
+        if lost := _unusable(data):
             yield f"We excluded {' and '.join(lost)}."
-        yield from (each.message for each in self._record.checks if each.code == "detection-limit")
+        yield from self._mends()
         if data.grouped_by:
             yield f"Rows that share {listing(data.grouped_by)} stayed together in every split."
         if survey := self._record.design.survey:
@@ -64,6 +73,19 @@ class Methods:
             )
         if data.hold_out:
             yield f"We held out {people(data.hold_out)} from selection and fitting."
+
+    def _mends(self) -> Iterator[str]:
+        """What was done to the data, and each question that the user answered with "as it is"."""
+        by_code = defaultdict(list)
+        for each in self._record.checks:
+            # Earlier releases kept detection limits as a note.
+            if each.level == "mended" or each.answered or each.code == "detection-limit":
+                by_code[each.code, each.answered].append(each)
+        for alike in by_code.values():
+            yield from (each.message for each in alike[:_MOST_ALIKE])
+            if rest := alike[_MOST_ALIKE:]:
+                names = listing(dict.fromkeys(c for each in rest for c in each.columns), most=20)
+                yield f"The same holds for {names or counted(len(rest), 'more case')}."
 
     def _selection(self) -> Iterator[str]:
         record, model = self._record, self._record.model
@@ -190,7 +212,7 @@ class Methods:
                 f"{record.in_words(external)}"
                 + (
                     f", after excluding {' and '.join(lost)}."
-                    if (lost := dropped(external))
+                    if (lost := _unusable(external))
                     else "."
                 )
             )

@@ -168,7 +168,9 @@ class Conclusion:
             score_file=score_file,
             sites=appraisal.sites,
             cutoff=appraisal.cutoff,
-            sample_size=sample_size(study.data.rows.table, picks, tested[CROSS_VALIDATION]),
+            sample_size=sample_size(
+                study.data.rows.table, picks, tested[CROSS_VALIDATION], study.development.groups
+            ),
             skipped=self._skipped(),
             leaks=[
                 record.LeakEntry(

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from cohortsift import checks
 from cohortsift._version import __version__
+from cohortsift.appraisal.sample_size import scarcest_of
 from cohortsift.cohort import Cohort
 from cohortsift.errors import listing
 from cohortsift.outcomes import Outcome
@@ -106,10 +107,11 @@ def _fields(outcome: Outcome) -> list[Any]:
 
 def data_summary(study: Study, external: People | None) -> Data:
     people, cohort, table = study.people, study.people.cohort, study.data.rows.table
+    counts = _counts(people)
     return Data(
-        **dict(_counts(people)),
+        **dict(counts),
         format=cohort.format,
-        rows_read=len(people.outcome) + people.n_without_outcome + people.n_without_weight,
+        rows_read=counts.rows + sum(counts.lost.values()),
         training=_counts(people, study.final.train),
         grouped_by=list(people.grouped_by),
         columns=len(cohort.variables),
@@ -125,10 +127,13 @@ def data_summary(study: Study, external: People | None) -> Data:
 
 def _counts(people: People, part: NDArray[np.intp] | None = None) -> Counts:
     rows = np.arange(len(people.outcome)) if part is None else part
+    outcome, groups = people.outcome.take(rows), people.groups
     return Counts(
         rows=len(rows),
-        people=len(rows) if people.groups is None else len(np.unique(people.groups[rows])),
+        people=len(rows) if groups is None else len(np.unique(groups[rows])),
         rows_without_outcome=people.n_without_outcome if part is None else None,
         rows_without_weight=people.n_without_weight or None if part is None else None,
-        **people.outcome.take(rows).counts(),
+        rows_left_out=dict(people.cohort.rows_left_out) or None if part is None else None,
+        scarcest_groups=None if groups is None else scarcest_of(outcome, groups[rows])[0],
+        **outcome.counts(),
     )
