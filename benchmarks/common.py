@@ -24,6 +24,15 @@ def tasks_in(folder: Path) -> list[dict[str, Any]]:
     return json.loads((folder / "tasks.json").read_text(encoding="utf-8"))
 
 
+def study_of(task: Mapping[str, Any]) -> dict[str, Any]:
+    """A task as the keywords of ``select``."""
+    roles = {"kind": "kind", "time": "time", "site": "site", "person": "group", "weight": "weight"}
+    roles |= {"strata": "stratum", "psu": "psu", "target_text": "outcome_text"}
+    options = {option: task[role] for role, option in roles.items() if role in task}
+    options["exclude"] = [each for each in task["exclude"] if each not in options.values()]
+    return options | {"outcome": task.get("event") or task["target"]}
+
+
 def best_time(work: Callable[[], object], repeats: int = 3) -> float:
     """The shortest of several runs, in seconds: other load only ever adds time."""
     times = []
