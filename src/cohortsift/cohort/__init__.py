@@ -3,9 +3,10 @@
 from cohortsift.cohort.calls import PackedCalls
 from cohortsift.cohort.cohort import Block, Cohort, FrameBlock
 from cohortsift.cohort.table import Table
-from cohortsift.cohort.variable import Code, Kind, Variable, as_code
+from cohortsift.cohort.variable import OTHERS, Code, Kind, Variable, as_code
 
 __all__ = [
+    "OTHERS",
     "Block",
     "Code",
     "Cohort",

@@ -9,6 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 Code = int | float | str
+#: The answer that stands for all those that few people gave.
+OTHERS = "Other answers"
 
 
 def as_code(value: object) -> Code:
@@ -62,3 +64,21 @@ class Variable:
     fault: str | None = None
     #: For a genotype from a file of variants.
     site: Site | None = None
+    #: Whether a codebook lists its choices. A factor's levels are only what the cells held.
+    is_listed: bool = False
+    #: For a tick box that was made of words in a list, which no codebook has: that list's column.
+    option_of: str | None = None
+
+    @property
+    def named_answers(self) -> list[Code]:
+        """The choices that are a codebook's or a scale's words, and so cannot be someone's own."""
+        if self.is_listed or self.kind is Kind.ORDINAL:
+            return list(self.choices)
+        return [code for code, label in self.choices.items() if not _spells(label, code)]
+
+
+def _spells(label: str, code: Code) -> bool:
+    try:
+        return label == code or float(label) == code
+    except ValueError:
+        return False

@@ -25,6 +25,7 @@ from cohortsift.readers.columns.multiselects import (
     fill_unticked,
     split_multiselects,
 )
+from cohortsift.readers.columns.names import set_aside_names
 from cohortsift.readers.columns.numbers import number
 from cohortsift.readers.columns.suspects import suspects_in
 from cohortsift.readers.genotypes.extract import extract_genotypes
@@ -46,6 +47,7 @@ def assemble(
         for each in sheet.columns
     ]
     _mark_identifiers(sheet, options.ids)
+    set_aside_names(sheet)
     genotypes = _extract_genotypes(sheet, options, missing)
     names = set(sheet.names)
     _report_renamed(sheet.source, headers, [name for name in renamed if name in names])

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -176,7 +177,8 @@ def describe_columns(sheet: Sheet, entries: Mapping[str, Field]) -> None:
     spare = {folded(name): entry for name, entry in entries.items() if name not in names}
     for position, column in enumerate(sheet.columns):
         if entry := entries.get(column.name) or spare.get(folded(column.name)):
-            sheet.columns[position] = column.described(entry)
+            said = replace(entry, is_listed=True) if entry.choices else entry
+            sheet.columns[position] = column.described(said)
 
 
 def report_unmatched(source: str, entries: Sequence[str], columns: Sequence[str]) -> None:

@@ -98,6 +98,8 @@ def _variable(column: Column, kind: Kind, n_distinct: int, reason: str | None = 
         computed_from=said.computed_from or (),
         alleles=said.alleles,
         fault=said.fault,
+        is_listed=bool(said.is_listed),
+        option_of=said.option_of,
     )
 
 

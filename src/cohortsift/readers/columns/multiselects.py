@@ -216,12 +216,12 @@ def _indicators(column: Column) -> list[Column]:
         )
     question = (said.wording or column.name).rstrip(": ")
     stem = column.name + (_ODK if is_spaced else _REDCAP)
-    answered, reason = column.filled(), Field(set_aside=said.set_aside)
-    boxes = []
+    answered, boxes = column.filled(), []
     for code, label in labels.items():
         ticked = np.array([code in each for each in ticks], bool)[column.codes]
         box = Column.of_ticks(f"{stem}{code}", ticked, answered, f"{question}: {label}")
-        boxes.append(box.described(reason))
+        own_words = column.name if code in unlisted and isinstance(code, str) else None
+        boxes.append(box.described(Field(set_aside=said.set_aside, option_of=own_words)))
     return boxes
 
 
