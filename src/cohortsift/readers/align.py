@@ -10,6 +10,7 @@ import pandas as pd
 from cohortsift.cohort import Code, Cohort, Kind, Variable, as_code
 from cohortsift.errors import InputError, counted, listing, near_names
 from cohortsift.readers.columns.scales import folded
+from cohortsift.readers.columns.ticks import is_flag
 from cohortsift.readers.genotypes.matching import GenotypeMatcher, Mismatch
 
 _NAMES_A_FAULT = 50
@@ -81,6 +82,8 @@ def _answers(expected: Variable, found: Variable, values: pd.Series) -> pd.Serie
     positions, distinct = pd.factorize(values)
     given = [as_code(value) for value in distinct]
     trained = expected.choices
+    if is_flag(trained) and not found.choices and set(given) <= {1}:
+        return values.notna().astype(float)  # Too few rows to have shown that it is a flag.
     answers = _in_training_codes(trained, found.choices, given) if trained else given
     on_a_scale = expected.kind in (Kind.NUMERIC, Kind.ORDINAL) and _all_numbers(trained)
     if on_a_scale:

@@ -28,6 +28,7 @@ from cohortsift.readers.columns.multiselects import (
 from cohortsift.readers.columns.names import set_aside_names
 from cohortsift.readers.columns.numbers import number
 from cohortsift.readers.columns.suspects import suspects_in
+from cohortsift.readers.columns.ticks import read_flags
 from cohortsift.readers.genotypes.extract import extract_genotypes
 from cohortsift.readers.sheet import Column, Field, Sheet
 from cohortsift.settings import ReadOptions
@@ -51,6 +52,7 @@ def assemble(
     genotypes = _extract_genotypes(sheet, options, missing)
     names = set(sheet.names)
     _report_renamed(sheet.source, headers, [name for name in renamed if name in names])
+    read_flags(sheet, expected, missing)
     _blank_missing(sheet, missing)
     warn_of_blank_ids(sheet)
     fill_unticked(sheet)

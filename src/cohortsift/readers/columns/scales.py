@@ -102,8 +102,34 @@ _NOT_ASKED = re.compile(
 _OFF_SCALE = re.compile(
     r"unknown|not known|not reported|not applicable|n/a|does not apply|no opinion"
 )
+_UNKNOWN = re.compile(
+    r"unkn?|not (recorded|documented|stated|specified|assessed|evaluated|evaluable|available|done)"
+    r"|not (tested|determined)|un(determined|recorded|evaluable)|no (data|information)|pending"
+    r"|unbekannt|keine angabe|weiss nicht|inconnue?|ne sait pas|non renseignée?|desconocid[oa]"
+    r"|no sabe|desconhecid[oa]|ignorad[oa]|sconosciut[oa]|non noto|onbekend|okän[dt]|uk[ej]+n[dt]+"
+    r"|nieznan[ye]|bilinmiyor|неизвестно|不明|不详|未知"
+)
 _NO_DATA = re.compile(r"error|interview|no data|not (in universe|available)|restricted|invalid")
 _UNSURE = re.compile(r"(i am |i'm )?(not sure|unsure)")
+
+#: In the languages that clinical tables most often come in.
+YES = {"yes", "y", "true", "ja", "j", "oui", "sí", "si", "sì", "sim", "tak", "ano", "evet", "да"}
+YES |= {"wahr", "vrai", "verdadero", "是", "はい"}
+NO = {"no", "n", "false", "nein", "nee", "nej", "nei", "non", "não", "nao", "nie", "ne", "hayır"}
+NO |= {"falsch", "faux", "falso", "нет", "否", "いいえ"}
+_ROMAN = {"i": 1, "ii": 2, "iii": 3, "iv": 4, "v": 5, "vi": 6, "vii": 7, "viii": 8}
+#: A numeral with its stem, its subdivision and its words: "stage iiib", "pt2a", "1_good".
+_GRADE = re.compile(
+    r"(?P<stem>[^\d]*?)[ _.:=-]*"
+    r"(?P<numeral>\d\d?|(?<![^\W_])(?:viii|vii|vi|iv|v|iii|ii|i))"
+    r"(?:st|nd|rd|th|°|º)?(?P<part> ?[a-d]\d?)?(?P<words>(?:[ _:)-]|\.(?!\d)|期|级)[^\d]*)?"
+)
+#: What is counted in steps. "Site 2" and "Type II" have a numeral, but no order.
+_STEPS = re.compile(
+    r"(?<![^\W_])(stage|stadi(um|o)|stade|est[aá][dg]io|grad[eo]?|graad|grau|class[e]?|clase"
+    r"|klasse|level|niveau|nivel|degree|step|score|(ter|quar|quin)tile|nyha|ecog|asa|who|ps|killip"
+    r"|ckd|gold|figo|ajcc|uicc|isup|mrs|ccs|[bp]i-?rads|y?[cp]?[tn]|[gf]|стадия|степень)(?![^\W_])"
+)
 
 
 @lru_cache(maxsize=4096)
@@ -138,6 +164,11 @@ def is_off_scale(label: str) -> bool:
     return declines(label) or _says(_OFF_SCALE, label)
 
 
+def is_unknown(label: str) -> bool:
+    """Whether it leaves open if something happened."""
+    return is_off_scale(label) or _says(_UNKNOWN, label)
+
+
 def tells_of_no_data(label: str) -> bool:
     return bool(_NO_DATA.search(folded(label)))
 
@@ -157,7 +188,7 @@ def scale_order(labels: Sequence[str]) -> list[int] | None:
     words = [text for text, _ in parts]
     candidates: list[Sequence[float | None]] = [[each.get(w) for w in words] for each in _RANKS]
     amounts = [_amounts([folded(label) for label in labels]), _amounts(words)]
-    for ranks in (*candidates, _degrees(words), *amounts, _numbers(parts)):
+    for ranks in (*candidates, _degrees(words), *amounts, _numbers(parts), _steps(labels)):
         known = [rank for rank in ranks if rank is not None]
         if len(set(known)) == len(words):
             return sorted(range(len(words)), key=known.__getitem__)
@@ -174,6 +205,41 @@ def reads_as_graded(labels: Sequence[str]) -> bool:
         return True
     graded = [bool(_GRADED.search(word)) for word in words]
     return graded[0] and graded[-1] and sum(graded) * 2 > len(words)
+
+
+def grades_of(labels: Sequence[str]) -> list[tuple[int, str]] | None:
+    """Each label's numeral and subdivision, if all have one after the same words.
+
+    >>> grades_of(["Stage IV", "stage IIb", "None"]), grades_of(["Stage 1", "Grade 2"])
+    ([(4, ''), (2, 'b'), (0, '')], None)
+    """
+    grades, stems = [], set()
+    for text in map(folded, labels):
+        if text == "none":
+            grades.append((0, ""))
+        elif len(text) < 100 and (match := _GRADE.fullmatch(text)):
+            numeral = match["numeral"]
+            grades.append((_ROMAN.get(numeral) or int(numeral), (match["part"] or "").strip()))
+            stems.add(match["stem"])
+        else:
+            return None
+    return grades if len(stems) == 1 else None
+
+
+def _steps(labels: Sequence[str]) -> list[int | None]:
+    """Ranks for "Stage I" to "Stage IV", "G1" to "G3", "I" to "III" or "1_Good" to "3_Poor"."""
+    if not (grades := grades_of(labels)):
+        return [None]
+    matches = [match for label in labels if (match := _GRADE.fullmatch(folded(label)))]
+    if stem := matches[0]["stem"]:
+        is_graded = bool(_STEPS.search(stem))
+    else:  # Bare, 1a and 1b are as likely a virus's genotypes.
+        is_graded = all(
+            "other" not in (words := each["words"] or "")
+            and (each["numeral"] in _ROMAN or words.startswith("_") or _STEPS.search(words))
+            for each in matches
+        )
+    return [sorted(grades).index(each) for each in grades] if is_graded else [None]
 
 
 def _numbers(parts: Sequence[tuple[str, int | None]]) -> list[int | None]:

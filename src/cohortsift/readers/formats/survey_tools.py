@@ -28,7 +28,7 @@ class Tool(NamedTuple):
 
 
 def _finish_limesurvey(sheet: Sheet) -> None:
-    """Timings come last, named for their questions. An option q[SQ001] is "Y" or blank."""
+    """Timings come last, named for their questions. An option q[SQ001] is "Y", or 1, or blank."""
     in_timings = False
     for at, column in enumerate(sheet.columns):
         in_timings |= column.name.startswith(("interviewtime", "Total time"))
@@ -36,7 +36,7 @@ def _finish_limesurvey(sheet: Sheet) -> None:
             sheet.columns[at] = column.described(METADATA)
         elif option := re.match(r"(\w+)(?:\[(\w+)\]|[._](SQ\d+))", column.name):
             is_typed = bool(re.search("other|comment", option[2] or ""))
-            said = Field(question=option[1], ticks=("Y",), open_ended=is_typed or None)
+            said = Field(question=option[1], ticks=("Y", "1"), open_ended=is_typed or None)
             sheet.columns[at] = column.described(said)
 
 
