@@ -77,7 +77,10 @@ def kinds(quick: bool) -> None:
             tasks,
             *(tasks[cohorts.isin(h)] for h in (protocol.DEVELOPMENT, protocol.CONFIRMATION)),
         ]
-        return [with_interval(h["Guided"] - h[h[rivals].mean().idxmax()]) for h in halves]
+        return [
+            with_interval(h["Guided"] - h[h[rivals].mean().idxmax()]) if len(h) else ""
+            for h in halves
+        ]
 
     for rivals in (["Filter", "Lasso"], ["Guided, --linear"], ["Guided, filling from other picks"]):
         headers = [
