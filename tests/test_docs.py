@@ -66,5 +66,5 @@ def test_the_generated_reference_has_every_option_and_name():
 
 def test_the_names_in_the_architecture_exist():
     for dotted in re.findall(r"`([a-z_]+(?:\.\w+)+)`", text_of("architecture")):
-        if not dotted.endswith((".json", ".py", ".yml")):
+        if not dotted.endswith((".json", ".py", ".toml", ".yml")):
             pkgutil.resolve_name(f"cohortsift.{dotted}")

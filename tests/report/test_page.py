@@ -51,7 +51,7 @@ def test_folders_are_cut_from_messages_and_text_models(selected):
         encoders=[{"name": name, "revision": None} for name in ("/home/me/tuned", "maker/model")],
     )
     summary = without_paths(run).summary
-    assert summary["notes"] == ["a&b.csv is odd.", 'So is "book.csv".']
+    assert [each["message"] for each in summary["checks"]] == ["a&b.csv is odd.", 'So is "book.csv".']
     assert [each["name"] for each in summary["encoders"]] == ["tuned", "maker/model"]
 
 

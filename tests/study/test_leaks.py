@@ -85,7 +85,7 @@ def test_calculated_fields_in_both_directions():
 def test_the_message_can_be_pasted_into_a_shell():
     name = "Pain [now]? It's $bad"
     (leak,) = find_leaks(Table.of(pd.DataFrame({name: Y})), Y)
-    (pattern,) = shlex.split(leak.message.split("--exclude ")[1].removesuffix("."))
+    (pattern,) = shlex.split(str(leak.check).split("--exclude ")[1].removesuffix("."))
     assert fnmatchcase(name, pattern)
     assert not fnmatchcase(name.replace("?", "!"), pattern)
 
@@ -120,7 +120,7 @@ def test_a_strong_marker_and_a_copy_of_the_outcome_read_differently():
         "label": np.where(rng.random(400) < 0.02, 1 - y, y),
     }
     messages = {
-        each.variable: each.message for each in find_leaks(Table.of(pd.DataFrame(columns)), y)
+        each.variable: str(each.check) for each in find_leaks(Table.of(pd.DataFrame(columns)), y)
     }
     assert "is a very strong marker" in (protein := messages.pop("protein"))
     assert "give the outcome away" not in protein

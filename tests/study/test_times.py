@@ -142,7 +142,7 @@ def test_dates_that_could_be_read_two_ways_are_refused():
 
 def test_external_data_that_ends_before_the_horizon_has_no_figures_there(patients_of, select):
     (data, options), others = patients_of("survival"), patients_of("survival", seed=1)[0]
-    with pytest.warns(CohortsiftWarning, match="not followed up to 730"):
+    with pytest.warns(CohortsiftWarning, match="Nobody is followed up to 730"):
         run = select(
             data, "y", horizon=730, external=others.assign(days=others["days"] / 365), **options
         )

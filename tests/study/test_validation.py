@@ -55,7 +55,8 @@ def test_every_option_works_for_every_kind_and_is_reported(kind, patients_of, se
 def test_a_plain_run_has_none_of_their_sections(select):
     run = select(simulate())
     assert not {"sites", "subgroups", "net_benefit"} & set(run.tables)
-    assert not run.record.rivals and not run.record.miscalibration
+    assert not run.record.rivals
+    assert "miscalibrated" not in {each.code for each in run.record.checks}
 
 
 def test_a_sites_figure_is_that_of_external_validation_on_it(select):

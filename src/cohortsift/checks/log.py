@@ -194,7 +194,9 @@ def _open_stops(log: Log) -> list[Check]:
 
 def settle() -> None:
     """Before anything is computed: raise all the stops that are open."""
-    if (log := _log.get()) and (stops := _open_stops(log)):
+    if not (log := _log.get()):
+        return
+    if stops := _open_stops(log):
         raise Stopped(stops)
 
 
