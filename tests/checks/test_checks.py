@@ -80,7 +80,7 @@ def test_a_stop_about_an_unused_column_is_dropped():
     assert [each.columns for each in found] == [("used",)]
 
 
-@pytest.mark.parametrize("value", ["plain", "two words", "it's $5 `a` \"b\"", "-9", "a*", ">=4"])
+@pytest.mark.parametrize("value", ["plain", "two words", 'it\'s $5 `a` "b"', "-9", "a*", ">=4"])
 def test_a_remedy_can_be_pasted_into_a_shell(value):
     words = shlex.split(str(Remedy("If so", {"missing": [value]})).partition("pass ")[2][:-1])
     assert words == ([f"--missing={value}"] if value == "-9" else ["--missing", value])

@@ -47,11 +47,17 @@ def test_no_id_and_no_folder_is_in_the_page(selected):
 def test_folders_are_cut_from_messages_and_text_models(selected):
     run = changed(
         selected,
-        notes=[f"{selected.settings.data} is odd.", 'So is "ward/book.csv".'],
+        checks=[
+            cs.Check("header", "note", text)
+            for text in (f"{selected.settings.data} is odd.", 'So is "ward/book.csv".')
+        ],
         encoders=[{"name": name, "revision": None} for name in ("/home/me/tuned", "maker/model")],
     )
     summary = without_paths(run).summary
-    assert [each["message"] for each in summary["checks"]] == ["a&b.csv is odd.", 'So is "book.csv".']
+    assert [each["message"] for each in summary["checks"]] == [
+        "a&b.csv is odd.",
+        'So is "book.csv".',
+    ]
     assert [each["name"] for each in summary["encoders"]] == ["tuned", "maker/model"]
 
 

@@ -210,13 +210,6 @@ def test_rows_without_a_weight_are_counted(select):
     assert "15 rows with no weight" in Methods(run).paragraph
 
 
-@pytest.mark.parametrize("name", ["WTMEC2YR", "SDMVPSU", "survey_weight", "_LLCPWT"])
-def test_a_design_column_among_the_candidates_is_named(select, name):
-    with pytest.warns(UserWarning, match=f'"{name}" may be part') as caught:
-        select(simulate().rename(columns={"noise": name, "x": "weight"}))
-    assert not any('"weight"' in str(each.message) for each in caught)
-
-
 @pytest.mark.parametrize(
     ("options", "cause"),
     [

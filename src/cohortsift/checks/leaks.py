@@ -1,8 +1,8 @@
-"""Variables that give the outcome away. They are only ever warned of, never dropped."""
+"""Variables that give the outcome away."""
 
 import glob
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from scipy.stats import hypergeom
 
 from cohortsift import checks
-from cohortsift.cohort import Table, Variable
-from cohortsift.errors import listing
+from cohortsift.cohort import Table
 
 #: A split of the values gives a class away if its sensitivity + specificity − 1 reaches this.
 SEPARATION = 0.85
@@ -36,7 +35,7 @@ _PINNED, _AS_A_COPY = 0.9, 0.99
 @dataclass(frozen=True)
 class Leak:
     variable: str
-    #: "time", "calculation", "values", "answered" or "wording": the first that applies.
+    #: "time", "values", "answered", "formula" or "wording": the first that applies.
     reason: str
     #: What was seen, as a phrase that follows the variable's name.
     evidence: str
@@ -44,13 +43,19 @@ class Leak:
     is_marker: bool = False
 
     @property
-    def check(self) -> checks.Check:
+    def is_certain(self) -> bool:
+        """Whether to stop for it. A baseline value is worded like the outcome, and is no leak."""
+        return not (self.is_marker or self.reason == "wording")
+
+    @property
+    def caution(self) -> checks.Check:
+        """What a run that keeps the variable says of it."""
         name, left_out = self.variable, {"exclude": [glob.escape(self.variable)]}
         code, message = "leak", f'"{name}" may give the outcome away: {self.evidence}.'
         remedies = [checks.Remedy("If it would not be known before the outcome", left_out)]
         if self.reason == "time":
             as_time = checks.Remedy("To study the time to the event", {"time": [name]})
-            remedies = [as_time, checks.Remedy("Otherwise", left_out)]
+            remedies = [as_time, checks.Remedy("To study only whether it happened", left_out)]
         elif self.is_marker:
             code, remedies = "strong-marker", [checks.Remedy("Otherwise", left_out)]
             message = (
@@ -59,12 +64,25 @@ class Leak:
             )
         return checks.Check(code, "caution", message, (name,), None, tuple(remedies), warns=True)
 
+    def report(self) -> None:
+        caution, name = self.caution, self.variable
+        if self.is_certain:
+            checks.stop(
+                "leak",
+                caution.message,
+                columns=[name],
+                remedies=caution.remedies,
+                as_is="If it is known in time, and plays no part in deciding the outcome",
+            )
+            if not checks.is_as_is("leak", name):
+                return
+        checks.report(caution)
+
 
 def find_leaks(
     table: Table,
     y: Any,
     *,
-    variables: Mapping[str, Variable] | None = None,
     outcome_columns: Sequence[str] = (),
     similarity: NDArray[Any] | None = None,
     part: str = "one class",
@@ -81,7 +99,6 @@ def find_leaks(
     [('onset', 'answered')]
     """
     y = np.unique(y, return_inverse=True)[1]
-    by_calculation = _by_calculation(variables or {}, outcome_columns)
     n_classes, n_dense = int(y.max()) + 1, table.dense.shape[1]
     log_chance = math.log(FALSE_ALARM_CHANCE / n_classes / max(n_dense, 1))
     members = [np.flatnonzero(y == each) for each in range(n_classes)]
@@ -95,7 +112,6 @@ def find_leaks(
         # The outcome's question as asked at an earlier event is a fair predictor.
         worded = name.rpartition("@")[0] not in outcome_columns
         found = {
-            "calculation": by_calculation.get(name),
             "values": _by_values(counts, nominal, log_chance),
             "answered": _by_who_answered(counts.sum(axis=0), sizes, log_chance),
             "wording": _by_wording(cosines[position]) if worded else None,
@@ -190,31 +206,3 @@ def _by_wording(cosine: float) -> str | None:
     if cosine >= SAME_WORDING:
         return f"its wording is nearly the same as the outcome's (similarity {cosine:.2f})"
     return None
-
-
-def _by_calculation(
-    variables: Mapping[str, Variable], outcome_columns: Sequence[str]
-) -> dict[str, str]:
-    behind_outcome = _sources(outcome_columns, variables)
-    found = dict.fromkeys(behind_outcome, "the outcome is calculated from it")
-    for name, variable in variables.items():
-        if name in found or not variable.computed_from:
-            continue
-        sources = _sources([name], variables)
-        if used := sorted(sources.intersection(outcome_columns)):
-            found[name] = f"it is calculated from the outcome's {listing(used)}"
-        elif shared := sorted(sources & behind_outcome):
-            found[name] = f"it is calculated from {listing(shared)}, and so is the outcome"
-    return found
-
-
-def _sources(names: Iterable[str], variables: Mapping[str, Variable]) -> set[str]:
-    """Every column that the named ones are calculated from, directly or not."""
-    found: set[str] = set()
-    waiting = list(names)
-    while waiting:
-        if variable := variables.get(waiting.pop()):
-            new = set(variable.computed_from) - found
-            found |= new
-            waiting += new
-    return found

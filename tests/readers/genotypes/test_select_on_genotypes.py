@@ -58,7 +58,7 @@ def test_five_forms_give_the_same_picks_effects_and_predictions(shared, picks, c
             "--outcome disease --exclude outcome --carriers",
             "HLA_DQB1*06:02",
         ),
-        ("parkinson/PD.csv", [], "--outcome pd", "abc"),
+        ("parkinson/PD.csv", [], "--outcome pd --as-is leak", "abc"),
         (
             "penncath/penncath_lite.bed",
             ["penncath_clinical.csv"],

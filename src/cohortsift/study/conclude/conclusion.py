@@ -176,7 +176,7 @@ class Conclusion:
                 record.LeakEntry(
                     variable=leak.variable,
                     reason=leak.reason,
-                    message=str(leak.check),
+                    message=str(leak.caution),
                     marker=leak.is_marker or None,
                 )
                 for leak in study.leaks
@@ -289,7 +289,7 @@ class Conclusion:
             labels=list(outcome.titles) or None,
             horizons=list(outcome.horizons) or None,
             time_unit=definition.time_unit or None,
-            own_items=[each.name for each in questions if each.name not in study.left_out] or None,
+            own_items=study.own_items or None,
             learned_from_score=from_score or None,
         )
 

@@ -26,9 +26,9 @@ from cohortsift.study.prepare.outcome.definition import Definition
 from cohortsift.study.prepare.outcome.kinds import define, outcome_columns
 from cohortsift.study.prepare.people.folds import Fold, make_folds
 from cohortsift.study.prepare.people.rows import People, confounder_frame
-from cohortsift.study.prepare.people.survey_design import Design, warn_of_design_columns
+from cohortsift.study.prepare.people.survey_design import Design
 from cohortsift.study.prepare.plan import Plan, classifiers_for
-from cohortsift.study.prepare.variables.candidates import candidate_table, left_out_of, matched
+from cohortsift.study.prepare.variables.candidates import candidates_of, left_out_of, own_items_of
 from cohortsift.study.prepare.variables.priors import read_priors
 from cohortsift.study.prepare.variables.screening import leaks_among, report_twins
 from cohortsift.study.prepare.variables.wording import StudyWording
@@ -49,6 +49,8 @@ class Study:
     final: Fold
     outer: list[Fold]
     appraising: Appraising
+    #: For a short form: the candidates that the outcome is made of.
+    own_items: list[str]
     leaks: list[Leak]
     workload: Workload
     #: How many tasks may run at once.
@@ -114,7 +116,8 @@ class Study:
                 raise InputError("Only the guided method takes --expected. Leave one of them out.")
             expected = Expected.of(source, people.cohort, rows.take(final.train), definition.name)
         data = Dataset(rows, settings, covariates, texts, priors, classifiers, n_threads, expected)
-        leaks = leaks_among(table, final.train, people, definition, texts)
+        own_items = own_items_of(people.cohort, definition, settings)
+        leaks = leaks_among(table, final.train, people, definition, texts, own_items)
         report_twins(rows)
         return cls(
             settings,
@@ -127,6 +130,7 @@ class Study:
             final,
             outer,
             appraising,
+            own_items,
             leaks,
             workload,
             fitting_jobs,
@@ -162,16 +166,16 @@ def look_over(cohort: Cohort, outcome: Any, **options: Any) -> tuple[str, list[L
     except InputError as error:
         checks.warn("text-model", f"The wording was not screened for leaks. {error}")
         texts = StudyWording()
-    kind = people.outcome
+    kind, own_items = people.outcome, own_items_of(people.cohort, defined, settings)
     return (
         f"{kind.words.definition.format(defined.description)} Kind: {kind.kind}; "
         f"{kind.in_words(kind.counts())}."
-    ), leaks_among(table, np.arange(len(table)), people, defined, texts)
+    ), leaks_among(table, np.arange(len(table)), people, defined, texts, own_items)
 
 
 def read_candidates(settings: Settings) -> tuple[People, Definition, Table]:
     people, definition = _people_with_outcome(_read(settings), settings)
-    return people, definition, _candidates(people, definition, settings)[0]
+    return people, definition, candidates_of(people, definition, settings)[0]
 
 
 def _screened(
@@ -179,11 +183,10 @@ def _screened(
 ) -> tuple[People, Definition, Table, dict[str, str]]:
     """The people, the outcome and the candidates, with the checks that need no folds."""
     people, definition = _people_with_outcome(cohort, settings)
-    table, left_out = _candidates(people, definition, settings)
+    table, left_out = candidates_of(people, definition, settings)
     used = dict.fromkeys([*table.names, *settings.confounders, *definition.columns])
     # The file's own rows are the ones that a user can look up, if its columns are the study's.
     report_outliers(cohort if used.keys() <= cohort.variables.keys() else people.cohort, [*used])
-    warn_of_design_columns(map(people.cohort.variable, table.names[: table.dense.shape[1]]))
     return people, definition, table, left_out
 
 
@@ -208,51 +211,3 @@ def _unused(cohort: Cohort, outcome: Sequence[str], settings: Settings) -> set[s
     named = [*outcome, *settings.confounders, *settings.comparator, *settings.subgroup]
     named += [*settings.force, *settings.design_columns, *cohort.id_columns]
     return unused.keys() - {*named, settings.group, settings.site}
-
-
-def _candidates(
-    people: People, outcome: Definition, settings: Settings
-) -> tuple[Table, dict[str, str]]:
-    cohort = people.cohort
-    for role, names in {
-        "confounder": settings.confounders,
-        "comparator": settings.comparator,
-        "subgroup": settings.subgroup,
-        "site": [settings.site],
-        "design's column": settings.design_columns,
-    }.items():
-        if clash := set(outcome.columns).intersection(names):
-            raise InputError(f"The {role} {listing(clash)} is the outcome. Leave it out.")
-    roles = {k: v for k, v in [(settings.group, "the group"), (settings.site, "the site")] if k}
-    roles |= settings.design_columns | dict.fromkeys(settings.comparator, "a comparator")
-    roles |= {
-        cohort.variable(name, "confounder").name: "a confounder" for name in settings.confounders
-    }
-    own_items = _own_items(cohort, outcome, settings)
-    roles |= {name: "the outcome" for name in outcome.columns if name not in own_items}
-    forced = [cohort.variable(name, "forced variable").name for name in settings.force]
-    if clash := set(forced).intersection(roles):
-        name = min(clash)
-        raise InputError(f'"{name}" cannot be forced in: it is {roles[name]}.')
-    left_out = left_out_of(
-        cohort, roles, settings.exclude, [*settings.include, *forced, *own_items]
-    )
-    kept = [name for name in cohort.variables if name not in left_out]
-    if not kept:
-        why = listing((f'"{name}" ({reason})' for name, reason in left_out.items()), quote=False)
-        raise InputError(
-            f"No column is left to predict from: {why}. Narrow --exclude, bring a column back "
-            "with --include, or add a file with --join."
-        )
-    return candidate_table(cohort, kept, settings.min_count), left_out
-
-
-def _own_items(cohort: Cohort, definition: Definition, settings: Settings) -> set[str]:
-    """The questions of a summed outcome that --include asks for, by patterns that fit no other."""
-    if isinstance(settings.outcome, str) or not settings.outcome.sum:
-        return set()
-    questions = {each.name for each in definition.questions}
-    asked = (matched(cohort.variables, [pattern], "--include") for pattern in settings.include)
-    return (
-        set().union(*(names for names in asked if names <= questions)).difference(settings.exclude)
-    )

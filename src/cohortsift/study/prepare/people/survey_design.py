@@ -1,7 +1,8 @@
 """A sample survey's design: its weights, strata and primary sampling units (PSUs)."""
 
+import glob
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -9,23 +10,28 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cohortsift import checks
-from cohortsift.cohort import Cohort, Variable
+from cohortsift.cohort import Cohort, Kind, Variable
 from cohortsift.errors import InputError, counted, listing
 from cohortsift.settings import Settings
 from cohortsift.stats.sampling import Survey
 
-#: As NHANES, BRFSS, NHIS, GSS, HRS, MEPS and Stata's users name them. Body weight is not one.
-_DESIGN_NAME = re.compile(
-    r"wt(mec|int|saf|sa|dr|fa_|ss)\w*|sdmv(psu|stra)|_?(psu|ststr|llcpwt)|[vp](psu|strat)"
-    r"|var(psu|str)|strat(um|a)(_?id)?|psu_?id|perwt\w*|pweight"
-    r"|(survey|sampl(e|ing)|design|final|person)[ _.]?(weights?|wg?t)",
-    re.IGNORECASE,
-)
-_DESIGN_WORDING = re.compile(
-    r"\b((survey|sampl(e|ing)|design|exam|interview) weight"
-    r"|sampling unit|pseudo-?(psu|strat))",
-    re.IGNORECASE,
-)
+#: By role: the names that NHANES, BRFSS, NHIS, GSS, HRS, MEPS, DHS, ESS and Stata's users give such
+#: a column, and its wording. Body weight is none of them.
+_SIGNS = {
+    "weight": (
+        r"wt(mec|int|saf|sa|dr|fa_|ss)\w*|wtfa|_?(llcpwt|finalwt)|perwt\w*|(p|d|an)weight|pspwght"
+        r"|(survey|svy|sampl(e|ing)|samp|design|final|person|hh|household)[ _.]?(weights?|wg?t)\w*"
+        r"|(rep(licate)?[ _.]?(weight|wg?t)|wt[a-z]?rep)[ _.]?\d+|h?v005",
+        r"(survey|sampl(e|ing)|design|exam|interview|replicate|post-?stratification) weight",
+    ),
+    "stratum": (
+        r"sdmvstra|_?ststr|[vp]strat|varstr|strat(um|a)(_?id)?",
+        r"pseudo-?strat|(sampling|variance|design) strat",
+    ),
+    "psu": (r"(sdmv|_|[vp]|var)?psu(_?id)?", r"sampling unit|pseudo-?psu"),
+}
+#: Names that a sampling weight shares with other things, so that its values must decide.
+_ANY_WEIGHT = re.compile(r"(?i)(.*[ _.])?(weights?|wg?ts?|wght|p?w|gewicht|poids|peso)([ _.]?\d*)")
 
 
 class Design(NamedTuple):
@@ -78,18 +84,58 @@ def survey_of(cohort: Cohort, design: Design, groups: NDArray[np.intp] | None) -
     return Survey(weights, strata, units)
 
 
-def warn_of_design_columns(candidates: Iterable[Variable]) -> None:
-    if names := [
-        each.name
-        for each in candidates
-        if _DESIGN_NAME.fullmatch(each.name) or _DESIGN_WORDING.search(each.wording or "")
-    ]:
-        checks.warn(
+def settle_design_columns(
+    cohort: Cohort, candidates: Sequence[str], settings: Settings
+) -> list[str]:
+    """The candidates to set aside as the rest of a design that was given. Without one, stop."""
+    asked = {*settings.include, *settings.force}
+    roles = {
+        name: role
+        for name in candidates
+        if name not in asked and (role := _role_of(cohort, cohort.variables[name]))
+    }
+    # A trial's or a genetic study's strata are ordinary variables.
+    if not settings.design_columns and set(roles.values()) <= {"stratum"}:
+        return []
+    first = {role: name for name, role in reversed(roles.items())}
+    lacking = {
+        role: first[role] for role in _SIGNS if role in first and not getattr(settings, role)
+    }
+    if lacking:
+        left_out = {"exclude": [glob.escape(name) for name in roles]}
+        checks.stop(
             "survey-design",
-            f"Among the candidates, {listing(names)} may be part of a survey's design. If so, use "
-            "--weight, --stratum and --psu, and --exclude any that are left.",
-            columns=names,
+            f"Among the candidates, {listing(roles)} may be part of a survey's design, which says "
+            "how people were sampled and is no predictor.",
+            columns=roles,
+            remedies=[
+                checks.Remedy("For figures that hold in the population", lacking),
+                checks.Remedy("For figures that hold in this sample", left_out),
+            ],
+            as_is="If they are ordinary variables",
         )
+    elif roles := {k: v for k, v in roles.items() if not checks.is_as_is("survey-design", k)}:
+        message = f"Set aside {listing(roles)}, as the rest of the survey's design."
+        checks.mended("survey-design", message, columns=roles)
+    return [] if lacking else list(roles)
+
+
+def _role_of(cohort: Cohort, variable: Variable) -> str | None:
+    if variable.kind is Kind.GENOTYPE:
+        return None
+    for role, (name, wording) in _SIGNS.items():
+        if re.fullmatch(name, variable.name, re.I) or re.search(
+            rf"\b({wording})", variable.wording or "", re.I
+        ):
+            return role
+    if variable.kind is Kind.NUMERIC and _ANY_WEIGHT.fullmatch(variable.name):
+        values = _column(cohort, variable.name, "column").dropna()
+        # Weights are scaled to average 1, or are head counts that vary more than any body does.
+        is_scaled = abs(values.mean() - 1) < 0.02 and not re.search("(?i)birth", variable.name)
+        are_counts = values.median() > 1000 and values.std() > 0.6 * values.mean()
+        if values.min() >= 0 and (is_scaled or are_counts):
+            return "weight"
+    return None
 
 
 def _column(cohort: Cohort, name: str, role: str) -> pd.Series:

@@ -8,10 +8,81 @@ from itertools import compress
 import numpy as np
 
 from cohortsift import checks
+from cohortsift.checks.calculated import tied_by_codebook
 from cohortsift.cohort import Cohort, Kind, Table
-from cohortsift.errors import near_names
+from cohortsift.errors import InputError, listing, near_names
+from cohortsift.settings import Settings
+from cohortsift.study.prepare.outcome.definition import Definition
+from cohortsift.study.prepare.people.rows import People
+from cohortsift.study.prepare.people.survey_design import settle_design_columns
 
 EXCLUDED = "excluded"
+_OF_DESIGN = "part of the survey's design"
+
+
+def candidates_of(
+    people: People, outcome: Definition, settings: Settings
+) -> tuple[Table, dict[str, str]]:
+    """The candidates, and each other column with the reason."""
+    cohort = people.cohort
+    for role, names in {
+        "confounder": settings.confounders,
+        "comparator": settings.comparator,
+        "subgroup": settings.subgroup,
+        "site": [settings.site],
+        "design's column": settings.design_columns,
+    }.items():
+        if clash := set(outcome.columns).intersection(names):
+            raise InputError(f"The {role} {listing(clash)} is the outcome. Leave it out.")
+    roles = {k: v for k, v in [(settings.group, "the group"), (settings.site, "the site")] if k}
+    roles |= settings.design_columns | dict.fromkeys(settings.comparator, "a comparator")
+    roles |= {
+        cohort.variable(name, "confounder").name: "a confounder" for name in settings.confounders
+    }
+    own_items = own_items_of(cohort, outcome, settings)
+    tied = tied_by_codebook(cohort.variables, outcome.columns)
+    unfair = tied | dict.fromkeys(outcome.columns, "the outcome")
+    roles = {name: why for name, why in unfair.items() if name not in own_items} | roles
+    forced = [cohort.variable(name, "forced variable").name for name in settings.force]
+    if clash := set(forced).intersection(roles):
+        name = min(clash)
+        raise InputError(f'"{name}" cannot be forced in: it is {roles[name]}.')
+    left_out = left_out_of(
+        cohort, roles, settings.exclude, [*settings.include, *forced, *own_items]
+    )
+    _tell_of_tied([name for name in tied if left_out.get(name) == tied[name]], cohort)
+    candidates = [name for name in cohort.variables if name not in left_out]
+    left_out |= dict.fromkeys(settle_design_columns(cohort, candidates, settings), _OF_DESIGN)
+    kept = [name for name in cohort.variables if name not in left_out]
+    if not kept:
+        why = listing((f'"{name}" ({reason})' for name, reason in left_out.items()), quote=False)
+        raise InputError(
+            f"No column is left to predict from: {why}. Narrow --exclude, bring a column back "
+            "with --include, or add a file with --join."
+        )
+    return candidate_table(cohort, kept, settings.min_count), left_out
+
+
+def own_items_of(cohort: Cohort, definition: Definition, settings: Settings) -> list[str]:
+    """What the outcome is made of, where --include asks for it by patterns that fit no other."""
+    parts = set(tied_by_codebook(cohort.variables, definition.columns))
+    if not isinstance(settings.outcome, str) and settings.outcome.sum:
+        parts |= {each.name for each in definition.questions}
+    asked = (matched(cohort.variables, [pattern], "--include") for pattern in settings.include)
+    wanted = set().union(*(names for names in asked if names <= parts))
+    return [name for name in cohort.variables if name in wanted and name not in settings.exclude]
+
+
+def _tell_of_tied(names: Sequence[str], cohort: Cohort) -> None:
+    if names:
+        items = [name for name in names if not cohort.variables[name].computed_from]
+        checks.mended(
+            "calculated",
+            f"Set aside {listing(names, most=12)}: the codebook calculates the outcome from them, "
+            "or them from the outcome or its sources.",
+            columns=names,
+            remedies=[checks.Remedy("To find a short form", {"include": items})] * bool(items),
+        )
 
 
 def left_out_of(

@@ -1,7 +1,7 @@
 """Looking a study's candidates over for what would make its figures too good."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 from scipy.stats import mannwhitneyu
 
 from cohortsift import checks
+from cohortsift.checks.calculated import formula_in
 from cohortsift.checks.leaks import Leak, find_leaks
 from cohortsift.cohort import Kind, Table, Variable
-from cohortsift.errors import counted
+from cohortsift.errors import counted, listing
+from cohortsift.outcomes import Outcome
 from cohortsift.selection.base import Training
 from cohortsift.study.prepare.outcome.definition import Definition
 from cohortsift.study.prepare.people.rows import People
@@ -22,17 +24,24 @@ from cohortsift.study.prepare.variables.wording import StudyWording
 _ANSWERS_THAT_IDENTIFY = 30
 #: Or measurements, of so many values each, that so few others should share if they were unrelated.
 _FEWEST_MEASURED, _BY_CHANCE = 20, 1e-3
-_TIME = r"time|days?|weeks?|months?|years?|yrs?|mos?|duration|length"
+_TIME = r"time|days?|weeks?|months?|years?|yrs?|mos?|duration|length|period"
+_TIME += r"|zeit|tage|monate|jahre|dur.e|jours|mois|tiempo|d.as|meses"
 _FOLLOWING = r"follow ?up|fu|fup|surv\w*|os|pfs|dfs|rfs|efs|censor\w*|last (contact|seen|visit)"
+_FOLLOWING += r"|at risk|(nach)?beobacht\w*|.?berleben\w*|suivi|seguimi?ento"
 #: A name or a wording, in lower case with spaces between its words.
 _FOLLOW_UP_TIME = re.compile(
     rf"^({_TIME}|[fs]u?time|tte|lenfol|{_FOLLOWING})$|^(?=.*\b({_TIME})\b).*\b({_FOLLOWING})\b"
-    rf"|\b({_TIME}) (to|until|till)\b"
+    rf"|\b({_TIME}) (to|until|till)\b|\b(observation|person) ({_TIME})\b"
 )
 
 
 def leaks_among(
-    table: Table, rows: NDArray[Any], people: People, definition: Definition, texts: StudyWording
+    table: Table,
+    rows: NDArray[Any],
+    people: People,
+    definition: Definition,
+    texts: StudyWording,
+    own_items: Collection[str],
 ) -> list[Leak]:
     """By the given rows alone. A short form's own items are meant to give the outcome away."""
     table, outcome, variables = table.take(rows), people.outcome.take(rows), people.cohort.variables
@@ -43,18 +52,26 @@ def leaks_among(
             found += find_leaks(
                 table,
                 labels,
-                variables=variables,
                 outcome_columns=definition.columns,
                 similarity=texts.nearest_to_outcome(table.names),
                 part=part,
             )
-    first = {leak.variable: leak for leak in sorted(found, key=lambda each: each.is_marker)[::-1]}
-    leaks = [
-        first[name] for name in table.names if name in first and name not in definition.columns
-    ]
+    if not (own_items or outcome.has_time):
+        found += _terms_of_formula(table, outcome, {e.variable for e in found if e.is_certain})
+    gravest = sorted(found, key=lambda each: (not each.is_certain, each.is_marker))
+    first = {leak.variable: leak for leak in gravest[::-1]}
+    leaks = [first[name] for name in table.names if name in first and name not in own_items]
     for leak in leaks:
-        checks.report(leak.check)
+        leak.report()
     return leaks
+
+
+def _terms_of_formula(table: Table, outcome: Outcome, copies: Collection[str]) -> list[Leak]:
+    """With the copies left out, a total's items show in the same round as the total."""
+    y = outcome.order if outcome.cut_from is None else outcome.cut_from
+    terms = formula_in(table, y, np.array([name not in copies for name in table.names]))
+    seen = "it is one of " + listing(terms, most=12) + ", which together give the outcome exactly"
+    return [Leak(name, "formula", seen if terms[1:] else "it is a copy of it") for name in terms]
 
 
 def _follow_up_times(

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from cohortsift.checks.calculated import DERIVED, SOURCE, tied_by_codebook
 from cohortsift.checks.leaks import find_leaks
 from cohortsift.cohort import Kind, Table, Variable
 
@@ -74,18 +75,17 @@ def test_calculated_fields_in_both_directions():
     variables = {
         name: Variable(name, Kind.NUMERIC, computed_from=each) for name, each in formulas.items()
     }
-    columns = dict.fromkeys(
-        ["total", "item", "subscale", "other", "flag", "referral", "bmi"], NOISE
-    )
-    assert reasons(columns, variables=variables, outcome_columns=["depressed"]) == dict.fromkeys(
-        ["total", "item", "subscale", "flag", "referral"], "calculation"
-    )
+    variables |= {name: Variable(name, Kind.NUMERIC) for name in ("item", "other")}
+    assert tied_by_codebook(variables, ["depressed"]) == {
+        **dict.fromkeys(["total", "item"], SOURCE),
+        **dict.fromkeys(["subscale", "flag", "referral"], DERIVED),
+    }
 
 
 def test_the_message_can_be_pasted_into_a_shell():
     name = "Pain [now]? It's $bad"
     (leak,) = find_leaks(Table.of(pd.DataFrame({name: Y})), Y)
-    (pattern,) = shlex.split(str(leak.check).split("--exclude ")[1].removesuffix("."))
+    (pattern,) = shlex.split(str(leak.caution).split("--exclude ")[1].removesuffix("."))
     assert fnmatchcase(name, pattern)
     assert not fnmatchcase(name.replace("?", "!"), pattern)
 
@@ -120,7 +120,7 @@ def test_a_strong_marker_and_a_copy_of_the_outcome_read_differently():
         "label": np.where(rng.random(400) < 0.02, 1 - y, y),
     }
     messages = {
-        each.variable: str(each.check) for each in find_leaks(Table.of(pd.DataFrame(columns)), y)
+        each.variable: str(each.caution) for each in find_leaks(Table.of(pd.DataFrame(columns)), y)
     }
     assert "is a very strong marker" in (protein := messages.pop("protein"))
     assert "give the outcome away" not in protein
