@@ -44,6 +44,14 @@ def test_what_gives_an_outcome_away_and_what_only_predicts_it(values, reason):
     assert reasons({"x": values}).get("x") == reason
 
 
+@pytest.mark.parametrize(("share", "stops"), [(0.08, False), (0.3, True)])
+def test_blanks_stop_a_study_only_if_they_could_carry_a_model(share, stops):
+    y = np.arange(4000) % 2
+    x = np.where(y & (np.arange(4000) < 4000 * share), np.nan, np.tile(NOISE, 10).round() % 2)
+    (leak,) = find_leaks(Table.of(pd.DataFrame({"x": x})), y)
+    assert leak.is_certain == stops
+
+
 def test_one_class_of_three_given_away():
     y = np.array(["mild", "moderate", "severe"])[np.arange(400) % 3]
     assert reasons({"x": y == "moderate", "noise": NOISE}, y) == {"x": "values"}

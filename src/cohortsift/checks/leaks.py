@@ -25,6 +25,8 @@ SAME_WORDING = 0.8
 #: The most that luck may raise an alarm by values, or by who answered, in a whole table.
 FALSE_ALARM_CHANCE = 0.005
 
+#: Where the classes' shares of answers differ by less, the blanks alone give an AUROC under 0.55.
+_SLIGHT = 0.1
 #: The order of this many values or fewer is not relied on: they may be codes.
 _FEW_VALUES = 10
 #: A measurement reads as a copy of the outcome if one value has this share of a class, as 0 years
@@ -41,11 +43,13 @@ class Leak:
     evidence: str
     #: Whether it is a measurement in which the classes still overlap, as a real marker's do.
     is_marker: bool = False
+    #: Whether it is only blank, or only answered, for too few people to carry a model.
+    is_slight: bool = False
 
     @property
     def is_certain(self) -> bool:
         """Whether to stop for it. A baseline value is worded like the outcome, and is no leak."""
-        return not (self.is_marker or self.reason == "wording")
+        return not (self.is_marker or self.is_slight or self.reason == "wording")
 
     @property
     def caution(self) -> checks.Check:
@@ -119,7 +123,8 @@ def find_leaks(
         if reasons := [reason for reason, seen in found.items() if seen]:
             is_marker = reasons == ["values"] and not nominal and _overlaps_as_measured(counts)
             seen = str(found[reasons[0]]).replace("one class", part)
-            leaks.append(Leak(name, reasons[0], seen, is_marker))
+            is_slight = reasons[0] == "answered" and np.ptp(counts.sum(axis=0) / sizes) < _SLIGHT
+            leaks.append(Leak(name, reasons[0], seen, is_marker, bool(is_slight)))
     return leaks
 
 
