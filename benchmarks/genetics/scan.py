@@ -6,12 +6,13 @@ import tempfile
 import warnings
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 import cohortsift as cs
 from benchmarks.common import best_time, print_table
 from benchmarks.scale import write_biobank
-from cohortsift.cohort import Table
+from cohortsift.cohort import Persons, Table
 from cohortsift.readers.writing import write_csv
 from cohortsift.selection.base import Training
 from cohortsift.selection.targets import outcome_of
@@ -29,7 +30,10 @@ def ours(stem: Path, kind: str, causes: list[str]) -> None:
     outcome = outcome_of(cohort.columns([kind])[kind], None if kind == "binary" else kind)
     rows = Training.of(table, outcome, confounders=cohort.columns(PCS))
     picks = table.positions(causes).tolist()
-    tables, _ = association_tables(rows, cohort.variables, picks, None, 5, os.cpu_count() or 1)
+    persons = Persons(np.arange(len(rows.table)), min_count=5)
+    tables, _ = association_tables(
+        rows, cohort.variables, picks, None, persons, os.cpu_count() or 1
+    )
     write_csv(tables["associations"], f"{stem}.csv")
 
 

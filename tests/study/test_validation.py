@@ -87,10 +87,8 @@ def test_a_site_without_cases_is_shown_and_a_small_one_masked(select):
     data.loc[data.index[data["ill"] == 0][:30], "centre"] = "D"
     data.loc[data.index[data["ill"] == 1][:3], "centre"] = "E"
     run = select(data, site="centre", subgroup="centre")
-    for table, heading, tiny in [
-        ("sites", "site", "E"),
-        ("subgroups", "subgroup", "Other answers"),
-    ]:
+    tiny = "Other answers"
+    for table, heading in [("sites", "site"), ("subgroups", "subgroup")]:
         found = run.tables[table].set_index(heading)
         assert found["note"][["D", tiny]].tolist() == ["no cases", "too few people"]
         assert found["auroc"].isna().tolist() == [False] * 3 + [True] * 2

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from cohortsift.appraisal.calibration import faults_of
 from cohortsift.appraisal.entries import NO_FIGURE, Entry, Figures, Number, Triple, as_columns
 from cohortsift.appraisal.estimates import Tested
-from cohortsift.appraisal.masking import masked
+from cohortsift.appraisal.masking import masked_rows
 from cohortsift.appraisal.sets import TITLES, Sets
+from cohortsift.cohort import Persons
 from cohortsift.errors import counted
 from cohortsift.outcomes import Outcome
 from cohortsift.outcomes.slopes import INTERCEPT, OBSERVED_TO_EXPECTED, SLOPE
@@ -35,6 +36,8 @@ class Grouping:
     wording: str | None = None
     #: Where the model was refitted without each part: its predictions there, or why it has none.
     left_out: Mapping[str, Tested | str] | None = None
+    #: The person of each of the set's rows, if some have several.
+    persons: NDArray[np.intp] | None = None
 
 
 class SiteSummary(Entry):
@@ -106,10 +109,12 @@ def _metrics_shown(outcome: Outcome) -> list[Metric]:
 
 def _breakdown(heading: str, tested: Tested, grouping: Grouping, min_count: int) -> Breakdown:
     outcome, rows, miscalibrated = tested.outcome, [], []
-    counts = _counts(outcome, list(grouping.members.values()), min_count)
+    numbers = np.arange(len(outcome)) if grouping.persons is None else grouping.persons
+    persons = Persons(numbers, min_count)
+    counts = _counts(outcome, list(grouping.members.values()), persons)
     for (title, members), sizes in zip(grouping.members.items(), counts, strict=True):
         part = grouping.left_out[title] if grouping.left_out else tested.pooled.within(members)
-        note, figures = _too_few(outcome.take(np.flatnonzero(members)), min_count), {}
+        note, figures = _too_few(outcome.take(np.flatnonzero(members)), persons.take(members)), {}
         if isinstance(part, str):
             note = part
         elif not note:
@@ -121,11 +126,11 @@ def _breakdown(heading: str, tested: Tested, grouping: Grouping, min_count: int)
 
 
 def _counts(
-    outcome: Outcome, members: Sequence[NDArray[np.bool_]], min_count: int
+    outcome: Outcome, members: Sequence[NDArray[np.bool_]], persons: Persons
 ) -> Iterator[dict[str, Any]]:
     """For each part. Its total is given only where that gives no masked count away."""
     columns = {
-        name: masked([int(rows[each].sum()) for each in members], rows.sum() or 1, min_count)
+        name: masked_rows([rows & each for each in members], rows.sum() or 1, persons)
         for name, rows in outcome.columns().items()
     }
     for at, rows in enumerate(members):
@@ -136,10 +141,14 @@ def _counts(
         yield {"rows": rows.sum() if all(map(str.isdigit, cells.values())) else np.nan} | cells
 
 
-def _too_few(outcome: Outcome, min_count: int) -> str | None:
-    if len(outcome) < max(_FEWEST_PEOPLE, min_count):
+def _too_few(outcome: Outcome, persons: Persons) -> str | None:
+    if persons.n_people < max(_FEWEST_PEOPLE, min_count := persons.min_count):
         return "too few people"
-    fewest, noun = outcome.fewest(outcome.counts() | {"people": len(outcome)})
+    if persons.n_people < len(outcome):  # A row for each person in each column of the table.
+        sides = [np.flatnonzero(rows) for rows in outcome.columns().values()]
+        firsts = [at[np.unique(persons.numbers[at], return_index=True)[1]] for at in sides]
+        outcome = outcome.take(np.concatenate(firsts))
+    fewest, noun = outcome.fewest(outcome.counts() | {"people": persons.n_people})
     # Several classes have figures though one of them is rare.
     if fewest >= min_count or outcome.n_scores > 1:
         return None

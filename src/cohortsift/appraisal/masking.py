@@ -1,11 +1,15 @@
 """Hiding small counts, so that nothing else that is shown gives them back."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from cohortsift.cohort import Persons
 from cohortsift.models.rounding import rounded
 from cohortsift.models.saved import Model
 from cohortsift.stats.rounding import round_step
@@ -25,14 +29,14 @@ class Masking:
     step: float
 
     @classmethod
-    def of(cls, cohort: pd.DataFrame, missing: pd.Series, n_rows: int, min_count: int) -> Self:
+    def of(cls, cohort: pd.DataFrame, missing: pd.Series, n_people: int, min_count: int) -> Self:
         """From the cohort table, and each pick's share of the training rows with no answer."""
         # The model and the shares come from the training rows, and must not depend on the others.
         training = [name for name in cohort.columns[3:] if not name.startswith(OTHER_SETS)]
         has_mask = cohort[training].isin([f"<{min_count}", WITHHELD]).any(axis=1)
-        few_lack = (missing > 0) & (missing * n_rows < min_count - 0.5)
+        few_lack = (missing > 0) & (missing * n_people < min_count - 0.5)
         names = frozenset([*cohort["variable"][has_mask], *missing.index[few_lack]])
-        return cls(names, min(max(round_step(2 * min_count / n_rows), 0.01), 0.5))
+        return cls(names, min(max(round_step(2 * min_count / n_people), 0.01), 0.5))
 
     def model(self, model: Model) -> Model:
         return rounded(model, self.names, self.step) if self.names else model
@@ -43,23 +47,34 @@ class Masking:
         return shares.mask(variables.isin(self.names) & (shares > 0), coarse)
 
 
-def masked(counts: list[int], total: int, min_count: int) -> list[str]:
-    """A table's cells for counts that add up to a known total."""
+def masked_rows(parts: Sequence[NDArray[np.bool_]], total: int, persons: Persons) -> list[str]:
+    """A table's cells for parts of the rows, each masked if it has few people."""
+    counts, people = [int(each.sum()) for each in parts], list(map(persons.count, parts))
+    return masked(counts, total, persons.min_count, people)
+
+
+def masked(
+    counts: list[int], total: int, min_count: int, people: list[int] | None = None
+) -> list[str]:
+    """Cells for counts of rows that add up to a known total. By default each row is a person."""
+    people = people or counts
     cells = [
-        f"<{min_count}" if 0 < count < min_count else f"{count:,} ({count / total:.0%})"
-        for count in counts
+        f"<{min_count}" if 0 < n_people < min_count else f"{count:,} ({count / total:.0%})"
+        for count, n_people in zip(counts, people, strict=True)
     ]
-    small = [count for count in counts if 0 < count < min_count]
+    small = [at for at, n_people in enumerate(people) if 0 < n_people < min_count]
     large = sorted(
-        (at for at, count in enumerate(counts) if count >= min_count), key=counts.__getitem__
+        (at for at, n_people in enumerate(people) if n_people >= min_count), key=counts.__getitem__
     )
     least, most = len(small), len(small) * (min_count - 1)
     # The total pins the masked counts down if there is one, or if all are at one end of the range.
-    if not large or least == most or (len(small) > 1 and least < sum(small) < most):
+    is_open = len(small) > 1 and least < sum(people[at] for at in small) < most
+    if not large or least == most or is_open:
         return cells
+    most *= max(math.ceil(counts[at] / people[at]) for at in small)
     # The commonest answer suffers least from being rounded. Its range is what the total implies.
     *others, commonest = large
-    hidden = sum(small) + counts[commonest]
+    hidden = sum(counts[at] for at in small) + counts[commonest]
     # Being rounded shows that it is the commonest, and a tie would have gone to the later answer.
     to_lead = max((counts[at] + (at > commonest) for at in others), default=min_count)
     low, high = max(hidden - most, to_lead), hidden - least

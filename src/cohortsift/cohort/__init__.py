@@ -2,6 +2,7 @@
 
 from cohortsift.cohort.calls import PackedCalls
 from cohortsift.cohort.cohort import Block, Cohort, FrameBlock
+from cohortsift.cohort.persons import Persons
 from cohortsift.cohort.table import Table
 from cohortsift.cohort.variable import OTHERS, Code, Kind, Variable, as_code
 
@@ -13,6 +14,7 @@ __all__ = [
     "FrameBlock",
     "Kind",
     "PackedCalls",
+    "Persons",
     "Table",
     "Variable",
     "as_code",

@@ -72,7 +72,7 @@ class Coding(BaseModel):
             name=variable.name,
             kind=variable.kind,
             wording=variable.wording,
-            choices=list(variable.choices.items()),
+            choices=list(table.labels.get(variable.name, variable.choices).items()),
             alleles=variable.alleles,
             carrier=variable.carrier,
             frequency=variable.frequency,

@@ -1,19 +1,20 @@
 """New data in the coding that a model was trained on."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cohortsift.cohort import Code, Cohort, Kind, Variable, as_code
+from cohortsift.cohort import OTHERS, Code, Cohort, Kind, Variable, as_code
 from cohortsift.errors import InputError, counted, listing, near_names
 from cohortsift.readers.columns.scales import folded
 from cohortsift.readers.columns.ticks import is_flag
 from cohortsift.readers.genotypes.matching import GenotypeMatcher, Mismatch
 
 _NAMES_A_FAULT = 50
+_COMMON_ROWS, _COMMON_SHARE = 10, 0.1
 _ABSENT = "not in the data."
 
 
@@ -81,10 +82,12 @@ def _answers(expected: Variable, found: Variable, values: pd.Series) -> pd.Serie
         )
     positions, distinct = pd.factorize(values)
     given = [as_code(value) for value in distinct]
-    trained = expected.choices
+    trained = {code: label for code, label in expected.choices.items() if code != OTHERS}
     if is_flag(trained) and not found.choices and set(given) <= {1}:
         return values.notna().astype(float)  # Too few rows to have shown that it is a flag.
     answers = _in_training_codes(trained, found.choices, given) if trained else given
+    if OTHERS in expected.choices:
+        answers = _with_rare_pooled(answers, positions, trained)
     on_a_scale = expected.kind in (Kind.NUMERIC, Kind.ORDINAL) and _all_numbers(trained)
     if on_a_scale:
         answers = [_as_number(answer) for answer in answers]
@@ -94,9 +97,20 @@ def _answers(expected: Variable, found: Variable, values: pd.Series) -> pd.Serie
             "numbers in training, but text here. Correct it, or pass --missing for any text that "
             "means no answer."
         )
-    if trained and expected.kind is not Kind.NUMERIC and _is_another_coding(expected, answers):
+    own = [each for each in answers if each != OTHERS]
+    if trained and expected.kind is not Kind.NUMERIC and _is_another_coding(expected, own):
         raise _coded_otherwise(trained, found.choices, given)
     return pd.Series(np.array([*answers, np.nan], dtype=object if texts else float)[positions])
+
+
+def _with_rare_pooled(answers: list[Code], positions: Any, trained: Collection[Code]) -> list[Code]:
+    """As in training. A new answer that is common here is rather another word for a known one."""
+    times = np.bincount(positions[positions >= 0], minlength=len(answers))
+    is_rare = times < max(_COMMON_ROWS, _COMMON_SHARE * times.sum())
+    is_new = np.array([each not in trained for each in answers], bool)
+    if trained and is_new.all() and times.sum() >= 2 * _COMMON_ROWS:
+        return answers
+    return [OTHERS if pooled else a for a, pooled in zip(answers, is_new & is_rare, strict=True)]
 
 
 def _as_number(code: Code) -> Code:
@@ -139,7 +153,7 @@ def _has_label(choices: Mapping[Code, str], code: Code | None) -> bool:
 
 def _is_another_coding(expected: Variable, answers: Sequence[Any]) -> bool:
     """Tell 1/2 for 0/1, or words for numbers, from a new answer among known ones."""
-    trained: set[Any] = set(expected.choices)
+    trained: set[Any] = set(expected.choices) - {OTHERS}
     new = set(answers) - trained
     if not new:
         return False

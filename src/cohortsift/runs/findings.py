@@ -42,8 +42,8 @@ class Findings:
     def masking(self) -> Masking:
         picks = self.tables["selected"].set_index("variable")
         missing = picks.get("missing", pd.Series(0.0, picks.index))
-        n_rows = self.record.data.training.rows
-        return Masking.of(self.tables["cohort"], missing, n_rows, self.settings.min_count)
+        n_people = self.record.data.masked_among or self.record.data.training.rows
+        return Masking.of(self.tables["cohort"], missing, n_people, self.settings.min_count)
 
     def write(self, out: Path, draw: Callable[[Path], object]) -> Record:
         """Into a locked folder: write beside any earlier run, let ``draw`` add to it, and swap."""

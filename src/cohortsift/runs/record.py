@@ -87,6 +87,8 @@ class Data(Counts):
     left_out: dict[str, int]
     candidates: int
     genotypes: int
+    #: How many people the masks count in the training rows, where some have several.
+    masked_among: int | None = None
     without_wording: int
     #: The rows in each column of the cohort table.
     described: dict[str, int] | None = None

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import stats
 from sklearn.feature_selection import mutual_info_classif, mutual_info_regression
 
-from cohortsift.cohort import Table
+from cohortsift.cohort import OTHERS, Table
 from cohortsift.errors import InputError
 from cohortsift.information.binning import bin_table
 from cohortsift.information.measures import mutual_information
@@ -107,7 +107,7 @@ def indicator_texts(table: Table, wording: Mapping[str, str]) -> dict[str, list[
         name: [indicator_text(wording[name], answer) for answer in answers]
         for name in (table.names[column] for column in np.flatnonzero(table.nominal))
         if wording.get(name)
-        for text_levels in [[level for level in table.levels[name] if isinstance(level, str)]]
+        for text_levels in [[x for x in table.levels[name] if isinstance(x, str) and x != OTHERS]]
         if len(answers := list(table.labels.get(name, {}).values()) or text_levels) > 2
     }
 

@@ -17,7 +17,7 @@ from cohortsift.association.regression import (
     log_p_of,
 )
 from cohortsift.association.scan import Scan
-from cohortsift.cohort import Variable
+from cohortsift.cohort import Persons, Variable
 from cohortsift.information.sums import power_sums
 from cohortsift.outcomes.base import DIFFERENCE
 from cohortsift.runs.record import Associations
@@ -42,12 +42,12 @@ def association_tables(
     by_name: Mapping[str, Variable],
     picks: Sequence[int],
     sampling: Sampling | None,
-    min_count: int,
+    persons: Persons,
     threads: int,
 ) -> tuple[dict[str, pd.DataFrame], Associations]:
     """``sampling`` is given where the rows are grouped or weighted."""
     variables = [by_name[name] for name in rows.table.names]
-    found = _Associations(rows, variables, picks, sampling, min_count, threads)
+    found = _Associations(rows, variables, picks, sampling, persons, threads)
     table, contrasts = found.tables()
     groups, closest = found.linkage()
     table = pd.concat([table, closest, variant_columns(rows, variables, threads)], axis=1)
@@ -66,7 +66,7 @@ class _Associations:
     variables: Sequence[Variable]
     all_picks: Sequence[int]
     sampling: Sampling | None
-    min_count: int
+    persons: Persons
     threads: int
 
     @property
@@ -91,7 +91,7 @@ class _Associations:
         return np.where(self.rows.table.has_order, [each.z for each in self.scans], np.nan)
 
     def contrasts(self, at: int) -> Contrasts:
-        return contrasts_of(self.rows.table, at, self.variables[at], self.min_count)
+        return contrasts_of(self.rows.table, at, self.variables[at], self.persons)
 
     def tables(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         """A row a variable, with its strongest contrast; and all those of any that has several."""
@@ -152,18 +152,14 @@ class _Associations:
         return self._figures(table).add_prefix("conditional_").assign(fewest=fewest)
 
     def _fewest_apart(self, terms: Floats) -> int:
-        """The fewest rows of any outcome that differ from a term's usual value, or that have it."""
+        """The fewest people of any outcome that differ from a term's usual value, or have it."""
         is_known = ~np.isnan(terms[:, 0])
         if not is_known.any():
             return 0
         differs = terms != np.median(terms[is_known], axis=0)
         sides = np.hstack([differs, ~differs][: 1 + (len(np.unique(terms[is_known])) <= 2)])
-        return int(
-            min(
-                sides[each & is_known].sum(axis=0).min()
-                for each in self.rows.outcome.columns().values()
-            )
-        )
+        outcomes = [each & is_known for each in self.rows.outcome.columns().values()]
+        return min(self.persons.count(side & each) for side in sides.T for each in outcomes)
 
     def _shown(self, table: pd.DataFrame) -> pd.DataFrame:
         chosen = [self.variables[at] for at in table.index]

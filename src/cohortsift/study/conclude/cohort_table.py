@@ -1,16 +1,18 @@
 """The table of the cohort by outcome, with small counts masked before anything is stored."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cohortsift.appraisal.masking import OTHER_SETS, WITHHELD, masked
-from cohortsift.cohort import Cohort, Kind, Variable, as_code
+from cohortsift.appraisal.masking import OTHER_SETS, WITHHELD, masked_rows
+from cohortsift.cohort import OTHERS, Code, Cohort, Kind, Persons, Variable, as_code
 from cohortsift.models.coding import CARRIERS, COPIES
 from cohortsift.study.prepare import People, Study
-from cohortsift.study.prepare.people.subgroups import NO_ANSWER, OTHERS
+from cohortsift.study.prepare.people.persons import persons_of
+from cohortsift.study.prepare.people.subgroups import NO_ANSWER, answers_to_show
 
 Columns = Mapping[str, NDArray[np.bool_]]
 _MOST_LEVELS = 8
@@ -38,7 +40,10 @@ def describe_sets(study: Study, external: People | None, names: Sequence[str]) -
     cohort, names = study.people.cohort, list(dict.fromkeys(names))
     theirs = {name: external.column(cohort.variable(name)) for name in names} if external else {}
     groups = table_columns(study, external)
-    return cohort_table(cohort, groups, names, study.settings.min_count, theirs)
+    numbers, min_count = study.persons.numbers, study.settings.min_count
+    if external:
+        numbers = np.append(numbers, numbers.max() + 1 + persons_of(external, min_count).numbers)
+    return cohort_table(cohort, groups, names, min_count, theirs, numbers)
 
 
 def cohort_table(
@@ -47,6 +52,7 @@ def cohort_table(
     names: Sequence[str],
     min_count: int,
     more_rows: Mapping[str, pd.Series | None] | None = None,
+    person_numbers: NDArray[np.intp] | None = None,
 ) -> pd.DataFrame:
     """Counts and shares for answers, a summary for measurements; a column a group of rows."""
     values, rows = cohort.columns(names), []
@@ -55,7 +61,8 @@ def cohort_table(
         if (more := (more_rows or {}).get(variable.name)) is not None:
             answers = pd.concat([answers, more], ignore_index=True)
         within = {name: each[: len(answers)] for name, each in groups.items()}
-        found = _rows(variable, answers, within, min_count)
+        numbers = np.arange(len(answers)) if person_numbers is None else person_numbers
+        found = _rows(variable, answers, within, Persons(numbers[: len(answers)], min_count))
         rows += [(variable.name, variable.wording, *row) for row in found]
     return pd.DataFrame(rows, columns=["variable", "wording", "level", *map(cohort_column, groups)])
 
@@ -65,7 +72,7 @@ def cohort_column(group: str) -> str:
 
 
 def _rows(
-    variable: Variable, answers: pd.Series, groups: Columns, min_count: int
+    variable: Variable, answers: pd.Series, groups: Columns, persons: Persons
 ) -> Iterator[tuple[str, ...]]:
     unordered = variable.kind in (Kind.NOMINAL, Kind.BINARY) or answers.dtype.kind not in "biuf"
     if variable.kind is Kind.GENOTYPE:
@@ -73,18 +80,19 @@ def _rows(
     counts = {}
     # The mean of two values would give their counts away.
     if unordered or answers.nunique() <= (2 if variable.kind is Kind.NUMERIC else _MOST_LEVELS):
-        counts = _levels(variable, answers, min_count)
+        counts = _levels(variable, answers, persons)
     else:
         is_skewed = abs(answers.astype(float).skew()) > _SKEWED
         title, summary = ("Median (quartiles)", _median) if is_skewed else ("Mean (SD)", _mean)
         cells = (
-            summary(answers[each], min_count) if each.any() else "" for each in groups.values()
+            summary(answers[each], persons.take(each)) if each.any() else ""
+            for each in groups.values()
         )
         yield (title, *cells)
     if answers.isna().any():
         counts[NO_ANSWER] = answers.isna().to_numpy()
     columns = [
-        masked([int(rows[each].sum()) for rows in counts.values()], each.sum(), min_count)
+        masked_rows([rows & each for rows in counts.values()], each.sum(), persons)
         if each.any()
         else [""] * len(counts)
         for each in groups.values()
@@ -92,17 +100,16 @@ def _rows(
     yield from zip(counts, *columns, strict=True)
 
 
-def _levels(variable: Variable, answers: pd.Series, min_count: int) -> dict[str, NDArray[np.bool_]]:
+def _levels(
+    variable: Variable, answers: pd.Series, persons: Persons
+) -> dict[str, NDArray[np.bool_]]:
     """Rare answers that no codebook lists are pooled: their very text could point to someone."""
     places, given = pd.factorize(answers)
     codes = pd.Series(np.array([*map(as_code, given), None], object)[places], dtype=object)
-    counts = codes.value_counts()
-    choices = variable.choices
-    if variable.kind is Kind.GENOTYPE and not choices:
-        choices = dict(enumerate(CARRIERS if variable.carrier else COPIES))
-    listed = [code for code in choices if code in counts.index]
-    others = [as_code(code) for code in counts.index[counts >= min_count] if code not in listed]
-    shown = listed + sorted(others[:_MOST_LEVELS], key=lambda code: (type(code) is str, code))
+    if variable.kind is Kind.GENOTYPE and not variable.choices:
+        copies = dict[Code, str](enumerate(CARRIERS if variable.carrier else COPIES))
+        variable = replace(variable, choices=copies)
+    choices, shown = variable.choices, answers_to_show(variable, codes, persons, _MOST_LEVELS)
     levels: dict[str, NDArray[np.bool_]] = {}
     for code in shown:
         label = choices.get(code) or str(code)
@@ -113,16 +120,16 @@ def _levels(variable: Variable, answers: pd.Series, min_count: int) -> dict[str,
     return levels
 
 
-def _mean(numbers: pd.Series, min_count: int) -> str:
-    if numbers.count() < max(min_count, 2):
+def _mean(numbers: pd.Series, persons: Persons) -> str:
+    if persons.count(numbers.notna()) < max(persons.min_count, 2):
         return WITHHELD
     decimals = int(np.clip(2 - np.floor(np.log10(numbers.std() or 1)), 0, 6))
     return f"{numbers.mean():,.{decimals}f} ({numbers.std():,.{decimals}f})"
 
 
-def _median(numbers: pd.Series, min_count: int) -> str:
+def _median(numbers: pd.Series, persons: Persons) -> str:
     """Each quartile needs enough people beyond it to be no one's in particular."""
-    if numbers.count() < 2 * max(min_count, 2):
+    if persons.count(numbers.notna()) < 2 * max(persons.min_count, 2):
         return WITHHELD
     middle, low, high = numbers.astype(float).quantile([0.5, 0.25, 0.75])
     decimals = int(np.clip(1 - np.floor(np.log10(high - low or abs(middle) or 1)), 0, 6))

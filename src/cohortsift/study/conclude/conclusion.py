@@ -13,7 +13,7 @@ from cohortsift.appraisal.masking import Masking
 from cohortsift.appraisal.points import card_of, points_entry
 from cohortsift.appraisal.sample_size import sample_size
 from cohortsift.appraisal.sets import CROSS_VALIDATION, SurveyEntry, gains
-from cohortsift.cohort import Table
+from cohortsift.cohort import Persons, Table
 from cohortsift.models.saved import Model
 from cohortsift.progress import Progress
 from cohortsift.runs import record
@@ -72,6 +72,10 @@ class Conclusion:
     @cached_property
     def _picks(self) -> list[int]:
         return self.engine.picks(self.study.final, self.recipe)
+
+    @cached_property
+    def _persons(self) -> Persons:
+        return self.study.persons.take(self.study.final.train)
 
     @cached_property
     def _references(self) -> dict[str, Recipe]:
@@ -192,7 +196,7 @@ class Conclusion:
         names = [*study.appraising.described, *settings.confounders, *settings.comparator]
         cohort = describe_sets(study, self.external, [*names, *picked.names[:_MOST_DESCRIBED]])
         missing = pd.DataFrame(picked.values(), columns=picked.names).isna().mean()
-        return cohort, Masking.of(cohort, missing, len(picked), settings.min_count)
+        return cohort, Masking.of(cohort, missing, self._persons.n_people, settings.min_count)
 
     def _votes(self, progress: Progress) -> tuple[pd.DataFrame | None, record.Votes | None]:
         settings = self.study.settings
@@ -210,7 +214,7 @@ class Conclusion:
             study.people.cohort.variables,
             self._picks,
             trained.sampling if trained.survey or trained.groups is not None else None,
-            study.settings.min_count,
+            self._persons,
             study.data.n_threads,
         )
 
@@ -261,11 +265,11 @@ class Conclusion:
         own = pd.DataFrame(index=names) if self.selector is None else self.selector.figures_
         wording = self.study.people.cohort.wording
         rows = self._training(model), outcome
-        effects = effects_of(model, *rows, list(names), self.study.settings.min_count)
+        effects = effects_of(model, *rows, list(names), self._persons)
         points = effects.points
         if masking.names:
             shown = masking.model(model)
-            points = effects_of(shown, *rows, list(names), self.study.settings.min_count).points
+            points = effects_of(shown, *rows, list(names), self._persons).points
             points["share"] = masking.shares(points["share"].astype(float), points["variable"])
         ranked = {"rank": np.arange(1, len(names) + 1), "variable": names}
         parts = [

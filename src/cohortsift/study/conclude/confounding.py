@@ -10,6 +10,7 @@ from cohortsift import checks
 from cohortsift.appraisal.breakdown import within_strata
 from cohortsift.appraisal.entries import Figures
 from cohortsift.appraisal.sets import CROSS_VALIDATION, EXTERNAL, HOLD_OUT, Sets
+from cohortsift.cohort import Kind
 from cohortsift.errors import InputError, counted, listing
 from cohortsift.readers.writing import refuse_overwriting, write_csv
 from cohortsift.runs.record import Confounders
@@ -71,7 +72,8 @@ def adjustment(study: Study) -> tuple[pd.DataFrame | None, Confounders]:
     weights = training.adjusted(settings.adjust, settings.seed).weights
     if weights is None:  # Conditioning compares within strata, as weighting by them does.
         weights = balance_weights(strata, training.y, training.sample_weight)
-    return balance_table(training.confounders, training.y, weights), Confounders(
+    balance = balance_table(training.confounders, training.y, weights)
+    return _without_rare_values(balance, training.confounders, study), Confounders(
         names=names,
         adjust=settings.adjust,
         strata=strata.n_strata,
@@ -81,6 +83,17 @@ def adjustment(study: Study) -> tuple[pd.DataFrame | None, Confounders]:
         rows_with_a_missing_value=strata.n_missing,
         sentences=strata.describe(),
     )
+
+
+def _without_rare_values(balance: pd.DataFrame, frame: pd.DataFrame, study: Study) -> pd.DataFrame:
+    """A measurement with few values has a row for each, which may be one person's."""
+    persons = study.persons.take(study.final.train)
+    for name, values in frame.items():
+        if study.people.cohort.variable(str(name)).kind is Kind.NUMERIC:
+            levels = pd.to_numeric(balance["level"], errors="coerce")
+            is_rare = levels.notna() & ~levels.isin(persons.common(values))
+            balance = balance[~(is_rare & (balance["confounder"] == name))]
+    return balance.reset_index(drop=True)
 
 
 def write_balanced(study: Study, path: Path) -> None:

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cohortsift.cohort import Kind, Table, Variable
+from cohortsift.cohort import OTHERS, Kind, Persons, Table, Variable
 from cohortsift.stats.newton import Floats
-from cohortsift.study.prepare.people.subgroups import OTHERS
 
 _MOST_ANSWERS = 20
 #: A measurement is taken per unit if its SD is within these, and else per a power of ten.
@@ -19,7 +18,7 @@ class Contrasts(NamedTuple):
     per: list[str]
 
 
-def contrasts_of(table: Table, at: int, variable: Variable, min_count: int) -> Contrasts:
+def contrasts_of(table: Table, at: int, variable: Variable, persons: Persons) -> Contrasts:
     """Several answers are each set against the commonest. Rare ones are pooled, and so unnamed."""
     values = table.select([at]).dense.astype(float)
     if table.has_order[at]:
@@ -27,12 +26,13 @@ def contrasts_of(table: Table, at: int, variable: Variable, min_count: int) -> C
     codes = table.levels[variable.name]
     counts = np.bincount(values[~np.isnan(values)].astype(int), minlength=len(codes))
     usual, *others = np.argsort(-counts, kind="stable")[:_MOST_ANSWERS]
-    named = sorted(each for each in others if counts[each] >= min_count)
+    is_common = persons.per(values[:, 0], len(codes)) >= persons.min_count
+    named = sorted(each for each in others if is_common[each] and codes[each] != OTHERS)
     labels = [variable.choices.get(code) or str(code) for code in codes]
     terms, titles = [values == each for each in named], [labels[each] for each in named]
     if (rest := ~np.isin(values, [usual, *named]) & ~np.isnan(values)).any():
-        terms, titles = [*terms, rest], [*titles, OTHERS]
-    against = labels[usual] if counts[usual] >= min_count else "the commonest"
+        terms, titles = [*terms, rest], [*titles, "The rest" if codes[usual] == OTHERS else OTHERS]
+    against = labels[usual] if is_common[usual] else "the commonest"
     indicators = np.where(np.isnan(values), np.nan, np.hstack(terms or [0 * values]))
     return Contrasts(indicators, [f"{each} against {against}" for each in titles or [""]])
 

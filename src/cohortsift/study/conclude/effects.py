@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from cohortsift.cohort import Kind, Table, as_code
+from cohortsift.cohort import Kind, Persons, Table, as_code
 from cohortsift.models.curves import WIDEST_SCALE
 from cohortsift.models.fitted import Linear
 from cohortsift.models.preparation import Preparation
@@ -30,7 +30,7 @@ class Effects:
 
 
 def effects_of(
-    model: Model, table: Table, outcome: Outcome, leading: list[str], min_count: int
+    model: Model, table: Table, outcome: Outcome, leading: list[str], persons: Persons
 ) -> Effects:
     """From the training rows of the model's variables.
 
@@ -63,7 +63,8 @@ def effects_of(
         rows[variable.name] = largest, sign, words, is_reversed, np.isnan(values).mean()
         if variable.name in leading[:_MOST_DRAWN]:
             parts = titles if has_several else [""]
-            points += _drawn(variable, values[~np.isnan(values)], effect_at, parts, min_count)
+            known = ~np.isnan(values)
+            points += _drawn(variable, values[known], effect_at, parts, persons.take(known))
     columns = ["coefficient", "direction", "higher_risk_with", "reversed_alone", "missing"]
     return Effects(
         pd.DataFrame.from_dict(rows, orient="index", columns=columns),
@@ -94,32 +95,34 @@ def _drawn(
     values: Floats,
     effect_at: Callable[[Floats], Floats],
     parts: list[str],
-    min_count: int,
+    persons: Persons,
 ) -> list[tuple[object, ...]]:
-    """Places with fewer than ``min_count`` rows have no share, and at either end are left out."""
+    """Places with too few people have no share, and at either end are left out."""
+    min_count = persons.min_count
     if _has_answers(variable, values):
         x, counts = np.unique(np.rint(values), return_counts=True)
         labels = [variable.answer_at(as_code(each)) for each in x]
-        shown = counts >= min_count
-    elif len(values) >= 2 * min_count and np.ptp(ends := np.quantile(values, [0.01, 0.99])):
+        people = persons.per(np.searchsorted(x, np.rint(values)), len(x))
+        shown = people >= min_count
+    elif persons.n_people >= 2 * min_count and np.ptp(ends := np.quantile(values, [0.01, 0.99])):
         step = round_step(np.ptp(ends) / _MOST_BINS)
         bins = np.rint(values / step)
         steps = np.arange(*np.rint(ends / step) + np.array([0, 1]))
         x, counts, labels = steps * step, (bins[:, None] == steps).sum(axis=0), [""] * len(steps)
-        shown = (
-            np.minimum((bins[:, None] <= steps).sum(axis=0), (bins[:, None] >= steps).sum(axis=0))
-            >= min_count
-        )
+        people = persons.per(bins - steps[0], len(steps))
+        beyond = [min(persons.count(bins <= at), persons.count(bins >= at)) for at in steps]
+        shown = np.array(beyond) >= min_count
         # The line turns at its knots, so they are points too.
         knots = np.setdiff1d([knot for term in variable.terms for knot in term.knots or ()], x)
         knots = knots[(x[0] < knots) & (knots < x[-1])]
         order = np.argsort(x := np.append(x, knots))
         x, counts = x[order], np.append(counts, 0 * knots)[order]
+        people = np.append(people, np.zeros(len(knots), np.intp))[order]
         shown, labels = np.append(shown, knots == knots)[order], [""] * len(x)
     else:
         return []
     shares, heights = (
-        np.where(counts >= min_count, (counts / max(len(values), 1)).round(2), np.nan),
+        np.where(people >= min_count, (counts / max(len(values), 1)).round(2), np.nan),
         effect_at(x),
     )
     return [

@@ -17,6 +17,7 @@ from cohortsift.study.crossval.engine import Engine
 from cohortsift.study.crossval.recipes import Recipe
 from cohortsift.study.crossval.runner import Failure
 from cohortsift.study.prepare import People
+from cohortsift.study.prepare.people.persons import persons_of
 
 
 def appraise_final(
@@ -65,12 +66,15 @@ def _sites(engine: Engine, results: Results, recipe: Recipe, column: str) -> Gro
             whole = people.outcome, people.groups, people.survey, study.settings.seed
             left_out[title] = ScoredSet.of(*whole, fold.test).tested([(found.test, found.link)])
     members = {title: np.isin(study.final.train, fold.test) for title, fold in folds.items()}
-    return Grouping(column, CROSS_VALIDATION, members, left_out=left_out)
+    persons = study.persons.numbers[study.final.train]
+    return Grouping(column, CROSS_VALIDATION, members, left_out=left_out, persons=persons)
 
 
 def _subgroups(results: Results, recipe: Recipe, external: People | None) -> Iterator[Grouping]:
     for data in results.tested(recipe):
         people = external if external and data == EXTERNAL else results.study.people
+        rows = results.sets[data].rows
+        persons = persons_of(people, results.study.settings.min_count).numbers[rows]
         for division in results.study.appraising.subgroups:
             name, values = division.variable.name, people.column(division.variable)
             if values is None:
@@ -79,5 +83,5 @@ def _subgroups(results: Results, recipe: Recipe, external: People | None) -> Ite
                     f'The external data has no "{name}" like ours, so it has no such subgroups.',
                 )
             else:
-                members = division.members(values.iloc[results.sets[data].rows])
-                yield Grouping(name, data, members, division.variable.wording)
+                members = division.members(values.iloc[rows])
+                yield Grouping(name, data, members, division.variable.wording, persons=persons)

@@ -108,6 +108,7 @@ def _fields(outcome: Outcome) -> list[Any]:
 def data_summary(study: Study, external: People | None) -> Data:
     people, cohort, table = study.people, study.people.cohort, study.data.rows.table
     counts = _counts(people)
+    n_people = study.persons.count(study.final.train)
     return Data(
         **dict(counts),
         format=cohort.format,
@@ -118,6 +119,7 @@ def data_summary(study: Study, external: People | None) -> Data:
         left_out=dict(Counter(study.left_out.values()).most_common()),
         candidates=table.shape[1],
         genotypes=table.genotype.sum(),
+        masked_among=n_people if n_people < len(study.final.train) else None,
         without_wording=study.data.wording.n_unworded,
         described={name: rows.sum() for name, rows in table_columns(study, external).items()},
         hold_out=_counts(people, study.final.test) if len(study.final.test) else None,

@@ -143,6 +143,7 @@ class Engine:
 def _ranked(
     data: Dataset, fold: Fold, rankers: Sequence[Ranker], request: RankingRequest
 ) -> tuple[list[Ranked], Selector | None]:
+    data = data.learned_from(fold.train)
     rankings, selector = rank_fold(data, fold, rankers, request)
     if sizes := request.auto_sizes:
         judge = Fitter(data, fold, OWN_MODEL if request.own_sizes else data.ridge)

@@ -58,6 +58,7 @@ class Fitter:
 
     @classmethod
     def of(cls, data: Dataset, fold: Fold, recipe: Recipe) -> "Fitter":
+        data = data.learned_from(fold.train)
         return cls(data, fold, recipe.classifier, recipe.beside(data.settings))
 
     def fit(self, ranked: Ranked, size: Size) -> Tuned:

@@ -11,6 +11,7 @@ from cohortsift.cohort import Kind, Variable
 from cohortsift.errors import InputError, counted
 from cohortsift.settings import Settings
 from cohortsift.study.prepare.people.folds import Dealer, Fold
+from cohortsift.study.prepare.people.persons import persons_of
 from cohortsift.study.prepare.people.rows import People
 from cohortsift.study.prepare.people.subgroups import NO_ANSWER, Division
 
@@ -41,10 +42,11 @@ class Appraising:
             _check_points(people, settings)
         for name in settings.comparator:
             _check_comparator(people, cohort.variable(name, "comparator"), outer or [final])
+        persons = persons_of(people, settings.min_count).take(final.train)
         for name in dict.fromkeys(settings.subgroup):
             variable = cohort.variable(name, "subgroup")
             values = cohort.columns([name])[name].iloc[final.train]
-            subgroups.append(Division.into_subgroups(variable, values, settings.min_count))
+            subgroups.append(Division.into_subgroups(variable, values, persons))
         described = [cohort.variable(name, "column to describe").name for name in settings.describe]
         return cls(_sites(people, settings, final), subgroups, described or _age_and_sex(people))
 
@@ -54,7 +56,8 @@ def _sites(people: People, settings: Settings, final: Fold) -> dict[str, Fold]:
         return {}
     variable = people.cohort.variable(settings.site, "site")
     values = people.cohort.columns([variable.name])[variable.name]
-    division = Division.into_sites(variable, values.iloc[final.train])
+    persons = persons_of(people, settings.min_count).take(final.train)
+    division = Division.into_sites(variable, values.iloc[final.train], persons)
     sites = {k: rows for k, rows in division.members(values).items() if rows[final.train].any()}
     if (unplaced := sites.pop(NO_ANSWER, None)) is not None:
         checks.warn(

@@ -1,7 +1,7 @@
 """What a fold's work needs, in a form that can be sent to another process."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -12,6 +12,7 @@ from cohortsift.settings import Settings
 from cohortsift.stats.newton import Floats
 from cohortsift.stats.splits import Rows
 from cohortsift.study.expectations import Expected
+from cohortsift.study.prepare.variables.pooling import Pooling
 from cohortsift.study.prepare.variables.wording import StudyWording
 
 
@@ -28,6 +29,14 @@ class Dataset:
     #: How many threads one ranking may use.
     n_threads: int
     expected: Expected | None = None
+    pooling: Pooling | None = None
+
+    def learned_from(self, train: Rows) -> "Dataset":
+        """With the answers pooled that are rare in those rows."""
+        if not (self.pooling and self.pooling.named):
+            return self
+        rows, covariates = self.pooling.learned_from(train)
+        return replace(self, rows=rows, covariates=covariates)
 
     @property
     def ridge(self) -> str:

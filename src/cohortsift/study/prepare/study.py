@@ -10,7 +10,7 @@ import numpy as np
 from cohortsift import checks
 from cohortsift.checks.leaks import Leak
 from cohortsift.checks.outliers import report_outliers
-from cohortsift.cohort import Cohort, Table
+from cohortsift.cohort import Cohort, Persons, Table
 from cohortsift.errors import InputError, listing
 from cohortsift.progress import Progress
 from cohortsift.readers import read_cohort
@@ -25,10 +25,16 @@ from cohortsift.study.prepare.dataset import Dataset
 from cohortsift.study.prepare.outcome.definition import Definition
 from cohortsift.study.prepare.outcome.kinds import define, outcome_columns
 from cohortsift.study.prepare.people.folds import Fold, make_folds
+from cohortsift.study.prepare.people.persons import persons_of
 from cohortsift.study.prepare.people.rows import People, confounder_frame
 from cohortsift.study.prepare.people.survey_design import Design
 from cohortsift.study.prepare.plan import Plan, classifiers_for
 from cohortsift.study.prepare.variables.candidates import candidates_of, left_out_of, own_items_of
+from cohortsift.study.prepare.variables.pooling import (
+    Pooling,
+    with_rare_classes_pooled,
+    without_sparse,
+)
 from cohortsift.study.prepare.variables.priors import read_priors
 from cohortsift.study.prepare.variables.screening import leaks_among, report_twins
 from cohortsift.study.prepare.variables.wording import StudyWording
@@ -86,6 +92,10 @@ class Study:
         outcome = people.outcome.with_horizons(settings.horizon, final.train, definition.time_unit)
         people, plan = replace(people, outcome=outcome), plan.for_outcome(outcome)
         classifiers = classifiers_for(outcome, plan, settings, in_memory.classifiers)
+        persons = persons_of(people, settings.min_count)
+        table, left_out = without_sparse(
+            table, left_out, people.cohort, persons, final.train, settings.force
+        )
         confounders = covariates = None
         if names := settings.confounders:
             variables = [people.cohort.variable(name) for name in dict.fromkeys(names)]
@@ -99,6 +109,10 @@ class Study:
             confounders=confounders,
             groups=people.groups,
         )
+        pooling = Pooling.of(rows, covariates, persons, people.cohort.variables)
+        rows, covariates = pooling.learned_from(final.train)
+        pooling.report(rows, covariates)
+        table = rows.table
         if confounders is not None:  # Whatever is wrong with them shows now.
             rows.take(final.train).adjusted(settings.adjust, settings.seed)
 
@@ -115,7 +129,9 @@ class Study:
             if GUIDED not in methods:
                 raise InputError("Only the guided method takes --expected. Leave one of them out.")
             expected = Expected.of(source, people.cohort, rows.take(final.train), definition.name)
-        data = Dataset(rows, settings, covariates, texts, priors, classifiers, n_threads, expected)
+        data = Dataset(
+            rows, settings, covariates, texts, priors, classifiers, n_threads, expected, pooling
+        )
         own_items = own_items_of(people.cohort, definition, settings)
         leaks = leaks_among(table, final.train, people, definition, texts, own_items)
         report_twins(rows)
@@ -142,6 +158,10 @@ class Study:
         return self.data.rows.take(self.final.train)
 
     @cached_property
+    def persons(self) -> Persons:
+        return persons_of(self.people, self.settings.min_count)
+
+    @cached_property
     def stored_settings(self) -> Settings:
         """With every choice spelled out, so that the run repeats and new rows are read alike."""
         plan, outcome, used = self.plan, self.people.outcome, dict(self.settings)
@@ -161,6 +181,7 @@ def look_over(cohort: Cohort, outcome: Any, **options: Any) -> tuple[str, list[L
     reading = {name: value for name, value in cohort.read_with.items() if name != "data"}
     settings = Settings.of(**reading | options, outcome=outcome)
     people, defined, table, _ = _screened(cohort, settings)
+    table = _pooled(table, people, settings)
     try:
         texts = StudyWording.of(people.cohort, table, defined, settings)
     except InputError as error:
@@ -176,6 +197,16 @@ def look_over(cohort: Cohort, outcome: Any, **options: Any) -> tuple[str, list[L
 def read_candidates(settings: Settings) -> tuple[People, Definition, Table]:
     people, definition = _people_with_outcome(_read(settings), settings)
     return people, definition, candidates_of(people, definition, settings)[0]
+
+
+def _pooled(table: Table, people: People, settings: Settings) -> Table:
+    """As a study with no hold-out has it."""
+    persons, everyone = persons_of(people, settings.min_count), np.arange(len(table))
+    table, _ = without_sparse(table, {}, people.cohort, persons, everyone, settings.force)
+    pooling = Pooling.of(Training(table, people.outcome), None, persons, people.cohort.variables)
+    rows, _ = pooling.learned_from(everyone)
+    pooling.report(rows, None)
+    return rows.table
 
 
 def _screened(
@@ -201,7 +232,12 @@ def _people_with_outcome(cohort: Cohort, settings: Settings) -> tuple[People, De
     checks.adopt(cohort.checks, _unused(cohort, columns, settings))
     cohort = arranged(cohort, columns, settings.reading, settings.group)
     definition = define(cohort, settings)
-    return People.of(cohort, definition, cohort.columns(columns), Design.of(settings)), definition
+    answers, design = cohort.columns(columns), Design.of(settings)
+    people = People.of(cohort, definition, answers, design)
+    persons = persons_of(people, settings.min_count)
+    if (pooled := with_rare_classes_pooled(definition, people.cohort, persons)) is not definition:
+        people = People.of(cohort, pooled, answers, design)
+    return people, pooled
 
 
 def _unused(cohort: Cohort, outcome: Sequence[str], settings: Settings) -> set[str]:

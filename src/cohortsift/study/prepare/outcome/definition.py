@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cohortsift.cohort import Code, Kind, Variable, as_code
+from cohortsift.cohort import OTHERS, Code, Kind, Variable, as_code
 from cohortsift.errors import InputError, listing
 from cohortsift.outcomes import Binary, Classes, Continuous, Ordinal, Outcome, Survival
 from cohortsift.outcomes.survival import CENSORED, COMPETING, EVENT
@@ -19,6 +19,7 @@ from cohortsift.study.prepare.outcome.cases import (
 from cohortsift.study.prepare.outcome.times import follow_up_times, unit_of
 
 Rows = NDArray[np.intp]
+_RARE_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -122,8 +123,16 @@ class Categories(Definition):
             return f"{self.name}, in the order {' < '.join(self._titles)}"
         return f"{self.name}, as {len(self.levels)} classes with no order"
 
+    def refuse_other_coding(self, answers: pd.DataFrame) -> None:
+        if OTHERS in self.levels:  # Other people have other rare answers.
+            shares = (given := answers[self.columns[0]]).map(given.value_counts(normalize=True))
+            answers = answers[shares.astype(float) > _RARE_SHARE]
+        super().refuse_other_coding(answers)
+
     def outcome(self, answers: pd.DataFrame) -> tuple[Rows, Outcome]:
         values = total_of(answers[self.columns]) if self.questions[1:] else answers[self.columns[0]]
+        if OTHERS in self.levels:
+            values = values.astype(object).where(values.isin(self.levels) | values.isna(), OTHERS)
         if strange := set(answers_in(values)).difference(self.levels):
             raise _unknown_answers(self.name, strange)
         known, place = np.flatnonzero(values.notna()), {c: at for at, c in enumerate(self.levels)}

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cohortsift.cohort import Code, Kind, Variable, as_code
+from cohortsift.cohort import OTHERS, Code, Kind, Persons, Variable, as_code
 from cohortsift.errors import InputError
 
 MOST_SITES, MOST_SUBGROUPS = 200, 30
 #: A number with more different values than this is cut into thirds.
 _MOST_UNCUT = 8
-NO_ANSWER, OTHERS = "No answer", "Other answers"
+NO_ANSWER = "No answer"
 
 
 @dataclass(frozen=True)
@@ -25,20 +25,25 @@ class Division:
     cuts: tuple[float, ...] = ()
 
     @classmethod
-    def into_sites(cls, variable: Variable, values: pd.Series) -> Self:
-        if not 3 <= len(answers := _answers(variable, values, 1)) <= MOST_SITES:
+    def into_sites(cls, variable: Variable, values: pd.Series, persons: Persons) -> Self:
+        """Sites of few people that no codebook lists are left out together, as one."""
+        answers = answers_to_show(variable, values, persons)
+        has_small = len(answers) < values.nunique()
+        if not 3 <= len(answers) + has_small <= MOST_SITES:
+            size = f" of {persons.min_count} people or more" * has_small
             raise InputError(
-                f'--site takes 3 to {MOST_SITES} sites; "{variable.name}" has {len(answers):,}. '
+                f'--site takes 3 to {MOST_SITES} sites; "{variable.name}" has '
+                f"{len(answers):,}{size}. "
                 + (
                     "Test on one of two by --external."
-                    if len(answers) < 3
+                    if values.nunique() < 3
                     else "Name a coarser column."
                 )
             )
         return cls(variable, answers)
 
     @classmethod
-    def into_subgroups(cls, variable: Variable, values: pd.Series, min_count: int) -> Self:
+    def into_subgroups(cls, variable: Variable, values: pd.Series, persons: Persons) -> Self:
         """Rare answers that no codebook lists are pooled, as their text could point to someone."""
         is_measured = values.dtype.kind in "iuf" and variable.kind is not Kind.NOMINAL
         if is_measured and values.nunique() > _MOST_UNCUT:
@@ -46,7 +51,7 @@ class Division:
             digits = 1 - int(np.floor(np.log10(values.std())))
             digits = min(digits, 0) if (values.dropna() % 1 == 0).all() else digits
             return cls(variable, cuts=tuple(sorted({round(each, digits) for each in thirds})))
-        if not 1 <= len(answers := _answers(variable, values, min_count)) <= MOST_SUBGROUPS:
+        if not 1 <= len(answers := answers_to_show(variable, values, persons)) <= MOST_SUBGROUPS:
             raise InputError(
                 f"--subgroup takes a number, or a column with up to {MOST_SUBGROUPS} common "
                 "answers. "
@@ -74,8 +79,13 @@ class Division:
         return {title: rows for title, rows in parts.items() if rows.any()}
 
 
-def _answers(variable: Variable, values: pd.Series, min_count: int) -> tuple[Code, ...]:
-    counts = values.dropna().astype(object).map(as_code).value_counts()
-    listed = [code for code in variable.choices if code in counts.index]
-    others = {as_code(code) for code in counts.index[counts >= min_count]}.difference(listed)
-    return *listed, *sorted(others, key=lambda code: (type(code) is str, code))
+def answers_to_show(
+    variable: Variable, values: pd.Series, persons: Persons, most: int | None = None
+) -> tuple[Code, ...]:
+    """Those that a codebook names, and the ``most`` commonest that enough people gave."""
+    given, common = set(map(as_code, values.dropna().unique())), persons.common(values)
+    named = given.intersection(variable.named_answers)
+    others = [code for code in map(as_code, common) if code not in named][:most]
+    listed = [code for code in variable.choices if code in named or code in others]
+    rest = set(others).difference(listed)
+    return *listed, *sorted(rest, key=lambda code: (type(code) is str, code))

@@ -1,15 +1,11 @@
 """Which columns may be picked, and why each of the others may not."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import replace
 from fnmatch import filter as matching
-from itertools import compress
-
-import numpy as np
 
 from cohortsift import checks
 from cohortsift.checks.calculated import tied_by_codebook
-from cohortsift.cohort import Cohort, Kind, Table
+from cohortsift.cohort import Cohort, Table
 from cohortsift.errors import InputError, listing, near_names
 from cohortsift.settings import Settings
 from cohortsift.study.prepare.outcome.definition import Definition
@@ -60,7 +56,7 @@ def candidates_of(
             f"No column is left to predict from: {why}. Narrow --exclude, bring a column back "
             "with --include, or add a file with --join."
         )
-    return candidate_table(cohort, kept, settings.min_count), left_out
+    return Table.of_cohort(cohort, kept), left_out
 
 
 def own_items_of(cohort: Cohort, definition: Definition, settings: Settings) -> list[str]:
@@ -101,29 +97,6 @@ def left_out_of(
     reasons = {name: why for name, why in cohort.set_aside.items() if name not in included}
     reasons |= dict.fromkeys(excluded, EXCLUDED) | dict(roles)
     return {name: reasons[name] for name in cohort.variables if name in reasons}
-
-
-def candidate_table(cohort: Cohort, names: Sequence[str], min_count: int) -> Table:
-    """In ids and free text that were brought back, what few people wrote counts as no answer.
-
-    It could not predict for anyone else, and would end up in the saved model and the report.
-    """
-    table = Table.of_cohort(cohort, names)
-    levels = dict(table.levels)
-    for name, answers in table.levels.items():
-        if cohort.variable(name).kind in (Kind.ID, Kind.TEXT):
-            column = table.dense[:, table.positions([name])[0]]
-            codes = np.nan_to_num(column, nan=len(answers)).astype(int)
-            common = np.bincount(codes, minlength=len(answers) + 1)[:-1] >= min_count
-            column[:] = np.append(np.where(common, common.cumsum() - 1, np.nan), np.nan)[codes]
-            levels[name] = tuple(compress(answers, common))
-            if not common.all():
-                checks.mended(
-                    "rare-answers",
-                    f'In "{name}", answers given in under {min_count} rows count as missing.',
-                    columns=[name],
-                )
-    return replace(table, levels=levels)
 
 
 def matched(names: Collection[str], patterns: Iterable[str], option: str) -> set[str]:
