@@ -8,11 +8,12 @@ from scipy.optimize import brentq
 from scipy.special import expit, logit
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 
 from cohortsift.appraisal.sets import ScoredSet
 from cohortsift.outcomes import Binary, Risk, Scored
 from cohortsift.stats.intervals import best_of_many
-from cohortsift.stats.metrics import auroc, weighted_aurocs
+from cohortsift.stats.metrics import weighted_aurocs
 from cohortsift.stats.resamples import draw_resamples
 from cohortsift.stats.splits import stratified_folds
 
@@ -128,7 +129,9 @@ def test_the_best_of_many_coin_flips_is_corrected_to_a_coin_flip():
         rng, y = np.random.default_rng(seed), np.arange(100) % 2
         tests = [test for _, test in stratified_folds(y, 5, seed=seed)]
         models = [[rng.normal(size=len(test)) for test in tests] for _ in range(40)]
-        means = [np.mean(list(map(auroc, (y[t] for t in tests), model))) for model in models]
+        means = [
+            np.mean(list(map(roc_auc_score, (y[t] for t in tests), model))) for model in models
+        ]
         naive.append(max(means))
         judged = [partial(mean_auroc, y, tests, model) for model in models]
         corrected.append(best_of_many(judged, draw_resamples(y, 60)))

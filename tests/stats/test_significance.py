@@ -3,14 +3,21 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from cohortsift.errors import InputError
+from cohortsift.outcomes import Binary
 from cohortsift.stats.significance import (
-    benjamini_yekutieli,
     compare_families,
     corrected_t_test,
-    delong,
-    delong_variance,
+    fdr_adjusted,
 )
+
+
+def delong(y, a, b, groups=None):
+    return Binary(np.array(y), np.arange(2)).difference(np.c_[a], np.c_[b], groups)
+
+
+def delong_variance(y, scores, groups=None):
+    outcome = Binary(np.array(y), np.arange(2))
+    return outcome.variance(outcome.influence(np.c_[scores]), groups)
 
 
 def by_definition(y, *scores):
@@ -61,10 +68,7 @@ def test_clustered_variance_matches_simulation_when_people_have_both_classes():
 def test_delong_at_its_edges():
     assert delong([0, 0, 1, 1], [1, 3, 2, 4], [10, 30, 20, 40]) == (0, 0, 1)
     assert np.isnan(delong([0, 0, 1], [1, 2, 3], [3, 2, 1]).p)
-    with pytest.raises(InputError, match="both controls"):
-        delong_variance([1, 1], [1, 2])
-    with pytest.raises(InputError, match="no NaN"):
-        delong_variance([0, 1], [1, np.nan])
+    assert np.isnan(delong_variance([1, 1], [1, 2]))
 
 
 def test_corrected_t_test_widens_the_plain_one():
@@ -81,9 +85,9 @@ def test_corrected_t_test_widens_the_plain_one():
 
 def test_benjamini_yekutieli_by_hand():
     # Three tests: 3 × (1 + 1/2 + 1/3) = 5.5, over each p's rank.
-    adjusted = benjamini_yekutieli([0.03, np.nan, 0.002, 0.9])
+    adjusted = fdr_adjusted([0.03, np.nan, 0.002, 0.9], "by")
     assert adjusted == pytest.approx([0.0825, np.nan, 0.011, 1], nan_ok=True)
-    assert len(benjamini_yekutieli([])) == 0
+    assert len(fdr_adjusted([], "by")) == 0
 
 
 def test_families_agree_with_scipy():

@@ -2,11 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
-from sklearn.metrics import roc_auc_score
 
 from cohortsift.errors import InputError
 from cohortsift.stats.balance import balance_table, balance_weights
-from cohortsift.stats.metrics import auroc_within
 from cohortsift.stats.strata import stratify
 
 
@@ -206,19 +204,6 @@ def test_standardised_difference_by_hand():
     weights = [0] * 5 + [1] * 12 + [0] * 5
     row = balance_table(frame, [0] * 11 + [1] * 11, weights).iloc[0]
     assert (row["before"], row["after"]) == pytest.approx((5 / np.sqrt(10), 0))
-
-
-def test_auroc_within_counts_only_pairs_that_share_a_stratum():
-    rng = np.random.default_rng(0)
-    labels, y, scores = rng.integers(-1, 3, 200), rng.integers(0, 2, 200), rng.integers(0, 6, 200)
-    each = [labels == label for label in range(3)]
-    expected = np.average(
-        [roc_auc_score(y[rows], scores[rows]) for rows in each],
-        weights=[y[rows].sum() * (1 - y[rows]).sum() for rows in each],
-    )
-    assert auroc_within(labels, y, scores) == pytest.approx(expected)
-    assert auroc_within(labels, y, labels) == 0.5
-    assert np.isnan(auroc_within(y, y, scores))
 
 
 def test_asthma_drops_the_two_countries_with_no_controls(shared):

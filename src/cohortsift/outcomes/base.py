@@ -8,7 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cohortsift.stats.concordance import pairs_below, variance_of
+from cohortsift.errors import counted
+from cohortsift.stats.concordance import (
+    concordance,
+    concordance_influence,
+    pairs_below,
+    variance_of,
+)
 from cohortsift.stats.metrics import Metric
 from cohortsift.stats.newton import Floats, Loss
 from cohortsift.stats.sample_size import Needed
@@ -16,6 +22,8 @@ from cohortsift.stats.significance import Difference, z_test
 
 Labels = NDArray[np.intp]
 DIFFERENCE = "difference"
+#: A test fold needs this many people for its figures to be defined, or a group of so many rows.
+_PEOPLE_A_FOLD, _ROWS_A_FOLD = 4, 50
 
 
 class Risks(NamedTuple):
@@ -139,8 +147,18 @@ class Outcome:
         return self.labels if self.has_classes else np.zeros(len(self), np.intp)
 
     def scarcest(self, groups: Labels | None) -> tuple[int, str]:
-        """The most folds that these people can fill, and what limits that, in words."""
-        raise NotImplementedError
+        """The most folds that these people can fill, and what limits that, in words.
+
+        Each fold needs a few people, and one of them whose outcome is not the commonest.
+        """
+        person = np.arange(len(self)) if groups is None else groups
+        values, counts = np.unique(self.order, return_counts=True)
+        everyone = len(np.unique(person))
+        others = len(np.unique(person[self.order != values[counts.argmax()]]))
+        n_folds = max(everyone // _PEOPLE_A_FOLD, min(everyone, len(self) // _ROWS_A_FOLD))
+        if others < n_folds:
+            return others, f"{counted(others, 'person', 'people')} without the commonest answer"
+        return n_folds, counted(everyone, "person", "people")
 
     def contrasts(self) -> dict[str, Labels]:
         """Classes that no candidate should single out, by what to call one."""
@@ -225,7 +243,7 @@ class Outcome:
 
     def discrimination(self, scores: Floats, weights: NDArray[Any]) -> Floats:
         """The share of pairs in order, for each row of ``weights``. The scores' scale is free."""
-        raise NotImplementedError
+        return concordance(self.order, scores[:, 0], weights)
 
     def pairs(self, weights: Floats) -> Floats:
         """How many pairs that is a share of: those that differ in ``order``."""
@@ -237,7 +255,11 @@ class Outcome:
 
     def influence(self, scores: Floats) -> Floats:
         """How the headline changes with each row's weight."""
-        raise NotImplementedError
+        return concordance_influence(self.order, scores[:, 0])
+
+    def variance(self, influence: Floats, groups: Labels | None) -> float:
+        """Of the headline, or of a difference in it."""
+        return variance_of(influence, groups)
 
     def as_row(self, weights: Floats | None) -> Floats:
         return np.ones((1, len(self))) if weights is None else weights[None]
@@ -262,7 +284,7 @@ class Outcome:
 
     def difference(self, a: Floats, b: Floats, groups: Labels | None) -> Difference:
         """The headline of the scores ``a`` less that of ``b``."""
-        variance = variance_of(self.influence(a) - self.influence(b), groups)
+        variance = self.variance(self.influence(a) - self.influence(b), groups)
         return z_test(self.metrics[0].direction * (self.merit(a) - self.merit(b)), variance)
 
     def measure(self, scores: Floats, link: Any, weights: Floats) -> dict[str, Floats]:
@@ -281,7 +303,12 @@ class Outcome:
 
     def curves(self, folds: Sequence["Scored"], n_repeats: int) -> pd.DataFrame:
         """Columns ``curve``, ``x``, ``y``, ``low`` and ``high``, too coarse to describe anyone."""
-        raise NotImplementedError
+        parts = [fold.parts for fold in folds]
+        table = pd.concat(
+            first.outcome.curves([each[name] for each in parts], n_repeats).assign(part=name)
+            for name, first in parts[0].items()
+        )
+        return table[table["curve"].isin(["roc", "calibration"])]
 
     def columns(self) -> dict[str, NDArray[np.bool_]]:
         """The rows in each column of the cohort table."""
@@ -337,4 +364,4 @@ class Scored:
 
 
 def headline_variance(scored: Scored) -> float:
-    return variance_of(scored.outcome.influence(scored.scores), scored.groups)
+    return scored.outcome.variance(scored.outcome.influence(scored.scores), scored.groups)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import expit, logit, ndtri
 
 from cohortsift.errors import counted
-from cohortsift.outcomes.base import Labels, Risks, Scored, Words
+from cohortsift.outcomes.base import Labels, Risks, Scored, Words, headline_variance
 from cohortsift.outcomes.classified import Classified
 from cohortsift.outcomes.continuous import standardised
 from cohortsift.outcomes.link import BaseLink, Output, literal
@@ -22,7 +22,7 @@ from cohortsift.outcomes.slopes import (
     calibration_intercept,
     calibration_slope,
 )
-from cohortsift.stats.concordance import concordance_influence, variance_of
+from cohortsift.stats.concordance import variance_of
 from cohortsift.stats.logistic import LogisticLoss
 from cohortsift.stats.metrics import (
     Metric,
@@ -33,7 +33,6 @@ from cohortsift.stats.metrics import (
 )
 from cohortsift.stats.newton import Floats, Loss
 from cohortsift.stats.sample_size import Needed, for_cases
-from cohortsift.stats.significance import Difference, delong, delong_variance
 
 #: How many times as much as the class the score behind it counts, for the guided method.
 _SCORE_WEIGHT = 2
@@ -85,11 +84,6 @@ class Risk(BaseLink):
         return steps + "The risk is 1 / (1 + exp(−log odds))."
 
 
-def _auroc_variance(scored: Scored) -> float:
-    y = scored.outcome.labels
-    return delong_variance(y, scored.scores[:, 0], groups=scored.groups) if np.ptp(y) else np.nan
-
-
 def _ratio_variance(scored: Scored) -> float:
     """A bootstrap keeps the number of cases, and so would miss most of it."""
     y, log_odds, weights = cast(Binary, scored.outcome).risks(scored)
@@ -125,7 +119,7 @@ class Binary(Classified):
     paired_test: ClassVar[str] = "DeLong"
     has_risk: ClassVar[bool] = True
     metrics: ClassVar[Sequence[Metric]] = (
-        Metric("auroc", "AUROC", chance=0.5, variance=_auroc_variance, alias="concordance"),
+        Metric("auroc", "AUROC", chance=0.5, variance=headline_variance, alias="concordance"),
         Metric("auprc", "AUPRC", chance="prevalence"),
         Metric("prevalence", "Prevalence", direction=0, steady=True),
         Metric("accuracy", "Accuracy"),
@@ -186,8 +180,15 @@ class Binary(Classified):
     def discrimination(self, scores: Floats, weights: NDArray[Any]) -> Floats:
         return weighted_aurocs(self.y, scores[:, 0], weights)
 
-    def influence(self, scores: Floats) -> Floats:
-        return concordance_influence(self.y, scores[:, 0])
+    def variance(self, influence: Floats, groups: Labels | None) -> float:
+        """Obuchowski's (Biometrics 53, 1997), which is DeLong's when each row is a person."""
+        person = np.arange(len(self)) if groups is None else pd.factorize(groups)[0]
+        if (in_class := self.people(person)).min() < 2:
+            return np.nan
+        n_people = person.max() + 1
+        controls, cases = (np.bincount(person, influence * (self.y == each)) for each in (0, 1))
+        within = in_class / (in_class - 1) @ [controls @ controls, cases @ cases]
+        return max(0.0, float(within + 2 * n_people / (n_people - 1) * controls @ cases))
 
     def measure(self, scores: Floats, link: Risk, weights: Floats) -> dict[str, Floats]:
         y, weights = self.y, self.restated(weights)
@@ -210,9 +211,6 @@ class Binary(Classified):
             "calibration_intercept": calibration_intercept(y, log_odds, weights * len(y)),
             "calibration_slope": calibration_slope(self, scores, weights * len(y)),
         }
-
-    def difference(self, a: Floats, b: Floats, groups: NDArray[np.intp] | None) -> Difference:
-        return delong(self.y, a[:, 0], b[:, 0], groups=groups)
 
     def risks(self, scored: Scored) -> Risks:
         weights = self.restated(self.as_row(scored.weights))[0]
@@ -255,12 +253,3 @@ def yes_or_no(is_case: NDArray[Any], log_odds: Floats, share: float, whole: Scor
     return replace(
         whole, outcome=outcome, scores=log_odds[:, None], link=Risk(sample_prevalence=share)
     )
-
-
-def curves_of_parts(folds: Sequence[Scored], n_repeats: int) -> pd.DataFrame:
-    parts = [fold.parts for fold in folds]
-    table = pd.concat(
-        first.outcome.curves([each[name] for each in parts], n_repeats).assign(part=name)
-        for name, first in parts[0].items()
-    )
-    return table[table["curve"].isin(["roc", "calibration"])]

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import log_softmax, logit, softmax
 
 from cohortsift.cohort import Code, as_code
 from cohortsift.errors import counted, listing
 from cohortsift.outcomes.base import Labels, Scored, Words, headline_variance
-from cohortsift.outcomes.binary import Binary, curves_of_parts, yes_or_no
+from cohortsift.outcomes.binary import Binary, yes_or_no
 from cohortsift.outcomes.classified import Classified
 from cohortsift.outcomes.link import BaseLink, Output
 from cohortsift.outcomes.slopes import SLOPE, calibration_slope
@@ -156,9 +155,6 @@ class Classes(Classified):
         log_odds = logit(softmax(scored.scores, axis=1).clip(1e-12, 1 - 1e-12)).T
         each_class = zip(self.titles, self._members, log_odds, scored.link.shares, strict=True)
         return {title: yes_or_no(y, odds, share, scored) for title, y, odds, share in each_class}
-
-    def curves(self, folds: Sequence[Scored], n_repeats: int) -> pd.DataFrame:
-        return curves_of_parts(folds, n_repeats)
 
     def columns(self) -> dict[str, NDArray[np.bool_]]:
         return dict(zip(self.titles, self._members, strict=True))

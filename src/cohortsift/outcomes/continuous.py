@@ -9,18 +9,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cohortsift.errors import counted
 from cohortsift.outcomes.base import DIFFERENCE, Labels, Outcome, Scored, Words
 from cohortsift.outcomes.link import BaseLink, Output, literal
 from cohortsift.outcomes.ranges import ranges
 from cohortsift.outcomes.slopes import INTERCEPT, SLOPE
-from cohortsift.stats.concordance import concordance, concordance_influence, variance_of
+from cohortsift.stats.concordance import concordance_influence, variance_of
 from cohortsift.stats.metrics import Metric, ratio
 from cohortsift.stats.newton import Derivatives, Floats, Loss, weighted_gram
 from cohortsift.stats.sample_size import Needed, for_values
 
-#: A test fold needs this many people for its figures to be defined, or a group of so many rows.
-PEOPLE_A_FOLD, _ROWS_A_FOLD = 4, 50
 _MOST_BINS, _FEWEST_IN_BIN = 10, 15
 
 
@@ -120,9 +117,6 @@ class Continuous(Outcome):
     def order(self) -> Floats:
         return self.y
 
-    def scarcest(self, groups: Labels | None) -> tuple[int, str]:
-        return scarcest_apart_from_commonest(self.y, groups)
-
     def varies(self, weights: Floats) -> bool:
         return bool(weights.any() and np.ptp(self.y[weights > 0]) > 0)
 
@@ -170,9 +164,6 @@ class Continuous(Outcome):
         shares = weights[order].cumsum() / (weights.sum() + 1)
         low, high = np.interp([0.025, 0.975], shares, errors[order])
         return Prediction(prediction_interval=(low, high))
-
-    def discrimination(self, scores: Floats, weights: NDArray[Any]) -> Floats:
-        return concordance(self.y, scores[:, 0], weights)
 
     def headline(self, scores: Floats, weights: NDArray[Any]) -> Floats:
         y, total = (self.y - self.y.mean()) / self.unit, weights.sum(axis=1)
@@ -233,18 +224,3 @@ class Continuous(Outcome):
 def standardised(values: Floats, weights: Floats) -> Floats:
     centred = values - weights @ values / weights.sum()
     return np.asarray(centred / (np.sqrt(weights @ centred**2 / weights.sum()) or 1))
-
-
-def scarcest_apart_from_commonest(y: NDArray[Any], groups: Labels | None) -> tuple[int, str]:
-    """Each fold needs a few people, and one of them whose outcome is not the commonest."""
-    person, (values, counts) = (
-        np.arange(len(y)) if groups is None else groups,
-        np.unique(y, return_counts=True),
-    )
-    everyone, others = (
-        len(np.unique(each)) for each in (person, person[y != values[counts.argmax()]])
-    )
-    n_folds = max(everyone // PEOPLE_A_FOLD, min(everyone, len(y) // _ROWS_A_FOLD))
-    if others < n_folds:
-        return others, f"{counted(others, 'person', 'people')} without the commonest answer"
-    return n_folds, counted(everyone, "person", "people")

@@ -6,22 +6,19 @@ from functools import cached_property
 from typing import Any, ClassVar, Literal
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
 from cohortsift.cohort import Code, as_code
 from cohortsift.outcomes.base import Labels, Outcome, Scored, Words, headline_variance
-from cohortsift.outcomes.binary import curves_of_parts, yes_or_no
+from cohortsift.outcomes.binary import yes_or_no
 from cohortsift.outcomes.continuous import (
     Continuous,
-    scarcest_apart_from_commonest,
     standardised,
 )
 from cohortsift.outcomes.link import BaseLink, Output, literal
 from cohortsift.outcomes.ranges import ranges, spread_evenly
 from cohortsift.outcomes.slopes import SLOPE, calibration_slope, fit_baseline
-from cohortsift.stats.concordance import concordance, concordance_influence
 from cohortsift.stats.logistic import softplus
 from cohortsift.stats.metrics import Metric
 from cohortsift.stats.newton import Derivatives, Floats, Loss, weighted_gram
@@ -183,9 +180,6 @@ class Ordinal(Outcome):
     def fold_strata(self) -> Labels:
         return self.y
 
-    def scarcest(self, groups: Labels | None) -> tuple[int, str]:
-        return scarcest_apart_from_commonest(self.y, groups)
-
     def response(self, weights: Floats) -> Floats:
         """Mid-ranks, whose correlation with a term is the score test of proportional odds."""
         counts = np.bincount(self.y, weights, len(self.levels))
@@ -226,12 +220,6 @@ class Ordinal(Outcome):
             shares=self._shares(weights).tolist(),
         )
 
-    def discrimination(self, scores: Floats, weights: NDArray[Any]) -> Floats:
-        return concordance(self.y, scores[:, 0], weights)
-
-    def influence(self, scores: Floats) -> Floats:
-        return concordance_influence(self.y, scores[:, 0])
-
     def measure(self, scores: Floats, link: LevelRisks, weights: Floats) -> dict[str, Floats]:
         shares = weights / weights.sum(axis=1, keepdims=True)
         errors = expit(link.thresholds - scores) - (self.y[:, None] <= range(len(link.thresholds)))
@@ -252,9 +240,6 @@ class Ordinal(Outcome):
             )
             for at, cut in enumerate(link.thresholds)
         }
-
-    def curves(self, folds: Sequence[Scored], n_repeats: int) -> pd.DataFrame:
-        return curves_of_parts(folds, n_repeats)
 
     def columns(self) -> dict[str, NDArray[np.bool_]]:
         by_level = {str(name): self.y == at for at, name in enumerate(self.titles or self.levels)}

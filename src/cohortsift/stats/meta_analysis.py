@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy  # Its parts load on first use, so predict need not wait for them.
 
+from cohortsift.stats.intervals import reach_of
 from cohortsift.stats.metrics import Floats
 
 
@@ -40,6 +41,6 @@ def random_effects(values: Floats, variances: Floats) -> Summary:
     weights = 1 / (variances + tau**2)
     mean = float(np.average(values, weights=weights))
     variance = max(weights @ (values - mean) ** 2 / (count - 1), 1) / weights.sum()
-    margin = scipy.stats.t.ppf(0.975, count - 1) * np.sqrt(variance)
-    reach = scipy.stats.t.ppf(0.975, count - 2) * np.sqrt(variance + tau**2)
+    margin = reach_of(count - 1) * np.sqrt(variance)
+    reach = reach_of(count - 2) * np.sqrt(variance + tau**2)
     return Summary(mean, mean - margin, mean + margin, mean - reach, mean + reach, float(tau))

@@ -41,35 +41,12 @@ class Metric:
         return _SPELT_OUT.get(self.label, self.label)
 
 
-def auroc(y: NDArray[Any], scores: NDArray[Any], weights: NDArray[Any] | None = None) -> float:
+def weighted_aurocs(y: NDArray[Any], scores: NDArray[Any], weights: NDArray[Any]) -> Floats:
     """The chance that a case scores above a control, ties counting half.
 
-    >>> auroc(np.array([0, 0, 1, 1]), np.array([0.1, 0.4, 0.4, 0.8]))
-    0.875
+    >>> weighted_aurocs(np.array([0, 0, 1, 1]), np.array([0.1, 0.4, 0.4, 0.8]), np.ones((1, 4)))
+    array([0.875])
     """
-    weights = np.ones(len(y)) if weights is None else weights
-    return float(weighted_aurocs(y, scores, weights[None])[0])
-
-
-def auroc_within(strata_labels: Any, y: Any, scores: Any) -> float:
-    """The AUROC over the case-control pairs that share a stratum; NaN if there are none.
-
-    Rows labelled -1 are left out.
-
-    >>> auroc_within([0, 0, 1, 1], [0, 1, 0, 1], [0.1, 0.2, 0.8, 0.9])
-    1.0
-    """
-    labels, case, scores = np.asarray(strata_labels), np.asarray(y) == 1, np.asarray(scores)
-    wins = pairs = 0.0
-    for label in np.unique(labels[labels >= 0]):
-        cases = np.sort(scores[(labels == label) & case])
-        controls = np.sort(scores[(labels == label) & ~case])
-        wins += sum(np.searchsorted(controls, cases, side).sum() for side in ("left", "right")) / 2
-        pairs += len(cases) * len(controls)
-    return float(wins / pairs) if pairs else np.nan
-
-
-def weighted_aurocs(y: NDArray[Any], scores: NDArray[Any], weights: NDArray[Any]) -> Floats:
     return area_under_roc(*above_each_score(y, scores, weights))
 
 

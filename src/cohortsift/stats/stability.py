@@ -20,9 +20,7 @@ class Stability(NamedTuple):
     high: float
 
 
-def stability(
-    chosen: Any, *, n_variables: int | None = None, confidence: float = 0.95
-) -> Stability:
+def stability(chosen: Any, *, n_variables: int | None = None) -> Stability:
     """Nogueira's index with its interval, from a table of resamples by variables: picked or not.
 
     Given ``n_variables``, the table may leave out those that were never picked.
@@ -44,5 +42,5 @@ def stability(
     # Each resample's influence on the index, less the terms that are the same for all.
     agreement = picked @ frequency / n_variables - shares * share
     influence = 2 * (agreement + index * shares * (share - 0.5)) / by_chance
-    margin = ndtri((1 + confidence) / 2) * influence.std() / math.sqrt(n_resamples)
+    margin = ndtri(0.975) * influence.std() / math.sqrt(n_resamples)
     return Stability(float(index), float(index - margin), float(min(1, index + margin)))

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from cohortsift.errors import InputError, counted, listing
 from cohortsift.stats.confounders import Confounder, Score, confounders_of
-from cohortsift.stats.metrics import auroc_within
+from cohortsift.stats.metrics import weighted_aurocs
 
 #: A stratum with fewer rows than this is thin.
 THIN = 5
@@ -201,7 +201,7 @@ def _score_bands(
         raise _no_overlap(confounders, int(y.max()) + 1)
     score = Score.fit(confounders, y, weights * comparable)
     scores = score.of(confounders)
-    if len(scores) == 1 and auroc_within(comparable - 1, y, scores[0]) >= _SEPARATING_AUROC:
+    if len(scores) == 1 and weighted_aurocs(y, scores[0], comparable[None]) >= _SEPARATING_AUROC:
         raise _no_overlap(confounders, 2)
 
     class_sizes = np.bincount(y, weights * comparable)

@@ -13,8 +13,6 @@ from cohortsift.compiled import dense
 from cohortsift.outcomes.survival.sweeps import CENSORED, COMPETING, EVENT, Timeline, follow
 from cohortsift.stats.newton import Floats
 
-__all__ = ["CENSORED", "COMPETING", "EVENT", "FollowUp"]
-
 
 class FollowUp:
     def __init__(

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 from scipy.special import logit
 
 from cohortsift.outcomes.slopes import calibration_intercept
-from cohortsift.outcomes.survival.follow_up import COMPETING, EVENT, FollowUp
+from cohortsift.outcomes.survival.follow_up import FollowUp
+from cohortsift.outcomes.survival.sweeps import COMPETING, EVENT
 from cohortsift.stats.concordance import pairs_below
 from cohortsift.stats.metrics import ratio, weighted_aurocs
 from cohortsift.stats.newton import Floats

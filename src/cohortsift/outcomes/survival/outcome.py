@@ -16,11 +16,12 @@ from cohortsift.outcomes.ranges import ranges, spread_evenly
 from cohortsift.outcomes.slopes import INTERCEPT, OBSERVED_TO_EXPECTED, SLOPE, calibration_slope
 from cohortsift.outcomes.survival.cox import CoxLoss, RiskSets
 from cohortsift.outcomes.survival.curves import Followed, survival_curves
-from cohortsift.outcomes.survival.follow_up import CENSORED, COMPETING, EVENT, FollowUp
+from cohortsift.outcomes.survival.follow_up import FollowUp
 from cohortsift.outcomes.survival.horizons import default_horizon
 from cohortsift.outcomes.survival.link import RiskByHorizon
 from cohortsift.outcomes.survival.measures import as_log_odds, at_horizon, standing, uno_concordance
 from cohortsift.outcomes.survival.proportional import drifts
+from cohortsift.outcomes.survival.sweeps import CENSORED, COMPETING, EVENT
 from cohortsift.stats.concordance import concordance, concordance_influence, pairs_below
 from cohortsift.stats.metrics import Metric
 from cohortsift.stats.newton import Floats, Loss

@@ -25,7 +25,7 @@ from cohortsift.selection.base import Training
 from cohortsift.stats.intervals import reach_of
 from cohortsift.stats.newton import Floats
 from cohortsift.stats.sampling import Sampling
-from cohortsift.stats.significance import benjamini_hochberg
+from cohortsift.stats.significance import fdr_adjusted
 from cohortsift.study.conclude.contrasts import Contrasts, contrasts_of, step_of
 from cohortsift.study.conclude.variants import uneven_calls, variant_columns
 
@@ -104,7 +104,7 @@ class _Associations:
         strongest = strongest.set_index("at").sort_index()
         log_p = (strongest["joint"] + np.log(len(self.nulls))).clip(upper=0)
         main = self._shown(strongest.assign(log_p=log_p)).assign(
-            p_adjusted=benjamini_hochberg(np.exp(log_p)),
+            p_adjusted=fdr_adjusted(np.exp(log_p), "bh"),
             minus_log10_p=-log_p / np.log(10) + 0,
             rows=n,
             sd=np.where(table.nominal | table.genotype, np.nan, deviations / steps),

@@ -14,7 +14,7 @@ from cohortsift.appraisal.sets import CROSS_VALIDATION
 from cohortsift.runs.record import Grid
 from cohortsift.stats.intervals import Estimate, best_of_many
 from cohortsift.stats.resamples import draw_resamples
-from cohortsift.stats.significance import benjamini_yekutieli, compare_families, corrected_t_test
+from cohortsift.stats.significance import compare_families, corrected_t_test, fdr_adjusted
 from cohortsift.study.conclude.results import Results
 from cohortsift.study.crossval.recipes import Recipe
 from cohortsift.study.methods import METHODS
@@ -83,7 +83,7 @@ def _against_winner(results: Results, grid: Sequence[Recipe], winner: Recipe) ->
         sets = results.tested(recipe) if recipe in results.fitted and recipe != winner else {}
         rows += [(number, data, *_test(best[data], sets[data])) for data in sets if data in best]
     table = pd.DataFrame(rows, columns=_TESTS).sort_values("data", kind="stable", ignore_index=True)
-    table["p_adjusted"] = table.groupby("data")["p"].transform(benjamini_yekutieli)
+    table["p_adjusted"] = table.groupby("data")["p"].transform(fdr_adjusted, "by")
     return table
 
 
