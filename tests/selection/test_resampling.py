@@ -114,7 +114,7 @@ def test_refused_resamples_are_counted_and_their_warnings_silenced():
             Scripted(choose), training, 30, on_done=lambda: calls.append(threading.current_thread())
         )
     assert len(said) == 1
-    assert 0 < resampled.n_failed == 30 - resampled.n_resamples
+    assert 0 < resampled.n_resamples < 30
     assert resampled.frequency["x0"] == 1
     assert calls == [threading.current_thread()] * 30
 

@@ -7,6 +7,7 @@ from scipy.stats import spearmanr
 
 from cohortsift.cohort import Cohort, FrameBlock, Kind, Variable
 from cohortsift.errors import CohortsiftWarning, InputError
+from cohortsift.progress import Progress
 from cohortsift.readers import read_cohort
 from cohortsift.wording import load_encoder, models, warn_if_trained_on
 from cohortsift.wording.finetune import (
@@ -197,11 +198,12 @@ class TestTraining:
         revision = load_encoder(first).revision
         assert load_encoder(second).revision == revision
 
-        def interrupt(done, total):
-            if done:
-                raise KeyboardInterrupt
+        class Interrupting(Progress):
+            def changed(self):
+                if self.done:
+                    raise KeyboardInterrupt
 
         with pytest.raises(KeyboardInterrupt):
-            finetune(dataset, first, steps=2, seed=1, progress=interrupt)
+            finetune(dataset, first, steps=2, seed=1, progress=Interrupting())
         assert load_encoder(first).revision == revision
         assert not list(tmp_path.glob(".*"))

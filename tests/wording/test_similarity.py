@@ -118,6 +118,6 @@ def test_the_shortlist_passes_over_a_repeat():
     # Relevance is 0.5, 0.7, 0.7 and 0.5; the cosines with "between" are 0.8, 1, 1 and 0.6.
     first, second = shortlist(wording, ["east", "north"], k=2, redundancy=1, encoder=compass)
     assert (first.variable, second.variable, second.most_like) == ("b", "e", "b")
-    assert (second.relevance, second.redundancy, second.score) == pytest.approx((0.5, 0.6, -0.1))
+    assert (second.relevance, second.redundancy) == pytest.approx((0.5, 0.6))
     plain = shortlist(wording, ["east", "north"], k=9, redundancy=0, encoder=compass)
     assert [each.variable for each in plain] == ["b", "b2", "n", "e"]

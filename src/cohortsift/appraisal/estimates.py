@@ -118,10 +118,8 @@ class Tested:
 
     @property
     def headline_estimate(self) -> Estimate:
-        variance, bounds = (
-            self._variance(self._headline_errors),
-            self.folds[0].outcome.metrics[0].bounds,
-        )
+        variance = self._variance(self._headline_errors)
+        bounds = self.folds[0].outcome.metrics[0].bounds
         return normal_interval(self.headline, variance, UNBOUNDED, self.freedom).within(bounds)
 
     @cached_property

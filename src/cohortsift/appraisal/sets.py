@@ -16,8 +16,9 @@ from cohortsift.stats.sampling import Sampling, Survey
 from cohortsift.stats.splits import Rows
 
 CROSS_VALIDATION, HOLD_OUT, EXTERNAL = "cross_validation", "hold_out", "external"
-#: Each set of test rows: its title, and how results.csv begins its columns.
+#: Each set of test rows: its title, long and short, and how results.csv begins its columns.
 TITLES = {CROSS_VALIDATION: "Cross-validation", HOLD_OUT: "Hold-out", EXTERNAL: "External data"}
+SHORT_TITLES = {CROSS_VALIDATION: "CV", HOLD_OUT: "Hold-out", EXTERNAL: "External"}
 PREFIXES = {CROSS_VALIDATION: "cv", HOLD_OUT: "hold_out", EXTERNAL: "external"}
 #: One model's predictions, by set of test rows. Verdicts are given on the first set.
 Sets = Mapping[str, Tested]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from cohortsift.cli.console import err, say, show_table
+from cohortsift.cli.console import say, show_table
 from cohortsift.cli.options import Reading
 from cohortsift.errors import InputError, counted
 
@@ -64,8 +64,7 @@ def finetune(
     reading: Reading,
 ) -> None:
     """Train a text model for --encoder, from scored pairs or from the answers in surveys."""
-    from rich.progress import MofNCompleteColumn, Progress
-
+    from cohortsift.cli.progress import ShownProgress
     from cohortsift.readers import read_cohort
     from cohortsift.readers.codebooks.wording_files import read_glossary
     from cohortsift.wording import finetune as tuning
@@ -111,14 +110,7 @@ def finetune(
     for name, used in dataset.sources:
         say(f"Learning from {name}: {used}.")
 
-    with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=err) as bar:
-        task = bar.add_task("Loading and judging the base model", total=None)
-
-        def advance(done: int, total: int) -> None:
-            bar.update(task, description="Training", completed=done, total=total)
-            if not err.is_terminal and done % max(1, total // 10) == 0 and 0 < done < total:
-                err.print(f"Step {done} of {total}")
-
+    with ShownProgress() as progress:
         tuned = tuning.finetune(
             dataset,
             out,
@@ -127,7 +119,7 @@ def finetune(
             batch_size=batch_size,
             learning_rate=learning_rate,
             seed=seed,
-            progress=advance,
+            progress=progress,
         )
     _show(tuned, out)
 

@@ -4,7 +4,14 @@ from functools import partial
 
 import pandas as pd
 
-from cohortsift.appraisal.sets import CROSS_VALIDATION, EXTERNAL, HOLD_OUT, TITLES
+from cohortsift.appraisal.sets import (
+    CROSS_VALIDATION,
+    EXTERNAL,
+    HOLD_OUT,
+    PREFIXES,
+    SHORT_TITLES,
+    TITLES,
+)
 from cohortsift.cli.console import out, say, show_table
 from cohortsift.errors import counted, listing
 from cohortsift.report.phrases import dropped, estimate, number, people, winner
@@ -91,9 +98,9 @@ def _show_grid(run: Run, grid: Grid) -> None:
     }
     if results["encoder"].nunique() > 1:
         columns["Encoder"] = shown["encoder"].fillna("")
-    for title, prefix in [("CV", "cv"), ("Hold-out", "hold_out"), ("External", "external")]:
-        if f"{prefix}_{metric.key}" in shown:
-            columns[title] = shown[f"{prefix}_{metric.key}"].map(partial(number, decimals=3))
+    for data, title in SHORT_TITLES.items():
+        if (column := f"{PREFIXES[data]}_{metric.key}") in shown:
+            columns[title] = shown[column].map(partial(number, decimals=3))
     say(f"The best of {counted(grid.models, 'model')}, by {metric.label}:", "bold")
     show_table(list(columns), zip(*columns.values(), strict=True), numeric=["Size"])
     say(winner(run.record))

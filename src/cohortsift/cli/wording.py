@@ -44,15 +44,11 @@ def wording(
 ) -> None:
     """Check the questions' wording or, with --outcome-text, rank them by it. Needs no responses."""
     from cohortsift.readers.codebooks.wording_files import read_glossary
+    from cohortsift.readers.writing import refuse_overwriting
     from cohortsift.wording import check_wording, expand, shortlist
 
     inputs = [data, glossary, reading.get("codebook"), *reading.get("join", ())]
-    if (
-        out
-        and out.exists()
-        and any(each and each.exists() and out.samefile(each) for each in inputs)
-    ):
-        raise InputError(f"--out would replace {out}, which is being read. Choose another name.")
+    refuse_overwriting([out], filter(None, inputs))
     if write_glossary and write_glossary.exists():
         raise InputError(f"{write_glossary} exists. Give --write-glossary a new name.")
     meanings = read_glossary(glossary) if glossary else {}

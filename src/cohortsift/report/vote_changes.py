@@ -47,10 +47,8 @@ class VoteChanges:
     def sentence(self) -> str:
         if self.table.empty:
             return ""
-        faded, held = (
-            "No variable lost most of its votes on adjusting.",
-            "None has a majority after it.",
-        )
+        faded = "No variable lost most of its votes on adjusting."
+        held = "None has a majority after it."
         if len(self.faded):
             faded = (
                 "These lost most of their votes on adjusting, and so may only have stood in for "

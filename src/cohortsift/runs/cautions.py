@@ -73,22 +73,18 @@ def _on_expectations(found: Record) -> Iterator[Check]:
     plain = found.comparisons["without_expectations"][CROSS_VALIDATION][found.headline.key]
     without = f"Without them, the cross-validated {found.headline.label} is {plain.value:.2f}."
     if given.too_close:
-        yield _caution(
-            "expectations",
+        doubt = (
             "The expected correlations match these rows more closely than another source could. If "
-            f"they came from some of the same people, the figures are too good. {without}",
+            "they came from some of the same people, the figures are too good."
         )
     elif given.borrowed:
-        yield _caution(
-            "expectations",
-            f"The figures are too good if the earlier run shares people with this one. {without}",
-        )
+        doubt = "The figures are too good if the earlier run shares people with this one."
     else:
-        yield _caution(
-            "expectations",
+        doubt = (
             "The figures are too good if the expectations came from a model or a person who has "
-            f"read papers on this very cohort. {without}",
+            "read papers on this very cohort."
         )
+    yield _caution("expectations", f"{doubt} {without}")
 
 
 def _on_evidence(found: Record) -> Iterator[Check]:

@@ -88,11 +88,13 @@ def mark_real(
     free = ~np.isin(positions, forced)
     doubled = _Doubled(table)
     rival = _for_doubled(selector, doubled, len(positions), forced)
-    shuffler = _Shuffler.of(training, getattr(selector, "adjust", None) == "condition")
+    pools = _exchangeable_people(training, getattr(selector, "adjust", None) == "condition")
     seeds = np.random.SeedSequence(seed).spawn(n_rounds)
 
     def decoys_ahead(number: int) -> Picks:
-        donors = shuffler.donors(np.random.default_rng(seeds[number]))
+        random, donors = np.random.default_rng(seeds[number]), np.empty(len(table), np.intp)
+        for pool in pools:  # Whole people swap their decoys.
+            donors[pool] = random.permutation(pool)
         order = clone(rival).fit_training(replace(training, table=doubled.table(donors))).picks_
         order = order[doubled.is_decoy[order] | ~np.isin(doubled.source[order], forced)]
         return _decoys_ahead(doubled.is_decoy[order], int(free.sum()))
@@ -140,32 +142,18 @@ def _decoys_ahead(is_decoy: NDArray[np.bool_], n_places: int) -> Picks:
     return np.concatenate([reached, np.maximum(unreached, is_decoy.sum())])
 
 
-@dataclass(frozen=True)
-class _Shuffler:
-    """Swaps whole people, among those whose rows lie in the same strata."""
-
-    #: For each pool of people who may swap: people by their rows.
-    pools: list[NDArray[np.intp]]
-
-    @classmethod
-    def of(cls, training: Training, conditioning: bool) -> "_Shuffler":
-        n_rows = len(training.table)
-        strata = np.zeros(n_rows, np.intp)
-        if training.confounders is not None:
-            strata = training.strata(conditioning).labels
-        person = np.arange(n_rows) if training.groups is None else training.groups
-        order = np.lexsort((strata, person))
-        pools: dict[bytes, list[NDArray[np.intp]]] = {}
-        for rows in np.split(order, np.flatnonzero(np.diff(person[order])) + 1):
-            pools.setdefault(strata[rows].tobytes(), []).append(rows)
-        return cls([np.array(people) for people in pools.values()])
-
-    def donors(self, rng: np.random.Generator) -> NDArray[np.intp]:
-        """For each row, the row that its decoys are copied from."""
-        donors = np.empty(sum(pool.size for pool in self.pools), np.intp)
-        for pool in self.pools:
-            donors[pool] = rng.permutation(pool)
-        return donors
+def _exchangeable_people(training: Training, conditioning: bool) -> list[NDArray[np.intp]]:
+    """Pools of people whose rows lie in the same strata. Each is people by their rows."""
+    n_rows = len(training.table)
+    strata = np.zeros(n_rows, np.intp)
+    if training.confounders is not None:
+        strata = training.strata(conditioning).labels
+    person = np.arange(n_rows) if training.groups is None else training.groups
+    order = np.lexsort((strata, person))
+    pools: dict[bytes, list[NDArray[np.intp]]] = {}
+    for rows in np.split(order, np.flatnonzero(np.diff(person[order])) + 1):
+        pools.setdefault(strata[rows].tobytes(), []).append(rows)
+    return [np.array(people) for people in pools.values()]
 
 
 class _Doubled:

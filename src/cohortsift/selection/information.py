@@ -13,14 +13,16 @@ from numpy.typing import NDArray
 from cohortsift import checks
 from cohortsift.errors import InputError, counted
 from cohortsift.information.bias import row_units
-from cohortsift.information.binning import DEFAULT_BINS, Bins, bin_table
-from cohortsift.information.criteria import criterion_named
+from cohortsift.information.binning import DEFAULT_BINS, Binned, Bins, bin_table
+from cohortsift.information.criteria import Criterion, criterion_named
 from cohortsift.information.layout import lay_out
 from cohortsift.information.measures import ROUNDING, Measures
 from cohortsift.information.search import Bonus, search
 from cohortsift.information.threads import thread_count
-from cohortsift.selection.base import AnyOutcomeSelector, Training, checked_k
+from cohortsift.selection.base import Adjusted, AnyOutcomeSelector, Training, checked_k
 from cohortsift.wording import EncoderSpec, similarity_of
+
+_BINNING_OPTIONS = ("bins", "missing", "missing_calls", "n_jobs")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -90,8 +92,47 @@ def rank(
     return selector._rank(selector._training(X, y, sample_weight, confounders, None))
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
+class CountingSelector(AnyOutcomeSelector):
+    """The options and the counting that a ranking and a vote share."""
+
+    bins: Bins = DEFAULT_BINS
+    missing: str = "level"
+    missing_calls: str = "impute"
+    beta: float = 1.0
+    capped: bool = True
+    n_jobs: int | None = None
+
+    def _binned(self, training: Training) -> Binned:
+        options = {name: getattr(self, name) for name in _BINNING_OPTIONS}
+        return bin_table(training.table, weights=training.sample_weight, **options)
+
+    def _measures(
+        self,
+        training: Training,
+        adjusted: Adjusted,
+        binned: Binned,
+        criteria: Sequence[Criterion],
+        correct_bias: bool,
+        resamples: NDArray[np.int32] | None = None,
+    ) -> Measures:
+        layout = lay_out(adjusted.outcome.labels, adjusted.weights, adjusted.strata, resamples)
+        weights = layout.row_weight
+        # How many real rows each of the adjusting weights stands for.
+        repeats = (
+            np.where(weights > 0, weights, 1) if self.adjust == "subsample" else training.weights
+        )
+        return Measures(
+            binned.columns,
+            layout,
+            thread_count(self.n_jobs),
+            row_units(weights, repeats, resamples) if correct_bias else None,
+            correct_mutual=any(each.uses_mutual for each in criteria),
+        )
+
+
 @dataclass(repr=False, eq=False)
-class InformationSelector(AnyOutcomeSelector):
+class InformationSelector(CountingSelector):
     """Select ``k`` variables by an information criterion.
 
     Parameters
@@ -124,16 +165,10 @@ class InformationSelector(AnyOutcomeSelector):
     k: int = 10
     _: KW_ONLY
     correct_bias: bool = False
-    bins: Bins = DEFAULT_BINS
-    missing: str = "level"
-    missing_calls: str = "impute"
-    beta: float = 1.0
-    capped: bool = True
     wording: Mapping[str, str] | None = None
     outcome_wording: Sequence[str] | str | None = None
     encoder: EncoderSpec = None
     alpha: float | None = None
-    n_jobs: int | None = None
 
     def _pick(self, training: Training) -> tuple[NDArray[np.intp], pd.DataFrame]:
         self.ranking_ = self._rank(training)
@@ -145,24 +180,9 @@ class InformationSelector(AnyOutcomeSelector):
         forced = training.forced(self.forced)
         k = checked_k(self.k, table.shape[1], len(forced))
         bonus = self._wording_bonus(table.names)
-        outcome, weights, strata = training.adjusted(self.adjust, self.random_state)
-        binned = bin_table(
-            table,
-            weights=training.sample_weight,
-            bins=self.bins,
-            missing=self.missing,
-            missing_calls=self.missing_calls,
-            n_jobs=self.n_jobs,
-        )
-        layout = lay_out(outcome.labels, weights, strata)
-        repeats = repeats_among(layout.row_weight, training, self.adjust)
-        measures = Measures(
-            binned.columns,
-            layout,
-            thread_count(self.n_jobs),
-            row_units(layout.row_weight, repeats, None) if self.correct_bias else None,
-            correct_mutual=criterion.uses_mutual,
-        )
+        adjusted = training.adjusted(self.adjust, self.random_state)
+        binned = self._binned(training)
+        measures = self._measures(training, adjusted, binned, [criterion], self.correct_bias)
         picks, scores, redundancy = (
             figures[0, 0] for figures in search(measures, [criterion], k, forced, bonus)
         )
@@ -213,10 +233,3 @@ def _neutral_without_text(
     if but is not None:
         known[but] = False
     return np.where(known, cosines, cosines[known].mean() if known.any() else 0.0)
-
-
-def repeats_among(
-    weights: NDArray[np.float64], training: Training, adjust: str
-) -> NDArray[np.float64]:
-    """How many real rows each of the adjusting weights stands for."""
-    return np.where(weights > 0, weights, 1) if adjust == "subsample" else training.weights

@@ -37,17 +37,15 @@ class Resampled:
     table: Table
     #: The resamples that were fitted, by the names of the variables that were ever picked.
     chosen: pd.DataFrame
-    #: How many more resamples could not be fitted.
-    n_failed: int = 0
 
     @classmethod
-    def of_picks(cls, table: Table, picks: Iterable[Any], n_failed: int = 0) -> "Resampled":
-        """From the column positions picked in each resample, such as a vote's own bootstraps."""
+    def of_picks(cls, table: Table, picks: Iterable[Any]) -> "Resampled":
+        """From the column positions picked in each resample."""
         picks = [np.asarray(each, dtype=np.intp) for each in picks]
         ever = np.unique(np.concatenate(picks))
         chosen = [np.isin(ever, each) for each in picks]
         names = [table.names[position] for position in ever]
-        return cls(table, pd.DataFrame(np.array(chosen), columns=names), n_failed)
+        return cls(table, pd.DataFrame(np.array(chosen), columns=names))
 
     def __repr__(self) -> str:
         return f"<Resampled: {self.n_resamples} resamples, stability {self.stability.index:.2f}>"
@@ -67,9 +65,7 @@ class Resampled:
         """Nogueira's index with its 95% interval."""
         return stability(self.chosen.to_numpy(), n_variables=self.table.shape[1])
 
-    def stand_ins(
-        self, picks: Iterable[str | int], *, least_correlation: float = NEAR_EQUIVALENT
-    ) -> pd.DataFrame:
+    def stand_ins(self, picks: Iterable[str | int]) -> pd.DataFrame:
         """The near-equivalent variables that take turns with each pick. A row a pick:
 
         frequency : the share of resamples that chose the pick
@@ -90,7 +86,7 @@ class Resampled:
                 other: _correlation(spans[name], spans[other])
                 for other in instead.index[(instead >= TAKES_TURNS) & apart]
             }
-            near = [other for other, r in correlations.items() if r >= least_correlation]
+            near = [other for other, r in correlations.items() if r >= NEAR_EQUIVALENT]
             near = sorted(near, key=correlations.__getitem__, reverse=True)[:MOST_STAND_INS]
             either = chosen[[name, *near]].any(axis=1).mean()
             rows.append((chosen[name].mean(), near, [correlations[each] for each in near], either))
@@ -141,7 +137,7 @@ def resample(
         return np.asarray(copy(unfitted).fit_training(drawn).picks_)
 
     fitted = fit_each(picks_in, n_resamples, "resamples", cores or Cores(), on_done)
-    return Resampled.of_picks(training.table, fitted, n_resamples - len(fitted))
+    return Resampled.of_picks(training.table, fitted)
 
 
 def resample_selector(

@@ -85,7 +85,6 @@ class Candidate:
     relevance: float
     #: The mean cosine with the questions ranked above; 0 for the first.
     redundancy: float
-    score: float
     #: The question above that is most like this one.
     most_like: str | None
 
@@ -119,9 +118,7 @@ def shortlist(
         scores = np.where(left, similarity.relevance - redundancy * overlap, -np.inf)
         best = int(scores.argmax())
         relevance, likeness = float(similarity.relevance[best]), float(overlap[best])
-        ranked.append(
-            Candidate(names[best], relevance, likeness, float(scores[best]), most_like[best])
-        )
+        ranked.append(Candidate(names[best], relevance, likeness, most_like[best]))
         left[best], cosines = False, similarity.to_question(best)
         total += cosines
         most_like[cosines > closest] = names[best]

@@ -151,11 +151,9 @@ def net_benefit(
         ax.plot(points["x"], points["y"], dashes, color=style["color"], lw=1.5, label=titles[model])
     everyone = table[(table["curve"] != "net_benefit") & (table["model"] == "picks")]
     ax.plot(everyone["x"], everyone["y"], label="Act for everyone", **REFERENCE)
-    ax.axhline(0, color=GREY, linewidth=0.9, label="Act for no one")
     highest = max(lines["y"].max(), 1e-3)
     last_useful = max([0.05, *lines["x"][lines["y"] > 0.02 * highest]])
-    ax.set(xlim=(0, min(1.3 * last_useful, 1)), ylim=(-0.15 * highest, 1.05 * highest))
-    return _finished(ax, "Risk at which one would act", "Net benefit, in cases per 100 people", "")
+    return _as_decision_curves(ax, highest, last_useful)
 
 
 def decision_curve(run: Findings, ax: Axes | None = None, *, data: str | None = None) -> Axes:
@@ -169,6 +167,10 @@ def decision_curve(run: Findings, ax: Axes | None = None, *, data: str | None = 
     for _, points, line, _ in _curves(run, "net_benefit_treating_all", data):
         ax.plot(points["x"], points["y"], **REFERENCE | {"color": line["color"]})
     ax.plot([], [], label="Act for everyone", **REFERENCE)
+    return _as_decision_curves(ax, highest, last_useful)
+
+
+def _as_decision_curves(ax: Axes, highest: float, last_useful: float) -> Axes:
     ax.axhline(0, color=GREY, linewidth=0.9, label="Act for no one")
     ax.set(xlim=(0, min(1.3 * last_useful, 1)), ylim=(-0.15 * highest, 1.05 * highest))
     return _finished(ax, "Risk at which one would act", "Net benefit, in cases per 100 people", "")

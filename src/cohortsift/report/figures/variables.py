@@ -32,7 +32,6 @@ from cohortsift.runs.findings import Findings
 
 #: The standardised difference within which classes are usually called balanced.
 _BALANCED = 0.1
-#: Past this many points, a vector file would be large and slow.
 _MOST_NUMBERED = 20
 
 

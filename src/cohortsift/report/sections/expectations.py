@@ -9,6 +9,7 @@ from cohortsift.report import figures
 from cohortsift.report.phrases import number, wording_of
 from cohortsift.report.sections.parts import Figure, Part, Table
 from cohortsift.runs.findings import Findings
+from cohortsift.runs.record import Expectations
 
 _MOST_SURPRISES = 10
 
@@ -28,17 +29,13 @@ def section(run: Findings) -> Iterator[Part]:
         figures.expectations,
     )
     if given.rest_on_them or given.surprises:
-        yield _table(run)
+        yield _table(run, given)
     else:
         yield "No pick rests more on expectation than on data, and there was no clear surprise."
 
 
-def _table(run: Findings) -> Table:
-    given, evidence = (
-        run.record.expectations,
-        run.tables["evidence"].set_index("variable", drop=False),
-    )
-    assert given is not None
+def _table(run: Findings, given: Expectations) -> Table:
+    evidence = run.tables["evidence"].set_index("variable", drop=False)
     kinds = {
         "Picks that rest more on expectation than on data": given.rest_on_them,
         "Clear surprises": given.surprises[:_MOST_SURPRISES],

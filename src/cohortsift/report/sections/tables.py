@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cohortsift.appraisal.masking import OTHER_SETS
-from cohortsift.appraisal.sets import CROSS_VALIDATION, PREFIXES, TITLES
+from cohortsift.appraisal.sets import CROSS_VALIDATION, PREFIXES, SHORT_TITLES, TITLES
 from cohortsift.cohort import Kind
 from cohortsift.models.saved import Model, ModelVariable, SavedTerm
 from cohortsift.outcomes import Binary
@@ -20,7 +20,6 @@ from cohortsift.runs.record import POINTS
 
 _MOST_TERMS = 400
 _FOR_PARTS = ("auroc", "brier", "observed_to_expected")
-_ENDS = ("", "_low", "_high")
 
 
 def cohort(run: Findings) -> Table:
@@ -44,15 +43,9 @@ def cohort(run: Findings) -> Table:
         )
     caption += " The table describes the sample, without weights." * bool(run.settings.weight)
     title = "The cohort by outcome" if len(sizes) > 1 else "The cohort"
+    shown = pd.DataFrame(cells)
     return Table(
-        "tables/cohort.csv",
-        title,
-        caption,
-        pd.DataFrame(cells),
-        ["Characteristic"],
-        None,
-        False,
-        "Variable",
+        "tables/cohort.csv", title, caption, shown, ["Characteristic"], grouped_by="Variable"
     )
 
 
@@ -183,9 +176,9 @@ def best_by_classifier(run: Findings) -> Table:
     cells = _described(best) | {
         TITLES[data]: [
             estimate(figure, 3)
-            for figure in best[[f"{prefix}_{metric.key}{end}" for end in _ENDS]].to_numpy()
+            for figure in views.with_interval(best, f"{PREFIXES[data]}_{metric.key}")
         ]
-        for data, prefix in _tested(run).items()
+        for data in run.record.performance
     }
     return Table(
         "tables/best_by_classifier.csv",
@@ -202,9 +195,8 @@ def results(run: Findings) -> Table:
     metric = run.record.headline
     table = views.models(run).sort_values(f"cv_{metric.key}", ascending=False, kind="stable")
     columns = {f"Train {metric.label}": f"train_{metric.key}"}
-    for prefix in _tested(run).values():
-        short = {"cv": "CV", "hold_out": "Hold-out", "external": "External"}[prefix]
-        columns[f"{short} {metric.label}"] = f"{prefix}_{metric.key}"
+    for data in run.record.performance:
+        columns[f"{SHORT_TITLES[data]} {metric.label}"] = f"{PREFIXES[data]}_{metric.key}"
     columns |= {f"CV {each.label}": f"cv_{each.key}" for each in views.further_metrics(run)}
     cells = _described(table) | {
         title: table[column].map(lambda value: number(value, 3))
@@ -268,10 +260,6 @@ def families(run: Findings) -> Table:
 def _measure(column: str, label: str) -> str:
     data = "Hold-out" if column.startswith("hold_out") else "CV"
     return f"{data} {label}" + " less train" * column.endswith("train")
-
-
-def _tested(run: Findings) -> Mapping[str, str]:
-    return {data: PREFIXES[data] for data in run.record.performance}
 
 
 def _described(models: pd.DataFrame) -> dict[str, Any]:

@@ -40,13 +40,6 @@ def associations(sample: Sample) -> Floats:
     return np.where(signed, strongest[:, 0], np.linalg.norm(strongest, axis=1))
 
 
-def evidence_table(names: Sequence[str], association: Floats, similarity: Floats) -> pd.DataFrame:
-    return pd.DataFrame(
-        {"association": association, "similarity": similarity},
-        index=pd.Index(names, name="variable"),
-    )
-
-
 def correlations_of(training: Training, columns: Sequence[int] | NDArray[np.intp]) -> pd.Series:
     """Those variables' plain correlations with the outcome, in the sense of ``expected``.
 

@@ -140,15 +140,3 @@ class _HeldOut:
     weights: Floats
     #: After each pick: rows by classes.
     scores: list[Floats]
-
-
-class LazyPath:
-    """The calibrated models, which cost five more fits that a bootstrap has no use for."""
-
-    def __init__(self, fit: Fit) -> None:
-        self.state: Fit | list[LinearModel] = fit
-
-    def models(self) -> list[LinearModel]:
-        if isinstance(state := self.state, Fit):
-            self.state = state = state.calibrated_path()
-        return state

@@ -15,7 +15,7 @@ from cohortsift.errors import InputError, listing
 from cohortsift.models.fitted import LinearModel
 from cohortsift.selection.base import Selector, Training, checked_k
 from cohortsift.selection.guided import explanation
-from cohortsift.selection.guided.fit import Fit, LazyPath
+from cohortsift.selection.guided.fit import Fit
 from cohortsift.selection.guided.opinions import (
     Opinion,
     by_name,
@@ -92,9 +92,9 @@ class GuidedSelector(Selector):
         """Pick, and calibrate. Whole-number weights count as repeated rows."""
         super().fit(X, y, sample_weight, confounders=confounders, groups=groups)
         self._knows_names = isinstance(X, pd.DataFrame | Table) or is_polars(X)
-        assert isinstance(self._path.state, Fit)
-        self._warn_of_input(self._path.state.training)
-        self._path.models()
+        assert isinstance(self._path, Fit)
+        self._warn_of_input(self._path.training)
+        self._path = self._path.calibrated_path()
         return self
 
     def fit_training(self, training: Training) -> Self:
@@ -137,7 +137,8 @@ class GuidedSelector(Selector):
         self._levels = {name: table.levels[name] for name in self.selected_ if name in table.levels}
         self._signed = (fit.sample.terms.breadth[fit.projection.picks] == 1).tolist()
         self._knows_names = True
-        self._path = LazyPath(fit)
+        # Calibration costs five more fits, which a bootstrap has no use for.
+        self._path: Fit | list[LinearModel] = fit
         return self
 
     @property
@@ -148,12 +149,16 @@ class GuidedSelector(Selector):
     @property
     def evidence_(self) -> pd.DataFrame:
         check_is_fitted(self)
-        return explanation.evidence_table(*self._evidence)
+        names, association, similarity = self._evidence
+        columns = {"association": association, "similarity": similarity}
+        return pd.DataFrame(columns, index=pd.Index(names, name="variable"))
 
     @property
     def path_(self) -> list[LinearModel]:
         check_is_fitted(self)
-        return self._path.models()
+        if isinstance(self._path, Fit):
+            self._path = self._path.calibrated_path()
+        return self._path
 
     @property
     def model_(self) -> LinearModel:

@@ -63,7 +63,7 @@ def stabilities(
         stability = Stability(
             index=index,
             interval=(low, high),
-            resamples=count - resampled.n_failed,
+            resamples=resampled.n_resamples,
             half_samples=half,
         )
     if fdr := settings.fdr:

@@ -1,6 +1,6 @@
 """Fine-tune a model, judge it on unseen pairs before and after, and save it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from itertools import accumulate, pairwise
 from os import PathLike
@@ -13,6 +13,7 @@ import numpy as np
 from cohortsift import checks
 from cohortsift._version import __version__
 from cohortsift.errors import InputError, counted, listing
+from cohortsift.progress import Progress
 from cohortsift.wording import hub
 from cohortsift.wording.finetune.folder import describe, replacing
 from cohortsift.wording.finetune.held_out import Batch
@@ -52,7 +53,7 @@ def finetune(
     batch_size: int | None = None,
     learning_rate: float | None = None,
     seed: int = 0,
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    progress: Progress | None = None,
 ) -> Tuned:
     """Train ``base`` on the dataset and write it to ``out``, a folder that ``encoder=`` accepts."""
     require_torch("Fine-tuning", "datasets", "accelerate")
@@ -63,22 +64,16 @@ def finetune(
             "--learning-rate must lie between 0 and 1, --batch-size be at least 3, "
             "and --steps at least 1."
         )
-    out = Path(out).expanduser().resolve()
+    out, progress = Path(out).expanduser().resolve(), progress or Progress()
+    progress.begin("Loading and judging the base model")
     with replacing(out) as folder:
         source = _trainable(base)
         network, start = load_network(source), load_encoder(base)
         batches = dataset.batches(batch_size, steps, np.random.default_rng(seed))
         _warn_of_long_texts(network, batches)
         before = _spearmans(network, dataset)
-        progress(0, len(batches))
-        _train(
-            network,
-            dataset.loss(network),
-            batches,
-            learning_rate=learning_rate,
-            seed=seed,
-            on_step=lambda done: progress(done, len(batches)),
-        )
+        progress.begin("Training", len(batches))
+        _train(network, dataset.loss(network), batches, learning_rate, seed, progress)
         if not all(weights.isfinite().all() for weights in network.parameters()):
             raise InputError("Training diverged, so nothing was saved. Lower --learning-rate.")
         results = [
@@ -150,10 +145,9 @@ def _train(
     network: Any,
     loss: Any,
     batches: Sequence[Batch],
-    *,
     learning_rate: float,
     seed: int,
-    on_step: Callable[[int], None],
+    progress: Progress,
 ) -> None:
     """AdamW, with a short warm-up and then a linear decay. Uses the GPU if there is one."""
     from datasets import Dataset
@@ -175,9 +169,9 @@ def _train(
         def add_model_card_callback(self, *_: Any) -> None:
             """The library's card quotes the training texts. Ours does not."""
 
-    class Progress(TrainerCallback):
+    class Advance(TrainerCallback):
         def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-            on_step(state.global_step)
+            progress.advance()
 
     with TemporaryDirectory() as scratch:
         arguments = SentenceTransformerTrainingArguments(
@@ -197,7 +191,7 @@ def _train(
             args=arguments,
             train_dataset=Dataset.from_list([row for batch in batches for row in batch]),
             loss=loss,
-            callbacks=[Progress()],
+            callbacks=[Advance()],
         )
         trainer.remove_callback(PrinterCallback)
         trainer.train()
