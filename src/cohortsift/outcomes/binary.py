@@ -183,7 +183,8 @@ class Binary(Classified):
     def variance(self, influence: Floats, groups: Labels | None) -> float:
         """Obuchowski's (Biometrics 53, 1997), which is DeLong's when each row is a person."""
         person = np.arange(len(self)) if groups is None else pd.factorize(groups)[0]
-        if (in_class := self.people(person)).min() < 2:
+        in_class = np.array([len(np.unique(person[self.y == each])) for each in (0, 1)])
+        if in_class.min() < 2:
             return np.nan
         n_people = person.max() + 1
         controls, cases = (np.bincount(person, influence * (self.y == each)) for each in (0, 1))
