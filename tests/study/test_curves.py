@@ -161,7 +161,7 @@ def test_no_patients_value_is_stored(laboratory):
         stored = [*variable["span"], *variable["terms"][0]["knots"]]
         assert not np.isclose(data[[variable["name"]]], stored, rtol=0, atol=1e-6).any()
     page = re.sub(r'base64,[^"]+', "", (run.folder / "report.html").read_text("utf-8"))
-    assert "weight (1)" in page
+    assert "weight&#34; has 1 value far outside the rest" in page
     assert not re.search(r"765\.4|P16|row 17", page + (run.folder / "run.json").read_text("utf-8"))
 
 

@@ -47,8 +47,8 @@ def test_telling_labels_settle_other_codes(tmp_path, choices):
     [
         ([1, 2, 2], (), "answers 1 and 2.*--case"),
         (["mild", "severe"], (), "--case"),
-        ([1, 2, 3], (), "answers 1, 2 and 3.*--kind ordinal.*--case"),
-        (["yes", "no", "maybe so"], (), "--kind.*--case"),
+        ([1, 2, 3], (), "(?s)answers 1, 2 and 3.*--kind ordinal.*--case"),
+        (["yes", "no", "maybe so"], (), "(?s)--kind.*--case"),
         ([1, 1, None], (), "only one class"),
         ([1, 2], "3", '"3" is not an answer'),
         (["mild", "severe"], ">1", "holds text"),

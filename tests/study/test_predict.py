@@ -135,7 +135,7 @@ def test_one_new_row_is_read_as_the_study_was(people, select, tmp_path):
     data["where"] = np.where(data["ill"].mask(data.index % 4 == 0, 0), "Back;Head", "Head;Knee")
     data.loc[::5, "where"] = "Knee"
     data.loc[::9, "noise0"] = 99
-    run = select(data, k=4, missing=["noise0=99"])
+    run = select(data, k=4, missing=["noise0=99"], as_is="leak")
     assert any(name.startswith("where___") for name in run.selected["variable"])
     together = run.predict(data)["probability"]
     for row in (1, 5):
