@@ -177,10 +177,14 @@ class DerivedOutcome(BaseModel, extra="forbid", frozen=True):
     all: Strings = ()
     #: Applies to the sum, or to each question. The study's own ``case`` serves if this is empty.
     case: Answers = ()
+    #: The items of a sum that are worded the other way round.
+    reverse: Strings = ()
 
     def model_post_init(self, _: Any, /) -> None:
         if [bool(self.sum), bool(self.any), bool(self.all)].count(True) != 1:
             raise ValueError("give the questions under exactly one of sum, any and all")
+        if self.reverse and not self.sum:
+            raise ValueError("reverse is for the items of a sum")
 
     @property
     def how(self) -> str:
@@ -201,6 +205,9 @@ class Question(_Options, frozen=True):
     kind: Annotated[
         Literal["binary", "classes", "continuous", "ordinal", "survival"] | None,
         _outcome("binary, classes, continuous, ordinal or survival, if it is not plain.", "KIND"),
+    ] = None
+    last_seen: Annotated[
+        str | None, _outcome("Where follow-up ends for those whose --time is blank.", "COLUMN")
     ] = None
     horizon: Annotated[Times, _outcome("The time that risks are for. Repeatable.", "T")] = ()
     competing: Annotated[

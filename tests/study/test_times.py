@@ -9,7 +9,7 @@ import pytest
 
 import cohortsift as cs
 from cohortsift import CohortsiftWarning, InputError
-from cohortsift.study.prepare.outcome.times import follow_up_times
+from cohortsift.study.prepare.outcome.times import Clock
 
 pytestmark = pytest.mark.usefixtures("no_report")
 
@@ -135,17 +135,18 @@ def test_two_dates_give_the_days_between_them(patients_of, select, spelling):
 
 def test_dates_that_could_be_read_two_ways_are_refused():
     with pytest.raises(InputError, match="whether the day or the month comes first"):
-        follow_up_times(pd.DataFrame({"start": ["01/02/2020"], "end": ["03/04/2021"]}))
+        Clock("start", "end").times(pd.DataFrame({"start": ["01/02/2020"], "end": ["03/04/2021"]}))
     with pytest.raises(InputError, match=r'"end".*row 2'):
-        follow_up_times(pd.DataFrame({"start": ["2020-01-01"] * 2, "end": ["2021-01-01", "lost"]}))
+        Clock("start", "end").times(
+            pd.DataFrame({"start": ["2020-01-01"] * 2, "end": ["2021-01-01", "lost"]})
+        )
 
 
 def test_external_data_that_ends_before_the_horizon_has_no_figures_there(patients_of, select):
     (data, options), others = patients_of("survival"), patients_of("survival", seed=1)[0]
+    others["days"] /= 365
     with pytest.warns(CohortsiftWarning, match="Nobody is followed up to 730"):
-        run = select(
-            data, "y", horizon=730, external=others.assign(days=others["days"] / 365), **options
-        )
+        run = select(data, "y", horizon=730, external=others, as_is="time-units", **options)
     assert run.performance["external"]["concordance"] > 0.7
     assert (
         run.performance["external"]["brier"] is run.performance["external"]["observed_risk"] is None

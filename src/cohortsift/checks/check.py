@@ -1,5 +1,6 @@
 """A check, its remedies, and how both are put into words."""
 
+import json
 import re
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
@@ -33,6 +34,9 @@ class Remedy:
         options = []
         for name, value in self.settings.items():
             flag = flag_of(name)
+            if isinstance(value, Mapping):  # No option can say it.
+                keys = (f"{key} = {json.dumps(v, ensure_ascii=False)}" for key, v in value.items())
+                return f"{self.when}, write under [{name}] in the study file: {'; '.join(keys)}."
             if isinstance(value, bool):
                 options.append(flag)
             else:

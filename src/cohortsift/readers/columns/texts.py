@@ -24,6 +24,7 @@ _DATE = re.compile(rf"(?:[a-z]{{3,9}},? )?(?:{_DAY})(?:(?:t|,? ){_TIME})?|{_TIME
 _DATE_NAME = re.compile(r"\b(?:date|dob|dt|timestamp|birthdate|datum)\b")
 #: 20240131, a spreadsheet's day number, or seconds since 1970.
 _DATE_NUMBER = re.compile(r"(?:19|20)\d\d[01]\d[0-3]\d|[1-5]\d{4}(?:\.\d+)?|1\d{9}(?:\d{3})?")
+_DAY_IN_DIGITS = re.compile(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])")
 _TEXT_NAME = re.compile(
     r"(?:(?:first|last|full|given|family|patient) ?)?name|name (?:first|last)|surname|initials"
     r"|.*\b(?:comments?|notes?|remarks?|specify|address|street|e ?mail|phone|telephone)\b.*"
@@ -53,7 +54,13 @@ def holds_dates(name: str, counts: Mapping[str, int], *, numeric: bool) -> bool:
     if not numeric:
         dates = sum(n for cell, n in counts.items() if len(cell) < 50 and _DATE.fullmatch(cell))
         return dates > 0.5 * sum(counts.values())
+    if len(counts) >= 8 and any(map(_is_day, islice(counts, 3))):
+        return sum(map(_is_day, counts)) > 0.8 * len(counts)
     return bool(_DATE_NAME.search(words_of(name))) and all(map(_DATE_NUMBER.fullmatch, counts))
+
+
+def _is_day(cell: str) -> bool:
+    return len(cell) == len("20240131") and bool(_DAY_IN_DIGITS.fullmatch(cell))
 
 
 def is_plainly_free_text(cells: Collection[str]) -> bool:

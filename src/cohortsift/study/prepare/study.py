@@ -23,6 +23,7 @@ from cohortsift.study.prepare.appraising import Appraising
 from cohortsift.study.prepare.arguments import InMemory
 from cohortsift.study.prepare.dataset import Dataset
 from cohortsift.study.prepare.outcome.definition import Definition
+from cohortsift.study.prepare.outcome.intervals import with_intervals_joined
 from cohortsift.study.prepare.outcome.kinds import define, outcome_columns
 from cohortsift.study.prepare.people.folds import Fold, make_folds
 from cohortsift.study.prepare.people.persons import persons_of
@@ -230,6 +231,7 @@ def _read(settings: Settings) -> Cohort:
 def _people_with_outcome(cohort: Cohort, settings: Settings) -> tuple[People, Definition]:
     columns = outcome_columns(cohort, settings)
     checks.adopt(cohort.checks, _unused(cohort, columns, settings))
+    cohort = with_intervals_joined(cohort, settings)
     cohort = arranged(cohort, columns, settings.reading, settings.group)
     definition = define(cohort, settings)
     answers, design = cohort.columns(columns), Design.of(settings)

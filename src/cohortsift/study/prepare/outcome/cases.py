@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from cohortsift import checks
 from cohortsift.cohort import Code, Variable, as_code
 from cohortsift.errors import InputError, listing
+from cohortsift.readers.columns.scales import NO, YES, grades_of
 
 _THRESHOLD = re.compile(r"\s*(>=|<=|>|<|≥|≤)\s*(-?\d*\.?\d+)\s*")
 _COMPARISONS = {
@@ -22,18 +23,18 @@ _COMPARISONS = {
     ">": operator.gt,
     "<": operator.lt,
 }
-#: Labels that tell which of two answers is the case, each with its opposite.
-_TELLING = {
-    "yes": "no",
-    "y": "n",
-    "true": "false",
-    "case": "control",
-    "cases": "controls",
-    "positive": "negative",
-    "present": "absent",
-    "affected": "unaffected",
-    "checked": "unchecked",
-}
+EVENT_WORDS = {"dead", "died", "death", "deceased", "event", "verstorben", "décédé", "fallecido"}
+NO_EVENT_WORDS = {"alive", "living", "survived", "survivor", "censored", "lebt", "vivant", "vivo"}
+#: Labels that tell which of two answers is the case, and their opposites.
+_TELLING = (
+    (YES, NO),
+    ({"case", "cases"}, {"control", "controls"}),
+    ({"positive"}, {"negative"}),
+    ({"present"}, {"absent"}),
+    ({"affected"}, {"unaffected"}),
+    ({"checked"}, {"unchecked"}),
+    (EVENT_WORDS, NO_EVENT_WORDS),
+)
 MOST_ANSWERS = 10
 
 
@@ -48,7 +49,7 @@ class _Rule:
     def apply(self, answers: pd.Series) -> NDArray[np.float64]:
         is_case = answers.isin(self.codes).to_numpy()
         for sign, bar in self.thresholds:
-            is_case = is_case | _COMPARISONS[sign](_numbers(answers), bar)
+            is_case = is_case | _COMPARISONS[sign](numbers_of(answers), bar)
         return np.where(answers.isna(), np.nan, is_case)
 
 
@@ -112,10 +113,10 @@ class CaseDefinition:
 
 def total_of(answers: pd.DataFrame) -> pd.Series:
     """The sum where every question is answered: a partial sum would count no answer as 0."""
-    return pd.Series(np.sum([_numbers(answers[name]) for name in answers], axis=0))
+    return pd.Series(np.sum([numbers_of(answers[name]) for name in answers], axis=0))
 
 
-def _numbers(answers: pd.Series) -> NDArray[np.float64]:
+def numbers_of(answers: pd.Series) -> NDArray[np.float64]:
     if answers.dtype.kind not in "biuf":
         raise InputError(
             f'"{answers.name}" holds text ({listing(answers.dropna().unique(), most=3)}), so it '
@@ -130,10 +131,24 @@ def answers_in(answers: pd.Series) -> list[Code]:
     return sorted(map(as_code, answers.dropna().unique()), key=lambda x: (type(x) is str, x))
 
 
-def is_yes_or_no(labels: Sequence[Code]) -> bool:
-    """Whether two of the answers are such a pair, so that the others may be no answers."""
-    words = set(map(_fold, labels))
-    return any(_TELLING.get(word) in words for word in words)
+def paired(labels: Mapping[Code, Code]) -> tuple[Code, Code] | None:
+    """The codes of a case and of a control, if two of the labels are a pair such as yes and no."""
+    codes = {_word(label): code for code, label in labels.items()}
+    for cases, controls in _TELLING:
+        if (case := cases & codes.keys()) and (control := controls & codes.keys()):
+            return codes[min(case)], codes[min(control)]
+    return None
+
+
+def event_among(labels: Mapping[Code, Code]) -> Code | None:
+    """The code of "Dead" beside "Alive", which says what it is whatever the column is called."""
+    pair = paired(labels)
+    return pair[0] if pair and _word(labels[pair[0]]) in EVENT_WORDS else None
+
+
+def _word(label: Code) -> str:
+    """Without a number before it, as in cBioPortal's "1:DECEASED"."""
+    return re.sub(r"^\d\W+", "", _fold(label))
 
 
 def matching_codes(wanted: Code, answers: pd.Series, labels: Mapping[Code, str]) -> list[Code]:
@@ -169,15 +184,27 @@ def _rule(
                 'Give one of those, or a threshold such as ">=4".'
             )
     words = [f"{sign} {bar:g}" for sign, bar in thresholds] + [f"= {shown[code]}" for code in codes]
+    if thresholds and answers.dtype.kind not in "biuf" and (grades := _grades(list(shown))):
+        for sign, bar in thresholds:
+            codes += [code for code in shown if _COMPARISONS[sign](grades[code][0], bar)]
+        thresholds = []
     return _Rule(tuple(thresholds), tuple(codes), " or ".join(words))
+
+
+def _grades(codes: Sequence[Code]) -> dict[Code, tuple[int, str]]:
+    return dict(zip(codes, grades_of(list(map(str, codes))) or (), strict=False))
+
+
+def in_order_of_grades(codes: Sequence[Code]) -> list[Code] | None:
+    """As "Wave 1" to "Wave 3", once the user has said that they have an order."""
+    grades = _grades(codes)
+    return sorted(codes, key=grades.__getitem__) if len({*grades.values()}) == len(codes) else None
 
 
 def _evident_case(name: str, present: list[Code], labels: Mapping[Code, str], offer: str) -> Code:
     if len(present) == 2:
-        words = [_fold(labels.get(code, code)) for code in present]
-        for code, word, other in zip(present, words, words[::-1], strict=True):
-            if _TELLING.get(word) == other:
-                return code
+        if pair := paired({code: labels.get(code, code) for code in present}):
+            return pair[0]
         if present == [0, 1]:
             return 1
     if len(present) > MOST_ANSWERS and not isinstance(present[-1], str):

@@ -1,6 +1,8 @@
 """How a cohort's answers give the outcome, for each kind."""
 
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -16,7 +18,10 @@ from cohortsift.study.prepare.outcome.cases import (
     answers_in,
     total_of,
 )
-from cohortsift.study.prepare.outcome.times import follow_up_times, unit_of
+from cohortsift.study.prepare.outcome.direction import with_reversed
+from cohortsift.study.prepare.outcome.follow_up import ask_about_those_dropped
+from cohortsift.study.prepare.outcome.times import Clock
+from cohortsift.study.prepare.outcome.unknown import without_unknown
 
 Rows = NDArray[np.intp]
 _RARE_SHARE = 0.05
@@ -32,6 +37,10 @@ class Definition:
     others: tuple[Variable, ...]
     #: Each question's answers in the study's own data.
     seen: tuple[frozenset[Code], ...]
+    #: The answers that the user gave as cases or as competing events.
+    named: tuple[Code, ...]
+    #: The items of a sum that are reversed, each with the ends of its scale.
+    reversed: Mapping[str, tuple[float, float]]
 
     @property
     def variables(self) -> tuple[Variable, ...]:
@@ -43,6 +52,12 @@ class Definition:
 
     @property
     def description(self) -> str:
+        items = (f"{name} as {sum(ends):g} − {name}" for name, ends in self.reversed.items())
+        turned = f", counting {listing(items, most=20, quote=False)}" if self.reversed else ""
+        return self._description + turned
+
+    @property
+    def _description(self) -> str:
         raise NotImplementedError
 
     @property
@@ -51,10 +66,22 @@ class Definition:
 
     def outcome(self, answers: pd.DataFrame) -> tuple[Rows, Outcome]:
         """The rows whose outcome is known, and theirs."""
+        return self._outcome(with_reversed(self.known(answers), self.reversed))
+
+    def _outcome(self, answers: pd.DataFrame) -> tuple[Rows, Outcome]:
         raise NotImplementedError
+
+    def known(self, answers: pd.DataFrame) -> pd.DataFrame:
+        has_time = isinstance(self, TimeToEvent)
+        return without_unknown(answers, self.questions, self.named, has_time=has_time)
+
+    def for_columns(self, names: Collection[str]) -> Self:
+        """For other data, which may do without a column that only fills the study's blanks."""
+        return self
 
     def refuse_other_coding(self, answers: pd.DataFrame) -> None:
         """In other data, an answer that the study never met would pass for one that it did."""
+        answers = self.known(answers)
         for variable, seen in zip(self.questions, self.seen, strict=True):
             strange = set(answers_in(answers[variable.name])).difference(seen, variable.choices)
             if strange and len(seen) <= MOST_ANSWERS and variable.kind is not Kind.NUMERIC:
@@ -69,10 +96,10 @@ class CasesAndControls(Definition):
     keeps_score: bool
 
     @property
-    def description(self) -> str:
+    def _description(self) -> str:
         return self.rule.description
 
-    def outcome(self, answers: pd.DataFrame) -> tuple[Rows, Outcome]:
+    def _outcome(self, answers: pd.DataFrame) -> tuple[Rows, Outcome]:
         cases = self.rule.cases(answers)
         known = np.flatnonzero(~np.isnan(cases))
         y = cases[known].astype(np.intp)
@@ -91,12 +118,12 @@ class CasesAndControls(Definition):
 @dataclass(frozen=True)
 class Number(Definition):
     @property
-    def description(self) -> str:
+    def _description(self) -> str:
         return (
             f"the sum of {listing(self.columns, quote=False)}" if self.questions[1:] else self.name
         )
 
-    def outcome(self, answers: pd.DataFrame) -> tuple[Rows, Outcome]:
+    def _outcome(self, answers: pd.DataFrame) -> tuple[Rows, Outcome]:
         values = total_of(answers[self.columns]).to_numpy()
         known = np.flatnonzero(~np.isnan(values))
         if np.isinf(values).any() or len(np.unique(values[known])) < 2:
@@ -118,7 +145,7 @@ class Categories(Definition):
         return titles if len(set(titles)) == len(titles) else tuple(map(str, self.levels))
 
     @property
-    def description(self) -> str:
+    def _description(self) -> str:
         if self.ordered:
             return f"{self.name}, in the order {' < '.join(self._titles)}"
         return f"{self.name}, as {len(self.levels)} classes with no order"
@@ -129,7 +156,7 @@ class Categories(Definition):
             answers = answers[shares.astype(float) > _RARE_SHARE]
         super().refuse_other_coding(answers)
 
-    def outcome(self, answers: pd.DataFrame) -> tuple[Rows, Outcome]:
+    def _outcome(self, answers: pd.DataFrame) -> tuple[Rows, Outcome]:
         values = total_of(answers[self.columns]) if self.questions[1:] else answers[self.columns[0]]
         if OTHERS in self.levels:
             values = values.astype(object).where(values.isin(self.levels) | values.isna(), OTHERS)
@@ -147,22 +174,21 @@ class Categories(Definition):
 @dataclass(frozen=True)
 class TimeToEvent(Definition):
     event: CaseDefinition
-    times: tuple[Variable, ...]
+    clock: Clock
     competing: tuple[CaseDefinition, ...]
 
     @property
     def time_unit(self) -> str:
-        return unit_of(self.times)
+        return self.clock.unit
 
     @property
-    def description(self) -> str:
-        time = " to ".join(each.name for each in self.times)
+    def _description(self) -> str:
         competing = " or ".join(each.description for each in self.competing)
         competing = competing and f", with {competing} as a competing event"
-        return f"the time ({time}) until {self.event.description}{competing}"
+        return f"the time ({self.clock.description}) until {self.event.description}{competing}"
 
-    def outcome(self, answers: pd.DataFrame) -> tuple[Rows, Outcome]:
-        time = follow_up_times(answers[[each.name for each in self.times]])
+    def status(self, answers: pd.DataFrame) -> NDArray[np.float64]:
+        """How each row's follow-up ended; NaN if that is not known."""
         event = self.event.cases(answers)
         competes = np.sum([each.cases(answers) == 1 for each in self.competing], axis=0) > 0
         if len(both := np.flatnonzero(competes & (event == 1))):
@@ -170,11 +196,21 @@ class TimeToEvent(Definition):
                 f"Rows {listing(both + 1, quote=False)} have both the event and a competing event. "
                 "Keep the one that came first."
             )
-        known = np.flatnonzero(~np.isnan(time) & (~np.isnan(event) | competes))
-        status = np.where(event == 1, EVENT, np.where(competes, COMPETING, CENSORED))[known]
-        if EVENT not in status or not time[known].any():
+        return np.select([event == 1, competes, event == 0], [EVENT, COMPETING, CENSORED], np.nan)
+
+    def _outcome(self, answers: pd.DataFrame) -> tuple[Rows, Outcome]:
+        time, status = self.clock.times(answers), self.status(answers)
+        ask_about_those_dropped(self.name, self.clock, time, status)
+        known = np.flatnonzero(~np.isnan(time) & ~np.isnan(status))
+        if EVENT not in status[known] or not time[known].any():
             raise InputError(f"No row has the event and a time: {self.description}. Check --case.")
-        return known, Survival(time[known], status)
+        return known, Survival(time[known], status[known].astype(int))
+
+    def for_columns(self, names: Collection[str]) -> Self:
+        if (name := self.clock.last_seen) is None or name in names:
+            return self
+        others = tuple(each for each in self.others if each.name != name)
+        return replace(self, others=others, clock=replace(self.clock, last_seen=None, spare=()))
 
 
 def _unknown_answers(name: str, strange: set[Code]) -> InputError:

@@ -9,13 +9,14 @@ from cohortsift import checks
 from cohortsift.cohort import Code, Cohort, Kind, Variable
 from cohortsift.errors import InputError, listing
 from cohortsift.outcomes import KINDS
-from cohortsift.settings import DerivedOutcome, Settings
+from cohortsift.settings import DerivedOutcome, Settings, flag_of
 from cohortsift.study.prepare.outcome.cases import (
     MOST_ANSWERS,
     CaseDefinition,
     answers_in,
-    is_yes_or_no,
+    in_order_of_grades,
     matching_codes,
+    paired,
     total_of,
 )
 from cohortsift.study.prepare.outcome.definition import (
@@ -25,7 +26,15 @@ from cohortsift.study.prepare.outcome.definition import (
     Number,
     TimeToEvent,
 )
-from cohortsift.study.prepare.outcome.times import time_columns
+from cohortsift.study.prepare.outcome.direction import (
+    ask_about_reversed_items,
+    ask_if_it_marks_no_event,
+    cdisc_event,
+    ends_of_reversed,
+    with_reversed,
+)
+from cohortsift.study.prepare.outcome.times import Clock, time_columns
+from cohortsift.study.prepare.outcome.unknown import ask_about_third_answers, without_unknown
 
 _MOST_LEVELS = 30
 
@@ -34,7 +43,7 @@ def outcome_columns(cohort: Cohort, settings: Settings) -> list[str]:
     """Its questions, and then the columns of its time and of competing events."""
     questions = question_columns(cohort, settings.outcome)
     competing = [each for each in settings.competing if each in cohort.variables]
-    return list(dict.fromkeys([*questions, *time_columns(cohort, settings.time), *competing]))
+    return list(dict.fromkeys([*questions, *time_columns(cohort, settings), *competing]))
 
 
 def question_columns(cohort: Cohort, outcome: str | DerivedOutcome) -> list[str]:
@@ -49,11 +58,19 @@ def question_columns(cohort: Cohort, outcome: str | DerivedOutcome) -> list[str]
 
 def define(cohort: Cohort, settings: Settings) -> Definition:
     outcome, names = settings.outcome, question_columns(cohort, settings.outcome)
-    answers, questions = cohort.columns(names), tuple(map(cohort.variable, names))
+    questions = tuple(map(cohort.variable, names))
     name, combine = (outcome, "any") if isinstance(outcome, str) else (outcome.name, outcome.how)
     case = (() if isinstance(outcome, str) else outcome.case) or settings.case
     others = tuple(map(cohort.variable, outcome_columns(cohort, settings)[len(names) :]))
-    shared = name, questions, others, tuple(frozenset(answers_in(answers[each])) for each in names)
+    named = (*case, *settings.competing)
+    answers = without_unknown(cohort.columns(names), questions, named, has_time=bool(settings.time))
+    seen, ends = tuple(frozenset(answers_in(answers[each])) for each in names), {}
+    if not isinstance(outcome, str) and outcome.sum:
+        ends = ends_of_reversed(outcome, questions, answers)
+        answers = with_reversed(answers, ends)
+        if names[1:]:
+            ask_about_reversed_items(outcome, answers, set(ends))
+    shared = name, questions, others, seen, named, ends
 
     has_cases = bool(case) or (combine != "sum" and not isinstance(outcome, str))
     asked = settings.kind or ("survival" if settings.time else "binary" if has_cases else None)
@@ -63,33 +80,33 @@ def define(cohort: Cohort, settings: Settings) -> Definition:
     _refuse_what_does_not_apply(kind, settings, has_cases)
     if kind == "binary":
         rule = CaseDefinition.of(name, questions, combine, answers, case)
+        for question, each in zip(questions, rule.rules, strict=True) if combine != "sum" else ():
+            if not case:
+                ask_if_it_marks_no_event(question, answers[question.name], each.codes[0], None)
+            elif not each.thresholds:
+                ask_about_third_answers(question, answers[question.name], each.codes)
         # Balancing the classes would leave the score within each class confounded.
         keeps_score = settings.whole_score and not settings.confounders
         return CasesAndControls(*shared, rule, settings.prevalence, keeps_score)
     if kind == "survival":
-        times = tuple(map(cohort.variable, time_columns(cohort, settings.time)))
+        clock = Clock.of(cohort, settings, names)
         competing = _competing_events(cohort, questions[0], settings.competing)
-        if any(each in questions for each in times):
-            raise InputError(
-                "--outcome names the column that says whether the event happened, and --time the "
-                "one that says when. They cannot be the same."
-            )
         # With competing events set aside, the answers that are left may show the event.
-        left = (
-            answers.mask(competing[0].cases(answers)[:, None] == 1)
-            if competing and competing[0].columns == names
-            else answers
-        )
-        everyone = not case and answers_in(left[names[0]]) == [1]
+        if competing and competing[0].columns == names:
+            answers = answers.mask(competing[0].cases(answers)[:, None] == 1)
+        first = answers[names[0]]
+        given = case or (() if names[1:] else cdisc_event(questions[0], first))
+        is_everyone = not given and answers_in(first) == [1]
+        option = "--time" if is_everyone else "--case"
         event = CaseDefinition.of(
-            name,
-            questions,
-            combine,
-            left,
-            [1] if everyone else case,
-            "--time" if everyone else "--case",
+            name, questions, combine, answers, [1] if is_everyone else given, option
         )
-        return TimeToEvent(*shared, event, times, competing)
+        if not given:
+            with checks.quietly():
+                times = clock.times(cohort.columns(clock.columns))
+            for question, each in zip(questions, event.rules, strict=True):
+                ask_if_it_marks_no_event(question, answers[question.name], each.codes[0], times)
+        return TimeToEvent(*shared, event, clock, competing)
     if kind == "continuous":
         return Number(*shared)
     return Categories(*shared, _levels(name, questions, answers, kind), kind == "ordinal")
@@ -123,10 +140,10 @@ def _evident_kind(variable: Variable, answers: pd.Series) -> str:
         return "binary"
     if variable.kind is Kind.NUMERIC:
         return "continuous"
-    labels = [variable.choices.get(code, code) for code in present]
+    labels = {code: variable.choices.get(code, code) for code in present}
     if variable.kind is Kind.ORDINAL and variable.choices:
         return "ordinal"
-    if variable.kind is Kind.NOMINAL and len(present) <= MOST_ANSWERS and not is_yes_or_no(labels):
+    if variable.kind is Kind.NOMINAL and len(present) <= MOST_ANSWERS and not paired(labels):
         return "classes"
     raise checks.question(
         "outcome-kind",
@@ -145,13 +162,13 @@ def _evident_kind(variable: Variable, answers: pd.Series) -> str:
 def _refuse_what_does_not_apply(kind: str, settings: Settings, has_cases: bool) -> None:
     if KINDS[kind].has_time and not settings.time:
         raise InputError("A time to an event needs --time: the column of follow-up times.")
-    for option in ("time", "horizon", "competing"):
+    for option in ("time", "last_seen", "horizon", "competing"):
         if not KINDS[kind].has_time and getattr(settings, option):
             remedy = (
                 "Leave --kind out." if settings.time else "Name the follow-up time with --time."
             )
             raise InputError(
-                f"--{option} is for a time to an event, not a {kind} outcome. {remedy}"
+                f"{flag_of(option)} is for a time to an event, not a {kind} outcome. {remedy}"
             )
     if has_cases and not KINDS[kind].has_risk:
         raise InputError(f"--case makes cases and controls, but --kind is {kind}. Leave one out.")
@@ -179,6 +196,8 @@ def _levels(
     if is_listed and (kind == "classes" or variable.kind is Kind.ORDINAL):
         return tuple(code for code in variable.choices if code in present)
     if kind == "ordinal" and values.dtype.kind not in "biuf":
+        if graded := in_order_of_grades(present):
+            return tuple(graded)
         raise checks.question(
             "outcome-order",
             f'The order of the answers to "{name}" is not known. In a --codebook, give it the type '

@@ -17,6 +17,9 @@ from cohortsift.readers.align import align
 from cohortsift.readers.formats.redcap.timeline import EVENT
 from cohortsift.readers.new_data import arranged, read_like
 from cohortsift.stats.sampling import Survey
+from cohortsift.study.prepare.outcome.definition import TimeToEvent
+from cohortsift.study.prepare.outcome.follow_up import ask_about_units
+from cohortsift.study.prepare.outcome.intervals import with_intervals_joined
 from cohortsift.study.prepare.people.rows import People, confounder_frame
 from cohortsift.study.prepare.people.survey_design import Design
 from cohortsift.study.prepare.study import Study
@@ -70,6 +73,8 @@ def read_external(study: Study) -> People | None:
             checks.warn(
                 "external-lacks", f'There is no "{settings.group}", so each row counts as a person.'
             )
+        outcome = outcome.for_columns(cohort.variables)
+        cohort = with_intervals_joined(cohort, settings, outcome)
         cohort = arranged(cohort, outcome.columns, reading, design.group)
         answers = align(cohort, outcome.variables)
         outcome.refuse_other_coding(answers)
@@ -80,11 +85,12 @@ def read_external(study: Study) -> People | None:
                 columns=lacking,
             )
         people = People.of(cohort, outcome, answers, design)
+        if isinstance(outcome, TimeToEvent):
+            ask_about_units(study.people.outcome, people.outcome, outcome.clock)
         if not people.outcome.is_followed_to(last := max(settings.horizon, default=0)):
             checks.warn(
                 "external-lacks",
-                f"Nobody is followed up to {last:g}, so there are no "
-                "figures at that horizon. Check that its times are in the same units.",
+                f"Nobody is followed up to {last:g}, so there are no figures at that horizon.",
             )
         return people
 
