@@ -20,7 +20,7 @@ import cohortsift as cs
 from benchmarks.common import SHARED, best_time, machine, print_table
 from cohortsift.models.classifiers import Ridge, classifiers_of
 from cohortsift.outcomes import Binary
-from cohortsift.study.crossval.grid import PRESETS
+from cohortsift.study.crossval.recipes import PRESETS
 
 HLA = PRESETS["hla"]
 N_SAMPLED = 14

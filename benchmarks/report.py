@@ -18,7 +18,7 @@ import cohortsift as cs
 from benchmarks.common import best_time, machine, print_table
 from cohortsift.report import write_report
 from cohortsift.runs.record import Record
-from cohortsift.study.crossval.grid import PRESETS
+from cohortsift.study.crossval.recipes import PRESETS
 
 
 def small_grid() -> cs.Run:

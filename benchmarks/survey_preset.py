@@ -15,7 +15,7 @@ from scipy import stats
 
 import cohortsift as cs
 from benchmarks.common import SHARED, machine, print_table, tasks_in
-from cohortsift.study.crossval.grid import PRESETS
+from cohortsift.study.crossval.recipes import PRESETS
 
 N_ROWS = 750
 #: The 21 pairings of a rule with a scorer; the baselines have no wording to add.

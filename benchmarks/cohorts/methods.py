@@ -9,8 +9,8 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.linear_model import lasso_path
 
 from benchmarks.cohorts.protocol import Split
+from cohortsift.models.classifiers import ridge_path
 from cohortsift.models.preparation import Preparation
-from cohortsift.models.ridge import ridge_path
 from cohortsift.models.terms import Unanswered
 from cohortsift.outcomes import Continuous, Outcome, Survival
 from cohortsift.selection.base import Training

@@ -8,10 +8,9 @@ from scipy.special import expit
 from sklearn.neural_network import MLPClassifier
 
 from cohortsift import checks
-from cohortsift.models.classifiers import fit_estimator
-from cohortsift.models.ridge import ridge_path
+from cohortsift.models.classifiers import fit_estimator, ridge_path
 from cohortsift.outcomes import Survival, classes_of
-from cohortsift.outcomes.survival.proportional import drifts
+from cohortsift.outcomes.survival.cox import drifts
 from cohortsift.selection.guided.trust import _BASELINE_PRECISION, _maximise
 
 X = np.arange(-6.0, 6)[:, None]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from cohortsift.models.ridge import ridge_path
+from cohortsift.models.classifiers import ridge_path
 from cohortsift.outcomes import classes_of
 
 

@@ -11,10 +11,10 @@ import pandas as pd
 import pytest
 from scipy.special import expit, logit, softmax
 
-from cohortsift.models.ridge import ridge_path
+from cohortsift.models.classifiers import ridge_path
 from cohortsift.outcomes import Continuous, Ordinal, RiskByHorizon, Scored, Survival, classes_of
 from cohortsift.outcomes.base import headline_variance
-from cohortsift.outcomes.survival.proportional import drifts
+from cohortsift.outcomes.survival.cox import drifts
 
 R = json.loads((Path(__file__).parents[1] / "fixtures/from_r/outcomes.json").read_text())
 PEOPLE = pd.DataFrame(R["people"])

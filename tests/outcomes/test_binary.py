@@ -14,7 +14,7 @@ from cohortsift.appraisal.sets import ScoredSet
 from cohortsift.outcomes import Binary, Risk, Scored
 from cohortsift.stats.intervals import best_of_many
 from cohortsift.stats.metrics import weighted_aurocs
-from cohortsift.stats.resamples import draw_resamples
+from cohortsift.stats.sampling import draw_resamples
 from cohortsift.stats.splits import stratified_folds
 
 

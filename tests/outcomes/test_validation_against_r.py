@@ -11,11 +11,11 @@ from scipy.special import expit, logit
 
 from cohortsift.appraisal.cutoffs import at_cutoff
 from cohortsift.appraisal.sets import ScoredSet
-from cohortsift.models.ridge import ridge_path
+from cohortsift.models.classifiers import ridge_path
 from cohortsift.outcomes import Binary
 from cohortsift.outcomes.binary import Risk
 from cohortsift.stats import sample_size
-from cohortsift.stats.meta_analysis import random_effects
+from cohortsift.stats.intervals import random_effects
 from cohortsift.stats.sampling import Survey
 
 R = json.loads((Path(__file__).parents[1] / "fixtures/from_r/validation.json").read_text())

@@ -12,7 +12,7 @@ from scipy.special import expit
 
 import cohortsift as cs
 from cohortsift.report import figures, notebook_html, write_report
-from cohortsift.report.paths import without_paths
+from cohortsift.report.page import without_paths
 from cohortsift.report.phrases import winner
 from cohortsift.report.sections.methods import Methods
 from cohortsift.report.sections.overview import headline, picks

@@ -6,7 +6,7 @@ from cohortsift import InputError, VoteSelector, rank, vote
 from cohortsift.information import threads
 from cohortsift.selection import votes as voting
 from cohortsift.selection.votes import Votes
-from cohortsift.stats.resamples import draw_resamples
+from cohortsift.stats.sampling import draw_resamples
 
 pytestmark = pytest.mark.filterwarnings("ignore:k is")
 RANDOM = np.random.default_rng(0)

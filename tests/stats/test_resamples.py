@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from cohortsift.errors import InputError
-from cohortsift.stats.resamples import draw_resamples
+from cohortsift.stats.sampling import draw_resamples
 
 Y = np.random.default_rng(0).permutation(np.repeat([0, 1, 2], [60, 31, 9]))
 

@@ -3,7 +3,7 @@ from itertools import permutations
 import numpy as np
 import pytest
 
-from cohortsift.stats.stability import stability
+from cohortsift.selection.resampling import stability
 
 
 def test_index_by_hand():

@@ -12,7 +12,7 @@ from cohortsift.outcomes import Binary
 from cohortsift.progress import Progress
 from cohortsift.settings import Settings
 from cohortsift.study.crossval import engine, ranking
-from cohortsift.study.crossval.grid import recipes_for
+from cohortsift.study.crossval.recipes import recipes_for
 from cohortsift.study.prepare.arguments import InMemory
 
 pytestmark = pytest.mark.usefixtures("no_report")

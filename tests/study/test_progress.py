@@ -10,7 +10,7 @@ import pytest
 import cohortsift as cs
 from cohortsift import parallel
 from cohortsift.report import page
-from cohortsift.report.drawing import drawn
+from cohortsift.report.figures.canvas import drawn
 
 
 class Watched(cs.Progress):

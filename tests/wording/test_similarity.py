@@ -11,7 +11,7 @@ from cohortsift.wording import (
     similarity_of,
     texts_for,
 )
-from cohortsift.wording.stems import shortened
+from cohortsift.wording.texts import shortened
 
 STEM = (
     "We would like to know how things have been for you lately. Please think back over the past "

@@ -17,8 +17,7 @@ from cohortsift.cohort import Persons
 from cohortsift.errors import counted
 from cohortsift.outcomes import Outcome
 from cohortsift.outcomes.slopes import INTERCEPT, OBSERVED_TO_EXPECTED, SLOPE
-from cohortsift.stats.intervals import UNBOUNDED, scale_for
-from cohortsift.stats.meta_analysis import random_effects
+from cohortsift.stats.intervals import UNBOUNDED, random_effects, scale_for
 from cohortsift.stats.metrics import Floats, Metric, ratio
 
 #: However common the outcome, fewer people than this give no figures.

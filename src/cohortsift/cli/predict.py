@@ -23,7 +23,7 @@ def predict(
     """Score new people with a run's model."""
     from cohortsift.readers.writing import refuse_overwriting, write_csv
     from cohortsift.result import load_run
-    from cohortsift.runs.checksums import input_checksum
+    from cohortsift.runs.files import input_checksum
 
     loaded = load_run(run)
     inputs = [

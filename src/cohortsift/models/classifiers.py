@@ -14,10 +14,9 @@ from sklearn.utils.validation import has_fit_parameter
 
 from cohortsift.errors import InputError, missing_extra
 from cohortsift.models.fitted import Estimator, Linear, Scorer
-from cohortsift.models.ridge import PENALTIES, ridge_path
 from cohortsift.outcomes import Outcome
 from cohortsift.silence import silenced
-from cohortsift.stats.newton import Floats, warn_unconverged
+from cohortsift.stats.newton import Floats, minimise, minimise_wide, warn_unconverged
 
 #: The guided method's own model, which needs no second fit.
 OWN_MODEL = "guided"
@@ -27,6 +26,10 @@ _ITERATIVE = {
     **dict.fromkeys(["LinearSVC", "LinearSVR"], "a linear SVM"),
     **dict.fromkeys(["MLPClassifier", "MLPRegressor"], "a multilayer perceptron"),
 }
+#: Heaviest first, so that each fit starts near its answer. scikit-learn's C is 1 / penalty.
+PENALTIES = (1e5, 1e4, 3000.0, 1000.0, 300.0, 100.0, 30.0, 10.0, 3.0, 1.0, 0.3)
+#: With more coefficients than this, a Newton step costs more than it saves.
+_MOST_FOR_NEWTON = 100
 
 
 def _each(name: str, values: Any) -> tuple[dict[str, Any], ...]:
@@ -78,6 +81,31 @@ class Classifier:
     ) -> float:
         """What tuning minimises on test rows."""
         return -float(outcome.discrimination(fit.scores(terms), outcome.as_row(weights))[0])
+
+
+@dataclass(frozen=True)
+class RidgeFit(Linear):
+    baseline: Floats
+
+
+def ridge_path(
+    terms: Floats, outcome: Outcome, penalties: Sequence[float], weights: Floats | None = None
+) -> Iterator[RidgeFit]:
+    """Minimise the summed loss + penalty × |coefficients|² / 2. The baseline is free."""
+    loss, weights = outcome.loss(terms), np.ones(len(terms)) if weights is None else weights
+    n_coefficients = terms.shape[1] * outcome.n_scores
+    found = np.append(np.zeros(n_coefficients), outcome.baseline(weights))
+    for penalty in penalties:
+        precision = penalty * (np.arange(len(found)) < n_coefficients)
+        if n_coefficients <= _MOST_FOR_NEWTON:
+            solution = minimise(loss, found, weights, precision)
+        else:
+            curvature = weights.sum() * outcome.information
+            solution = minimise_wide(loss, found, weights, precision, curvature)
+        found = solution.or_nearest("a ridge regression")
+        coefficients, baseline = np.split(found, [n_coefficients])
+        coefficients = outcome.unit * coefficients.reshape(-1, outcome.n_scores)
+        yield RidgeFit(coefficients, outcome.intercept(baseline), baseline)
 
 
 class Ridge(Classifier):

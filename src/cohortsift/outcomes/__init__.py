@@ -4,10 +4,9 @@ from typing import Annotated, TypeAlias
 
 from pydantic import Field
 
-from cohortsift.outcomes.base import Outcome, Scored
+from cohortsift.outcomes.base import Classified, Outcome, Scored
 from cohortsift.outcomes.binary import Binary, Risk
 from cohortsift.outcomes.classes import Classes, ClassRisks, classes_of
-from cohortsift.outcomes.classified import Classified
 from cohortsift.outcomes.continuous import Continuous, Prediction
 from cohortsift.outcomes.ordinal import LevelRisks, Ordinal
 from cohortsift.outcomes.survival import RiskByHorizon, Survival

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import expit, logit, ndtri
 
 from cohortsift.errors import counted
-from cohortsift.outcomes.base import Labels, Risks, Scored, Words, headline_variance
-from cohortsift.outcomes.classified import Classified
+from cohortsift.outcomes.base import Classified, Labels, Risks, Scored, Words, headline_variance
 from cohortsift.outcomes.continuous import standardised
 from cohortsift.outcomes.link import BaseLink, Output, literal
 from cohortsift.outcomes.risk_curves import risk_curves

@@ -10,9 +10,8 @@ from scipy.special import log_softmax, logit, softmax
 
 from cohortsift.cohort import Code, as_code
 from cohortsift.errors import counted, listing
-from cohortsift.outcomes.base import Labels, Scored, Words, headline_variance
+from cohortsift.outcomes.base import Classified, Labels, Scored, Words, headline_variance
 from cohortsift.outcomes.binary import Binary, yes_or_no
-from cohortsift.outcomes.classified import Classified
 from cohortsift.outcomes.link import BaseLink, Output
 from cohortsift.outcomes.slopes import SLOPE, calibration_slope
 from cohortsift.stats.concordance import concordance_influence

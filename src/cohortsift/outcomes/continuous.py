@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from cohortsift.outcomes.base import DIFFERENCE, Labels, Outcome, Scored, Words
 from cohortsift.outcomes.link import BaseLink, Output, literal
-from cohortsift.outcomes.ranges import ranges
 from cohortsift.outcomes.slopes import INTERCEPT, SLOPE
 from cohortsift.stats.concordance import concordance_influence, variance_of
 from cohortsift.stats.metrics import Metric, ratio
@@ -19,6 +18,8 @@ from cohortsift.stats.newton import Derivatives, Floats, Loss, weighted_gram
 from cohortsift.stats.sample_size import Needed, for_values
 
 _MOST_BINS, _FEWEST_IN_BIN = 10, 15
+#: More ranges keep more of the outcome, and leave fewer rows in each cell of a criterion's table.
+_ROWS_A_RANGE, _FEWEST, _MOST = 100, 3, 5
 
 
 class SquaredLoss:
@@ -224,3 +225,25 @@ class Continuous(Outcome):
 def standardised(values: Floats, weights: Floats) -> Floats:
     centred = values - weights @ values / weights.sum()
     return np.asarray(centred / (np.sqrt(weights @ centred**2 / weights.sum()) or 1))
+
+
+def ranges(values: Floats) -> Labels:
+    """Equal values stay together, and any two different ones give at least two ranges.
+
+    >>> ranges(np.array([0, 0, 0, 0, 0, 0, 0, 9.0])).tolist()
+    [0, 0, 0, 0, 0, 0, 0, 1]
+    """
+    n_ranges = int(np.clip(len(values) // _ROWS_A_RANGE, _FEWEST, _MOST))
+    _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
+    middles = (counts.cumsum() - counts / 2) / len(values)
+    return np.unique((middles * n_ranges).astype(int), return_inverse=True)[1][which]
+
+
+def spread_evenly(order: Floats) -> Floats:
+    """A number from 0 to 1 for each row, which owes nothing to its variables.
+
+    Rows that are near in ``order`` get numbers far apart, which is steadier than drawing them.
+    """
+    shuffled = np.random.default_rng(0).permutation(len(order))
+    place = np.argsort(np.lexsort((shuffled, order)))
+    return np.asarray((place + 0.5) * (np.sqrt(5) - 1) / 2 % 1)

@@ -14,10 +14,11 @@ from cohortsift.outcomes.base import Labels, Outcome, Scored, Words, headline_va
 from cohortsift.outcomes.binary import yes_or_no
 from cohortsift.outcomes.continuous import (
     Continuous,
+    ranges,
+    spread_evenly,
     standardised,
 )
 from cohortsift.outcomes.link import BaseLink, Output, literal
-from cohortsift.outcomes.ranges import ranges, spread_evenly
 from cohortsift.outcomes.slopes import SLOPE, calibration_slope, fit_baseline
 from cohortsift.stats.logistic import softplus
 from cohortsift.stats.metrics import Metric

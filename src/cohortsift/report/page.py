@@ -1,11 +1,12 @@
 """Putting the report together: the page, its figures and tables as files, and a notebook's view."""
 
+import re
 from base64 import b64encode
 from dataclasses import replace
 from functools import partial
 from hashlib import sha256
 from importlib.resources import files
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from jinja2 import Environment, PackageLoader
@@ -19,17 +20,16 @@ from cohortsift.report.bedside.calculator import Calculator, card_of
 from cohortsift.report.bedside.questions import Questionnaire
 from cohortsift.report.bedside.redcap import instrument
 from cohortsift.report.contents import sections
-from cohortsift.report.drawing import drawn
-from cohortsift.report.paths import without_paths
+from cohortsift.report.figures.canvas import drawn
 from cohortsift.report.sections.associations import write_score
 from cohortsift.report.sections.methods import Methods
 from cohortsift.report.sections.overview import overview
 from cohortsift.report.sections.parts import Figure, Table
-from cohortsift.runs.checksums import checksum
-from cohortsift.runs.files import CALCULATOR, CARD, INSTRUMENT, METHODS_TEXT, REPORT
+from cohortsift.runs.files import CALCULATOR, CARD, INSTRUMENT, METHODS_TEXT, REPORT, checksum
 from cohortsift.runs.findings import Findings, write_summary
 from cohortsift.runs.folder import locked, staging, swap_in
 from cohortsift.runs.loading import stored_summary
+from cohortsift.runs.record import Record
 
 _UNEDITED = "methods_unedited.txt"
 _TEMPLATES = Environment(
@@ -37,6 +37,7 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.globals |= {"say": phrases, "counted": counted, "listing": listing}
 _TEMPLATES.filters["base64"] = lambda content: b64encode(content).decode()
+_ABSOLUTE = re.compile(r"/|\\\\|[A-Za-z]:[/\\]")
 
 
 def write_report(folder: str | Path, cores: Cores | None = None) -> Path:
@@ -127,3 +128,30 @@ def _render(template: str, path: Path, scripts: list[str], context: dict[str, An
         context, script=script, script_hash=sha256(script.encode()).digest()
     )
     path.write_text(page, encoding="utf-8")
+
+
+def without_paths(run: Findings) -> Findings:
+    """The run with bare names for its files, as their folders can say too much on a page."""
+    given = [
+        each for _, value in run.settings for each in (value if type(value) is tuple else [value])
+    ]
+    paths = [str(each) for each in given if isinstance(each, Path)]
+    encoders = [each.name for each in run.record.encoders]
+    paths += [name for name in (*run.settings.encoder, *encoders) if _ABSOLUTE.match(name)]
+    # A Windows path parts at either slash, so this serves a run from any system.
+    names = {path: PureWindowsPath(path).name for path in sorted(paths, key=len, reverse=True)}
+
+    def bare(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: bare(each) for key, each in value.items()}
+        if isinstance(value, list):
+            return [bare(each) for each in value]
+        for path, name in names.items() if isinstance(value, str) else ():
+            as_typed = rf"""[^\s"'(]*[/\\](?={re.escape(name)})"""
+            value = re.sub(as_typed, "", value.replace(path, name))
+        return value
+
+    results = run.tables["results"]
+    texts = {name: results[name].map(bare, na_action="ignore") for name in ("encoder", "error")}
+    tables = run.tables | {"results": results.assign(**texts)}
+    return replace(run, record=Record(**bare(run.record.model_dump())), tables=tables)

@@ -15,8 +15,16 @@ from cohortsift.appraisal.masking import Masking
 from cohortsift.errors import InputError, listing
 from cohortsift.models.saved import FORMAT, Model
 from cohortsift.readers.writing import write_csv
-from cohortsift.runs.checksums import checksum
-from cohortsift.runs.files import METHODS_TEXT, MODEL, ORIGINALS, REPORT, STUDY, SUMMARY, table_file
+from cohortsift.runs.files import (
+    METHODS_TEXT,
+    MODEL,
+    ORIGINALS,
+    REPORT,
+    STUDY,
+    SUMMARY,
+    checksum,
+    table_file,
+)
 from cohortsift.runs.folder import files_in, staging, swap_in
 from cohortsift.runs.loading import load, stored_summary
 from cohortsift.runs.record import Record

@@ -12,7 +12,6 @@ from cohortsift import checks
 from cohortsift.errors import InputError, listing
 from cohortsift.models.saved import Model, refuse_newer_format
 from cohortsift.readers.writing import read_own_csv
-from cohortsift.runs.checksums import checksum, is_resaved
 from cohortsift.runs.files import (
     METHODS_TEXT,
     MODEL,
@@ -21,6 +20,8 @@ from cohortsift.runs.files import (
     ORIGINALS,
     STUDY,
     SUMMARY,
+    checksum,
+    is_resaved,
     table_file,
 )
 from cohortsift.runs.folder import recover

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cohortsift.errors import InputError, listing
-from cohortsift.models.ridge import RidgeFit, ridge_path
+from cohortsift.models.classifiers import RidgeFit, ridge_path
 from cohortsift.outcomes import Outcome
 from cohortsift.stats.confounders import Confounder, confounder_terms, confounders_of, moments_of
 from cohortsift.stats.newton import Floats

@@ -20,7 +20,7 @@ from cohortsift.errors import InputError, counted
 from cohortsift.information.threads import thread_count
 from cohortsift.parallel import Cores
 from cohortsift.selection.base import Selector, Training
-from cohortsift.selection.refits import OnDone, Picks, fit_each
+from cohortsift.selection.resampling import OnDone, Picks, fit_each
 
 LOWEST_RATE = 0.001
 

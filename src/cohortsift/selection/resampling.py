@@ -1,25 +1,26 @@
 """Any selector, refitted on resamples of the rows: selection frequencies and stability."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.special import ndtri
 from sklearn.base import clone
 
+from cohortsift import checks
 from cohortsift.cohort import Table
 from cohortsift.errors import InputError
 from cohortsift.information.threads import thread_count
 from cohortsift.models.preparation import Preparation
 from cohortsift.parallel import Cores
 from cohortsift.selection.base import Selector, Training
-from cohortsift.selection.refits import OnDone, Picks, fit_each
-from cohortsift.stats.resamples import draw_resamples
-from cohortsift.stats.stability import Stability, stability
+from cohortsift.stats.sampling import draw_resamples
 
 #: A stand-in is at least this correlated with a pick,
 NEAR_EQUIVALENT = 0.6
@@ -28,6 +29,44 @@ TAKES_TURNS = 0.05
 #: The two are picked together in no more than this share of the resamples that have either.
 MOST_TOGETHER = 0.5
 MOST_STAND_INS = 3
+Picks = NDArray[np.intp]
+OnDone = Callable[[], object] | None
+
+
+class Stability(NamedTuple):
+    """1 if every resample picks the same set; about 0 if they pick at random."""
+
+    #: Shadows ``tuple.index``, which nobody wants of three figures.
+    index: float  # type: ignore[assignment]
+    low: float
+    high: float
+
+
+def stability(chosen: Any, *, n_variables: int | None = None) -> Stability:
+    """Nogueira's index with its interval, from a table of resamples by variables: picked or not.
+
+    See Nogueira, Sechidis and Brown, JMLR 18 (2018).
+    Given ``n_variables``, the table may leave out those that were never picked.
+    All NaN where it is undefined: for one resample, or if all variables or none are picked.
+
+    >>> stability([[1, 1, 0, 0], [1, 1, 0, 0], [1, 1, 0, 0]])
+    Stability(index=1.0, low=1.0, high=1.0)
+    """
+    picked = np.asarray(chosen, dtype=bool)
+    n_resamples, n_variables = len(picked), n_variables or picked.shape[1]
+    if n_resamples < 2 or picked.sum() in (0, n_resamples * n_variables):
+        return Stability(math.nan, math.nan, math.nan)
+    frequency = picked.mean(axis=0)
+    shares = picked.sum(axis=1) / n_variables
+    share = shares.mean()
+    by_chance = share * (1 - share)
+    index = 1 - picked.var(axis=0, ddof=1).sum() / n_variables / by_chance
+
+    # Each resample's influence on the index, less the terms that are the same for all.
+    agreement = picked @ frequency / n_variables - shares * share
+    influence = 2 * (agreement + index * shares * (share - 0.5)) / by_chance
+    margin = ndtri(0.975) * influence.std() / math.sqrt(n_resamples)
+    return Stability(float(index), float(index - margin), float(min(1, index + margin)))
 
 
 @dataclass(frozen=True, repr=False)
@@ -167,3 +206,32 @@ def resample_selector(
     return resample(
         selector, training, n_bootstraps, half=half_samples, seed=random_state, cores=cores
     )
+
+
+def fit_each(
+    fit: Callable[[int], Picks], count: int, plural: str, cores: Cores, on_done: OnDone
+) -> Sequence[Picks]:
+    """``fit(0)``, ``fit(1)``, ... silently, less those whose rows are refused.
+
+    ``on_done`` is called, in the caller's thread, once for each.
+    """
+    tasks = [partial(_attempt, fit, number) for number in range(count)]
+    found = cores.run(tasks, lambda *_: on_done and on_done())
+    refusals = [each for each in found if isinstance(each, InputError)]
+    if len(refusals) == len(found):
+        raise refusals[0]
+    if refusals:
+        checks.warn(
+            "failed-fits",
+            f"{len(refusals)} of the {len(found)} {plural} could not be fitted, and are left out. "
+            f"The first said: {refusals[0]}",
+        )
+    return [each for each in found if not isinstance(each, InputError)]
+
+
+def _attempt(fit: Callable[[int], Picks], number: int) -> Picks | InputError:
+    try:
+        with checks.quietly():
+            return fit(number)
+    except InputError as refusal:
+        return refusal

@@ -15,7 +15,7 @@ from cohortsift.information.criteria import CRITERIA, criterion_named
 from cohortsift.information.search import search
 from cohortsift.selection.base import Training, checked_k
 from cohortsift.selection.information import CountingSelector
-from cohortsift.stats.resamples import draw_resamples
+from cohortsift.stats.sampling import draw_resamples
 
 #: Bootstraps are searched side by side, as many as fit in about this many bytes.
 _BATCH_BYTES = 64 << 20

@@ -18,8 +18,13 @@ from cohortsift.study.conclude.differences import contenders
 from cohortsift.study.conclude.provenance import fingerprint
 from cohortsift.study.conclude.results import Results
 from cohortsift.study.crossval.engine import Engine
-from cohortsift.study.crossval.grid import grid_plan, recipes_for, with_preset
-from cohortsift.study.crossval.recipes import Recipe, reference_models
+from cohortsift.study.crossval.recipes import (
+    Recipe,
+    grid_plan,
+    recipes_for,
+    reference_models,
+    with_preset,
+)
 from cohortsift.study.crossval.runner import Checkpoints, Failure, Runner
 from cohortsift.study.prepare.arguments import InMemory
 from cohortsift.study.prepare.people.external import check_external, code_external

@@ -23,7 +23,7 @@ from cohortsift.readers.formats.frames import sheet_of_frame
 from cohortsift.readers.formats.tables import read_table
 from cohortsift.readers.writing import unguarded
 from cohortsift.runs import record
-from cohortsift.runs.checksums import input_checksum
+from cohortsift.runs.files import input_checksum
 from cohortsift.runs.loading import stored_summary
 from cohortsift.selection.base import Training
 from cohortsift.selection.guided.explanation import correlations_of

@@ -7,7 +7,7 @@ from cohortsift.cohort import Kind
 from cohortsift.readers.formats.redcap.timeline import EVENT
 from cohortsift.readers.formats.tables import EXCEL, R_DATA
 from cohortsift.settings import COMPARE, DEFAULT_K, DerivedOutcome, flag_of
-from cohortsift.study.crossval.grid import PRESETS
+from cohortsift.study.crossval.recipes import PRESETS
 from cohortsift.study.methods import GUIDED, NO_SELECTION, Criterion, Scoring, Vote
 from cohortsift.study.prepare import Study
 

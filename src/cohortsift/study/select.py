@@ -10,8 +10,7 @@ from cohortsift.study.conclude.conclusion import Conclusion
 from cohortsift.study.conclude.results import Results
 from cohortsift.study.conclude.stability import cores_for
 from cohortsift.study.crossval.engine import AUTO_SIZES, Engine
-from cohortsift.study.crossval.grid import check_method
-from cohortsift.study.crossval.recipes import Ranker, Recipe, Size, reference_models
+from cohortsift.study.crossval.recipes import Ranker, Recipe, Size, check_method, reference_models
 from cohortsift.study.crossval.runner import Checkpoints, Runner
 from cohortsift.study.methods import GUIDED, method_named
 from cohortsift.study.prepare.arguments import InMemory

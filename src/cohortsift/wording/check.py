@@ -11,8 +11,7 @@ import numpy as np
 from cohortsift import checks
 from cohortsift.wording.encoder import Encoder
 from cohortsift.wording.loading import EncoderSpec, load_encoder
-from cohortsift.wording.stems import shortened
-from cohortsift.wording.texts import Glossary, expand, name_as_text
+from cohortsift.wording.texts import Glossary, expand, name_as_text, shortened
 
 _NEAR_DUPLICATE = 0.95
 #: Where SAS transport files, Stata and SPSS cut a label off.

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from cohortsift.errors import InputError
 from cohortsift.wording.loading import EncoderSpec, load_encoder
-from cohortsift.wording.stems import shortened
 from cohortsift.wording.store import Vectors
+from cohortsift.wording.texts import shortened
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,17 +1,33 @@
-"""How well scores and risks predict a censored time."""
+"""How well scores and risks predict a censored time: as figures, and as curves."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import logit
 
+from cohortsift.outcomes.base import Risks
+from cohortsift.outcomes.risk_curves import (
+    THRESHOLDS,
+    calibration,
+    mean_curves,
+    roc,
+    weighted_share,
+)
 from cohortsift.outcomes.slopes import calibration_intercept
 from cohortsift.outcomes.survival.follow_up import FollowUp
 from cohortsift.outcomes.survival.sweeps import COMPETING, EVENT
 from cohortsift.stats.concordance import pairs_below
 from cohortsift.stats.metrics import ratio, weighted_aurocs
 from cohortsift.stats.newton import Floats
+from cohortsift.stats.rounding import round_step
+
+_GROUPS = {2: ("Lower risk", "Higher risk"), 3: ("Low risk", "Middle risk", "High risk")}
+#: A curve ends where fewer than this are at risk, and three groups need this many people.
+_FEWEST_AT_RISK, _FEWEST_FOR_THIRDS = 10, 90
+_MOST_STEPS = 40
 
 
 def standing(follow_up: FollowUp) -> NDArray[np.intp]:
@@ -56,3 +72,64 @@ def at_horizon(
 
 def as_log_odds(risks: Floats) -> Floats:
     return np.asarray(logit(risks.clip(1e-15, 1 - 1e-15)))
+
+
+class Followed(NamedTuple):
+    """One fold's test rows."""
+
+    time: Floats
+    status: NDArray[np.intp]
+    risks: Floats
+    weights: Floats
+
+
+def survival_curves(folds: Sequence[Followed], horizon: float, n_repeats: int) -> pd.DataFrame:
+    everyone = Followed(*map(np.concatenate, zip(*folds, strict=True)))
+    follow_up = FollowUp(*everyone[:2])
+    once = Followed(*map(np.concatenate, zip(*folds[: len(folds) // n_repeats], strict=True)))
+    if everyone.time.max() < horizon:
+        return _by_risk_group(once)
+    y = follow_up.has_event_by(horizon)
+
+    def observed(rows: NDArray[np.bool_]) -> Floats:
+        """Censoring may go with the risk, so each group has its own weights."""
+        return follow_up.known_weights(horizon, rows[None] * everyone.weights).ravel()
+
+    points = calibration(everyone.risks, y.astype(np.intp), observed, n_repeats)
+    lines = mean_curves([each for fold in folds if (each := _of_fold(fold, horizon))])
+    return pd.concat([lines, points, _by_risk_group(once)])
+
+
+def _of_fold(fold: Followed, horizon: float) -> dict[str, tuple[Floats, Floats]]:
+    follow_up, weights = FollowUp(*fold[:2]), fold.weights[None] / fold.weights.mean()
+    y, known = follow_up.has_event_by(horizon), follow_up.known_weights(horizon, weights)[0]
+    if not (known @ y and known @ ~y):
+        return {}
+    # Vickers's net benefit: the risk by the horizon among those whom the model would treat.
+    treated = (fold.risks >= np.append(0, THRESHOLDS)[:, None]) * weights
+    risk, harm = follow_up.risk_by(horizon, treated), THRESHOLDS / (1 - THRESHOLDS)
+    benefit = treated[1:].mean(axis=1) * (risk[1:] - (1 - risk[1:]) * harm)
+    return {
+        "roc": roc(Risks(y.astype(np.intp), as_log_odds(fold.risks), known)),
+        "net_benefit": (THRESHOLDS, benefit),
+        "net_benefit_treating_all": (THRESHOLDS, risk[0] - (1 - risk[0]) * harm),
+    }
+
+
+def _by_risk_group(rows: Followed) -> pd.DataFrame:
+    """On a grid of round times, so that no step is one person's time."""
+    follow_up, n_groups = FollowUp(*rows[:2]), 3 if len(rows.time) >= _FEWEST_FOR_THIRDS else 2
+    group = ((pd.Series(rows.risks).rank() - 0.5) * n_groups // len(rows.time)).to_numpy()
+    end = np.sort(rows.time)[-min(_FEWEST_AT_RISK, len(rows.time))] or rows.time.max() or 1
+    times = round_step(end / _MOST_STEPS) * np.arange(_MOST_STEPS + 1)
+    frames = []
+    for number, title in enumerate(_GROUPS[n_groups]):
+        members = (group == number)[None].astype(float)
+        at_risk = (members @ (rows.time[:, None] >= times))[0]
+        points = []
+        for time in times[at_risk >= _FEWEST_AT_RISK]:
+            known = follow_up.known_weights(time, members * rows.weights)[0]
+            points.append((time, *weighted_share(follow_up.has_event_by(time), known)))
+        frame = pd.DataFrame(points, columns=["x", "y", "low", "high"], dtype=float)
+        frames.append(frame.assign(part=title, at_risk=at_risk[: len(points)]))
+    return pd.concat(frames).assign(curve="incidence")

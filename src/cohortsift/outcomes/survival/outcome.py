@@ -11,16 +11,19 @@ from numpy.typing import NDArray
 
 from cohortsift.errors import InputError, counted, listing
 from cohortsift.outcomes.base import Labels, Outcome, Risks, Scored, Words, headline_variance
-from cohortsift.outcomes.continuous import standardised
-from cohortsift.outcomes.ranges import ranges, spread_evenly
+from cohortsift.outcomes.continuous import ranges, spread_evenly, standardised
 from cohortsift.outcomes.slopes import INTERCEPT, OBSERVED_TO_EXPECTED, SLOPE, calibration_slope
-from cohortsift.outcomes.survival.cox import CoxLoss, RiskSets
-from cohortsift.outcomes.survival.curves import Followed, survival_curves
+from cohortsift.outcomes.survival.cox import CoxLoss, RiskSets, drifts
 from cohortsift.outcomes.survival.follow_up import FollowUp
-from cohortsift.outcomes.survival.horizons import default_horizon
-from cohortsift.outcomes.survival.link import RiskByHorizon
-from cohortsift.outcomes.survival.measures import as_log_odds, at_horizon, standing, uno_concordance
-from cohortsift.outcomes.survival.proportional import drifts
+from cohortsift.outcomes.survival.horizons import RiskByHorizon, default_horizon
+from cohortsift.outcomes.survival.measures import (
+    Followed,
+    as_log_odds,
+    at_horizon,
+    standing,
+    survival_curves,
+    uno_concordance,
+)
 from cohortsift.outcomes.survival.sweeps import CENSORED, COMPETING, EVENT
 from cohortsift.stats.concordance import concordance, concordance_influence, pairs_below
 from cohortsift.stats.metrics import Metric

@@ -5,12 +5,13 @@ from cohortsift.report.figures.comparison import auroc_grid, metrics, train_agai
 from cohortsift.report.figures.effects import effects
 from cohortsift.report.figures.flowchart import flow
 from cohortsift.report.figures.forests import sites, subgroups
-from cohortsift.report.figures.outcomes import kaplan_meier, predicted_against_observed
 from cohortsift.report.figures.performance import (
     calibration,
     decision_curve,
+    kaplan_meier,
     net_benefit,
     precision_recall,
+    predicted_against_observed,
     roc,
     size_curve,
 )

@@ -1,24 +1,31 @@
 """The look that the figures share: axes, colours, legends and heatmaps."""
 
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from io import BytesIO
 from itertools import cycle
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib import style
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import PathCollection
 from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
+from matplotlib.text import Text
 from matplotlib.textpath import TextPath
 from matplotlib.transforms import Affine2D, IdentityTransform
 from numpy.typing import NDArray
 
 from cohortsift.appraisal.sets import TITLES
 from cohortsift.errors import InputError
-from cohortsift.report.figures.lettering import as_typed, base_fonts, wrapped
+from cohortsift.report.figures.lettering import as_typed, base_fonts, lacks_letters, wrapped
 from cohortsift.runs.findings import Findings
+from cohortsift.silence import silenced
 
 INK, GREY, FAINT = "#1d2733", "#76818d", "#e4e8ec"
 #: Okabe and Ito's colours, which stay apart under colour blindness. Markers differ too, for print.
@@ -29,6 +36,10 @@ SHADES = LinearSegmentedColormap.from_list("shades", ["#f4f8fb", "#8fc1e0", BLUE
 SMALL, NORMAL = 8, 9
 #: More dots than this are drawn as an image, to keep the page light.
 MOST_VECTOR_POINTS = 1500
+DPI = 300
+_MARGIN = 0.06
+#: matplotlib has one set of rcParams for all threads.
+_drawing = threading.Lock()
 
 
 class Plate(Figure):
@@ -165,3 +176,35 @@ def number_points(ax: Axes, points: np.ndarray, numbers: pd.Series, marked: np.n
                 ax.annotate(str(number), point, side, textcoords="offset points", **text)
                 taken.append(place)
                 break
+
+
+@dataclass(frozen=True)
+class Drawing:
+    svg: bytes
+    png: bytes
+    #: In inches.
+    width: float
+    height: float
+    #: Whether the PNG shows boxes for letters that no installed font has.
+    lacks_letters: bool
+
+
+def drawn(draw: Callable[[Axes], object]) -> Drawing:
+    """A figure as an SVG and a PNG, the same bytes each time, whatever the rcParams."""
+    settings = {
+        "font.family": [*base_fonts(), "sans-serif"],
+        "font.sans-serif": ["Arial", "Helvetica", "DejaVu Sans"],
+        # Text stays text: it can be edited, and a browser finds a font for any script.
+        "svg.fonttype": "none",
+        "svg.hashsalt": "cohortsift",
+    }
+    with _drawing, style.context(["default", settings]), silenced():
+        figure, svg, png = Plate(dpi=DPI), BytesIO(), BytesIO()
+        canvas = FigureCanvasAgg(figure)
+        draw(figure.add_axes((0, 0, 1, 1)))
+        # Measured once here, the box spares each format a drawing pass of its own.
+        box = figure.get_tightbbox(canvas.get_renderer()).padded(_MARGIN)  # type: ignore[no-untyped-call]
+        figure.savefig(png, format="png", bbox_inches=box, pil_kwargs={"compress_level": 2})
+        figure.savefig(svg, format="svg", bbox_inches=box, metadata={"Date": None})
+        has_boxes = lacks_letters(each.get_text() for each in figure.findobj(Text))
+    return Drawing(svg.getvalue(), png.getvalue(), box.width, box.height, has_boxes)

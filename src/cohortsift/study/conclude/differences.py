@@ -13,7 +13,7 @@ from cohortsift.appraisal.estimates import Tested
 from cohortsift.appraisal.sets import CROSS_VALIDATION
 from cohortsift.runs.record import Grid
 from cohortsift.stats.intervals import Estimate, best_of_many
-from cohortsift.stats.resamples import draw_resamples
+from cohortsift.stats.sampling import draw_resamples
 from cohortsift.stats.significance import compare_families, corrected_t_test, fdr_adjusted
 from cohortsift.study.conclude.results import Results
 from cohortsift.study.crossval.recipes import Recipe

@@ -19,7 +19,7 @@ from cohortsift.appraisal.sample_size import scarcest_of
 from cohortsift.cohort import Cohort
 from cohortsift.errors import listing
 from cohortsift.outcomes import Outcome
-from cohortsift.runs.checksums import input_checksum
+from cohortsift.runs.files import input_checksum
 from cohortsift.runs.record import Counts, Data, Input
 from cohortsift.study.conclude.cohort_table import table_columns
 from cohortsift.study.prepare import People, Study
