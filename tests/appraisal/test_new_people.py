@@ -50,9 +50,7 @@ def test_the_subgroup_whose_risks_are_wrong_is_named():
     is_old = np.arange(900) < 120
     ages = Grouping("age", EXTERNAL, {"old": is_old, "young": ~is_old})
     found = appraise(predicted(SCORE - 1.5 * is_old), min_count=5, subgroups=[ages])
-    assert found.miscalibration == [
-        'The model is clearly miscalibrated in some subgroups: "age: old".'
-    ]
+    assert found.miscalibration == ['The model is clearly miscalibrated in 1 subgroup: "age: old".']
 
 
 def test_a_time_to_an_event_is_judged_at_the_horizon_of_the_model():

@@ -130,7 +130,7 @@ def test_a_picked_leak_leads_the_cautions(compared):
     failing = compared.performance | {"external": {"auroc": 0.52, "auroc_interval": [0.45, 0.6]}}
     unstable = compared.summary["stability"] | {"index": 0.1}
     entries = compared.summary | {"checks": given, "performance": failing, "stability": unstable}
-    found = with_cautions(Record(**entries), ["pain"])
+    found = with_cautions(Record(**entries), {"pain": 1})
     starts = ["pain", "The picks are unstable", "Hold-out", "External data", "age2"]
     assert [
         each[: len(start)] for each, start in zip(found.cautions, starts, strict=True)

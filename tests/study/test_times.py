@@ -157,7 +157,7 @@ def test_external_data_that_ends_before_the_horizon_has_no_figures_there(patient
 def test_a_binary_run_points_a_follow_up_time_to_the_option(patients_of, select, name):
     data = patients_of("survival")[0].rename(columns={"days": name, "noise0": "years"})
     data["age_in_years"] = -data.pop("age") + 120
-    cautions = select(data, "y").summary["cautions"]
+    cautions = select(data, "y", as_is="leak").summary["cautions"]
     assert [each.split('"')[1] for each in cautions if "--time" in each] == [name]
 
 

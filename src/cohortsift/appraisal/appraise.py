@@ -10,7 +10,7 @@ from cohortsift.appraisal.calibration import miscalibration, smooth_curves
 from cohortsift.appraisal.cutoffs import Cutoff, cutoff_entry, cutoffs_table
 from cohortsift.appraisal.rivals import Comparator, Rival, net_benefit, rival_entry
 from cohortsift.appraisal.sets import Sets, curves_of
-from cohortsift.errors import listing
+from cohortsift.errors import counted, listing
 
 
 @dataclass(frozen=True)
@@ -46,10 +46,10 @@ def appraise(
     off, summary, cutoff = list(miscalibration(tested)), None, None
     if sites:
         (tables["sites"], titles), summary = by_site(tested, sites, min_count)
-        off += _off_in(titles, "sites, when they are left out" if sites.left_out else "sites")
+        off += _off_in(titles, "site", " when left out of training" * bool(sites.left_out))
     if subgroups:
         tables["subgroups"], titles = by_subgroup(tested, subgroups, min_count)
-        off += _off_in(titles, "subgroups")
+        off += _off_in(titles, "subgroup")
     if sensitivity and threshold is not None:
         cutoff = cutoff_entry(tables["cutoffs"], sensitivity, threshold)
     rivals = [rival_entry(tested, each) for each in comparators]
@@ -68,6 +68,7 @@ def _parts(tested: Sets) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["data", "part", "metric", "value", "low", "high"])
 
 
-def _off_in(titles: Sequence[str], plural: str) -> list[str]:
-    sentence = f"The model is clearly miscalibrated in some {plural}: {listing(titles)}."
+def _off_in(titles: Sequence[str], noun: str, when: str = "") -> list[str]:
+    where = counted(len(titles), noun)
+    sentence = f"The model is clearly miscalibrated in {where}{when}: {listing(titles)}."
     return [sentence] if titles else []

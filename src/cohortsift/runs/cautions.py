@@ -1,27 +1,38 @@
 """Reasons to distrust a result. They are worked out here, once, and stored in run.json."""
 
-from collections.abc import Collection, Iterator
+import math
+from collections.abc import Iterator, Mapping
 
-from cohortsift.appraisal.sets import CROSS_VALIDATION, TITLES
+import pandas as pd
+
+from cohortsift.appraisal.sets import CROSS_VALIDATION, EXTERNAL, TITLES
 from cohortsift.checks import Check
 from cohortsift.errors import counted, listing
+from cohortsift.outcomes.slopes import INTERCEPT, OBSERVED_TO_EXPECTED, SLOPE
 from cohortsift.runs.record import Record
 from cohortsift.stats.intervals import Estimate
 
 _FEW_CASES = 50
 _UNSTABLE = 0.4
+#: A pick that fewer of the resamples chose is marked, and under the second it is a caution.
+SELDOM, _HARDLY = 0.3, 0.1
 _PLURALS = {"person": "people", "member of the rarest class": "members of the rarest class"}
 #: The gravest first. Other cautions follow, and then leaks that were not picked.
 _GRAVITY = (
     *("leak", "strong-marker", "repeated-rows", "short-form", "uneven-calls", "chance"),
-    *("few-cases", "unstable", "miscalibrated", "weaker-elsewhere", "best-of-many", "expectations"),
+    *("few-cases", "unstable", "miscalibrated", "weaker-elsewhere", "best-of-many"),
+    *("expectations", "exploratory"),
 )
 
 
-def with_cautions(found: Record, picks: Collection[str]) -> Record:
-    """Add the cautions that follow from the figures, and put all the checks in order."""
+def with_cautions(found: Record, picks: Mapping[str, float]) -> Record:
+    """Add the cautions that follow from the figures, and put all the checks in order.
+
+    ``picks`` has the share of resamples that chose each, or NaN.
+    """
     families = (_on_short_form, _on_calls, _on_evidence, _on_validation, _on_expectations)
     added = [check for family in families for check in family(found)]
+    added += [*_on_stability(found, picks), *_on_size(found)]
 
     def gravity(check: Check) -> tuple[bool, bool, int]:
         is_unpicked = check.code in _GRAVITY[:2] and not any(c in picks for c in check.columns)
@@ -30,6 +41,12 @@ def with_cautions(found: Record, picks: Collection[str]) -> Record:
 
     every = sorted((each.public for each in [*found.checks, *added]), key=gravity)
     return found.model_copy(update={"checks": every})
+
+
+def shares_of(selected: pd.DataFrame) -> dict[str, float]:
+    """By pick of selected.csv: the share of resamples that chose it, or NaN."""
+    shares = selected.reindex(columns=["frequency"]).iloc[:, 0]
+    return dict(zip(selected["variable"], shares.astype(float), strict=True))
 
 
 def _caution(code: str, message: str) -> Check:
@@ -104,12 +121,56 @@ def _on_evidence(found: Record) -> Iterator[Check]:
             f"{' (each group of rows counts once)' * once}, so the "
             "picks and the figures could change much with more data.",
         )
+
+
+def _on_stability(found: Record, picks: Mapping[str, float]) -> Iterator[Check]:
     if found.stability and found.stability.index < _UNSTABLE:
         yield _caution(
             "unstable",
             f"The picks are unstable (stability {found.stability.index:.2f}): another sample would "
             "give a rather different list. Rely on those that were picked most often.",
         )
+    elif hardly := [name for name, share in picks.items() if share < _HARDLY]:
+        message = (
+            f"Under a tenth of the resamples chose {listing(hardly)}, so another sample would "
+            "hardly keep that. Rely on the picks that were chosen most often."
+        )
+        yield Check("unstable", "caution", message, tuple(hardly))
+
+
+def _on_size(found: Record) -> Iterator[Check]:
+    """A wide study is seldom large enough for all its candidates, so that alone is a note."""
+    size, people = found.sample_size, found.data.training.people
+    if size and people < size.needed_for_candidates and EXTERNAL not in found.performance:
+        is_small = people < size.needed_for_picks
+        needed = size.needed_for_picks if is_small else size.needed_for_candidates
+        yield Check(
+            "exploratory",
+            "caution" if is_small else "note",
+            f"The model is exploratory until it is validated elsewhere. It learned from {people:,} "
+            f"people, and Riley's criteria ask for {needed:,} for a regression on "
+            f"{'the picks alone' if is_small else 'all the candidates'}.",
+        )
+
+
+def all_clear(found: Record, picks: Mapping[str, float]) -> list[str]:
+    """What was looked for, and of which no check and no figure shows a sign."""
+    raised = {each.code for each in found.checks if each.level == "caution" or each.answered}
+    ideals = {SLOPE.key: 1, OBSERVED_TO_EXPECTED.key: 1, INTERCEPT.key: 0}
+    may_be_calibrated = all(
+        figures[key].low <= ideal <= figures[key].high
+        for figures in found.performance.values()
+        for key, ideal in ideals.items()
+        if key in figures and not math.isnan(figures[key].low + figures[key].high)
+    )
+    is_steady = bool(found.stability) and not any(share < SELDOM for share in picks.values())
+    signs = {
+        "leak": ("a leak", not found.leaks and found.data.candidates > found.data.genotypes),
+        "miscalibrated": ("miscalibration", bool(found.design.intervals) and may_be_calibrated),
+        "unstable": ("unstable picks", is_steady),
+        "chance": ("a model no better than chance", True),
+    }
+    return [sign for code, (sign, is_clear) in signs.items() if is_clear and code not in raised]
 
 
 def _on_validation(found: Record) -> Iterator[Check]:
@@ -134,11 +195,15 @@ def _on_validation(found: Record) -> Iterator[Check]:
                 "best-of-many",
                 "Corrected for being the best of many, it is not clearly above chance.",
             )
-        if found.sites and (mean := found.sites.summary[key].mean[0]) < folds[key].low:
+        if found.sites and (sites := found.sites.summary[key]).mean[0] < folds[key].low:
+            low, high = sites.prediction_interval
+            at_new = f"A new site could give anything from {low:.2f} to {high:.2f}."
             yield _caution(
                 "weaker-elsewhere",
                 f"At sites that were left out of training, the {found.headline.label} is lower: "
-                f"{mean:.2f} on average. Expect that at a new site.",
+                f"{sites.mean[0]:.2f} on average."
+                + f" {at_new}".replace(" -", " −")
+                * (sites.sites > 2),
             )
     if found.design.tuning == "flat":
         yield _caution(

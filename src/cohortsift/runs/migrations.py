@@ -1,5 +1,6 @@
 """Older run folders, brought up to today's record in memory. Their files are never rewritten."""
 
+import math
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
@@ -36,7 +37,9 @@ def record_of(summary: Mapping[str, Any], picks: Collection[str]) -> Record:
     entries["model"] = {k: v for k, v in summary["model"].items() if k != "train_auroc"}
     record = Record(**entries, checks=list(_checks_of_sentences(summary)))
     # Format 1 left all the cautions but those of leaks to the page.
-    return with_cautions(record, picks) if summary["format"] == 1 else record
+    return (
+        with_cautions(record, dict.fromkeys(picks, math.nan)) if summary["format"] == 1 else record
+    )
 
 
 def _checks_of_sentences(summary: Mapping[str, Any]) -> Iterator[Check]:

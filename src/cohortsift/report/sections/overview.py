@@ -12,14 +12,13 @@ from cohortsift.report.phrases import winner, wording_of
 from cohortsift.report.sections.associations import in_words, linked
 from cohortsift.report.views import contenders
 from cohortsift.report.vote_changes import VoteChanges
+from cohortsift.runs.cautions import SELDOM, all_clear, shares_of
 from cohortsift.runs.findings import Findings
 from cohortsift.runs.record import Record
 from cohortsift.selection.resampling import MOST_STAND_INS
 from cohortsift.stats.intervals import Estimate
 
 _MOST_PICKS = 500
-#: A pick that fewer of the resamples chose is marked.
-SELDOM = 0.3
 
 
 def headline(record: Record) -> tuple[Estimate, str]:
@@ -101,5 +100,11 @@ def overview(run: Findings) -> dict[str, Any]:
         "picks": picks(run),
         "n_picks": len(run.tables["selected"]),
         "cautions": run.record.cautions,
+        "clear_of": all_clear(run.record, shares_of(run.tables["selected"])),
+        "exploratory": [
+            each.message
+            for each in run.record.checks
+            if (each.code, each.level) == ("exploratory", "note")
+        ],
         "tested": {TITLES[data]: contenders(run, data) for data in run.record.performance},
     }

@@ -17,7 +17,7 @@ from cohortsift.cohort import Persons, Table
 from cohortsift.models.saved import Model
 from cohortsift.progress import Progress
 from cohortsift.runs import record
-from cohortsift.runs.cautions import with_cautions
+from cohortsift.runs.cautions import shares_of, with_cautions
 from cohortsift.runs.files import MODEL, MODEL_IN_POINTS, MODEL_WITH_CONFOUNDERS
 from cohortsift.runs.findings import Findings
 from cohortsift.runs.record import POINTS
@@ -188,7 +188,9 @@ class Conclusion:
             checks=checks.so_far(),
         )
         present = {name: table for name, table in tables.items() if table is not None}
-        return Findings(with_cautions(found, stable.index), study.stored_settings, present, models)
+        return Findings(
+            with_cautions(found, shares_of(selected)), study.stored_settings, present, models
+        )
 
     def _cohort_table(self) -> tuple[pd.DataFrame, Masking]:
         study, settings = self.study, self.study.settings
