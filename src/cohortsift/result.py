@@ -65,8 +65,9 @@ class Run(Findings):
             predictions = model.predict(cohort)
             checks.settle()
         ids = cohort.columns(cohort.id_columns)
-        if isinstance(data, pd.DataFrame) and ids.equals(as_read.columns(ids.columns)):
-            ids.index = data.index
+        is_whole = isinstance(data, pd.DataFrame) and len(data) == len(ids)
+        if is_whole and ids.equals(as_read.columns(ids.columns)):
+            ids.index = data.index  # type: ignore[union-attr]
         if MODEL_IN_POINTS in self.models:
             is_silent = predictions["unanswered"] == len(variables)
             predictions = predictions.join(self.models[MODEL_IN_POINTS].add_up(cohort)[~is_silent])

@@ -282,11 +282,13 @@ def test_the_shared_external_case_is_a_caution_and_its_rows_are_counted(select, 
     assert "162 rows with no outcome" in [step.text for step in flow_of_rows(run)]
 
 
-@pytest.mark.parametrize("name", ["doubled_rows", "same_rows_both_outcomes"])
-def test_repeated_rows_are_a_caution(select, shared, name):
-    with pytest.warns(UserWarning, match="repeat another row"):
-        run = select(shared / "faults" / "studies" / f"{name}.csv", "y")
-    assert any("repeat another row" in each for each in run.record.cautions)
+def test_repeated_rows_stay_together_or_stop(select, shared):
+    path = shared / "faults/studies/doubled_rows.csv"
+    data = select(path, "y").record.data
+    assert data.people == len(pd.read_csv(path).filter(regex="^(?!.*id$)").drop_duplicates())
+    assert data.people < data.rows
+    with pytest.raises(InputError, match="mostly with another outcome"):
+        select(path.with_name("same_rows_both_outcomes.csv"), "y")
 
 
 def test_nhanes_has_the_weighted_risk_and_error_that_r_gives(select, shared):

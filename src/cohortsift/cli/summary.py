@@ -51,8 +51,9 @@ def show_run(run: Run) -> None:
 def _show_data(run: Run) -> None:
     record, data = run.record, run.record.data
     grouped = ""
-    if data.grouped_by:
-        grouped = f" in {data.people:,} groups by {listing(data.grouped_by)}"
+    if data.people < data.rows:
+        grouped = f" in {data.people:,} groups"
+        grouped += f" by {listing(data.grouped_by)}" * bool(data.grouped_by)
     say(
         f"{counted(data.rows, 'row')}{grouped}: {record.in_words(data)}. "
         f"{counted(data.candidates, 'candidate variable')}."

@@ -13,7 +13,7 @@ from cohortsift.errors import InputError, listing
 from cohortsift.readers.codebooks.codebook import describe_columns
 from cohortsift.readers.columns.detection import report_limits
 from cohortsift.readers.columns.faults import unreadable, warn_of_unreadable
-from cohortsift.readers.columns.identifiers import is_identifier, person_columns, warn_of_blank_ids
+from cohortsift.readers.columns.identifiers import is_identifier, person_columns
 from cohortsift.readers.columns.interpret import interpret
 from cohortsift.readers.columns.missing import (
     MissingCodes,
@@ -30,6 +30,7 @@ from cohortsift.readers.columns.numbers import number
 from cohortsift.readers.columns.suspects import suspects_in
 from cohortsift.readers.columns.ticks import read_flags
 from cohortsift.readers.genotypes.extract import extract_genotypes
+from cohortsift.readers.rows.long_form import stop_if_long
 from cohortsift.readers.sheet import Column, Field, Sheet
 from cohortsift.settings import ReadOptions
 
@@ -54,7 +55,7 @@ def assemble(
     _report_renamed(sheet.source, headers, [name for name in renamed if name in names])
     read_flags(sheet, expected, missing)
     _blank_missing(sheet, missing)
-    warn_of_blank_ids(sheet)
+    stop_if_long(sheet)
     fill_unticked(sheet)
     expect_indicators(sheet, {**expected, **entries})
     split_multiselects(sheet, options.decimal)
@@ -111,6 +112,8 @@ def _extract_genotypes(
         keep=described,
         source=sheet.source,
     )
+    for at, fault in extracted.faults.items():
+        sheet.columns[at] = unreadable(sheet.columns[at], fault)
     sheet.columns = [each for at, each in enumerate(sheet.columns) if at not in extracted.positions]
     return extracted.blocks
 

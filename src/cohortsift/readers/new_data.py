@@ -1,6 +1,6 @@
 """New people's data, read and arranged as a study's own was."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -9,6 +9,7 @@ import pandas as pd
 from cohortsift.cohort import Cohort, Variable
 from cohortsift.readers.columns.missing import MissingCodes
 from cohortsift.readers.read import read_cohort
+from cohortsift.readers.rows.person import with_blank_ids_settled, with_person
 from cohortsift.readers.rows.responses import arrange
 from cohortsift.settings import ReadOptions
 
@@ -34,9 +35,24 @@ def read_like(
 
 
 def arranged(
-    cohort: Cohort, columns: Sequence[str], reading: ReadOptions, group: str | None
+    cohort: Cohort,
+    columns: Sequence[str],
+    reading: ReadOptions,
+    group: str | None,
+    taken: Collection[str] = (),
 ) -> Cohort:
-    """Choose events and merge responses. Grouping by the record id says to keep every row."""
+    """Settle whose each row is, choose events and merge responses.
+
+    Grouping by the record id says to keep every row. ``taken`` are columns with a role, such as the
+    site. People who are only scored need no id unless their rows are to be merged.
+    """
+    taken, merges = {*columns, *taken}, reading.responses in ("first", "last")
+    # REDCap's events and forms belong to its own record id.
+    is_redcap = cohort.format.startswith("REDCap")
+    seeks_person = group is None and bool(columns or merges)
+    if seeks_person and not is_redcap:
+        cohort = with_person(with_blank_ids_settled(cohort, taken), taken)
     if reading.responses is None and group in cohort.id_columns:
         reading = reading.model_copy(update={"responses": "keep"})
-    return arrange(cohort, columns, reading)
+    cohort = arrange(cohort, columns, reading)
+    return with_person(cohort, taken) if seeks_person and is_redcap and columns else cohort

@@ -39,6 +39,7 @@ from cohortsift.readers.formats.transposed import with_samples_in_rows
 from cohortsift.readers.genotypes.extract import check_genotype_columns
 from cohortsift.readers.genotypes.formats import read_genotypes
 from cohortsift.readers.rows.join import join_cohorts
+from cohortsift.readers.rows.summaries import drop_summaries
 from cohortsift.readers.sheet import Field, Sheet
 from cohortsift.settings import READING, ReadOptions, shows_options
 
@@ -139,7 +140,8 @@ def _read(
 def _open(sources: Sequence[Path | pd.DataFrame], options: ReadOptions) -> Iterator[Sheet | Cohort]:
     for source in sources:
         if isinstance(source, pd.DataFrame):
-            yield sheet_of_frame(source)
+            drop_summaries(sheet := sheet_of_frame(source))
+            yield sheet
             continue
         require_file(source)
         genotypes = read_genotypes(source, options)

@@ -60,8 +60,8 @@ def test_the_fields_of_a_type(gene, cells, types):
 @pytest.mark.parametrize(
     ("gene", "cells"), [("A", "24101 201"), ("A", "24021 2011"), ("DPB1", "40101 130101")]
 )
-def test_digits_that_read_two_ways_are_refused(gene, cells):
-    with pytest.raises(InputError, match="may have lost a leading zero"):
+def test_digits_that_read_two_ways_are_set_aside(gene, cells):
+    with pytest.warns(UserWarning, match="may have lost a leading zero"):
         read_types(gene, cells.split())
 
 
@@ -75,9 +75,9 @@ def test_types_that_a_spreadsheet_took_for_times(tmp_path, column):
     assert (column(cohort, "HLA_B*27:05"), column(cohort, "HLA_B*08:01")) == ([1, 0], [1, 1])
 
 
-def test_types_that_became_fractions_of_a_day_are_refused():
+def test_types_that_became_fractions_of_a_day_are_set_aside():
     days = [(27 * 60 + 5) / 1440, (8 * 60 + 1) / 1440]
-    with pytest.raises(InputError, match="a spreadsheet has taken HLA types for times"):
+    with pytest.warns(UserWarning, match="a spreadsheet has taken HLA types for times"):
         read_cohort(pd.DataFrame({"B_1": days, "B_2": days}))
 
 

@@ -85,10 +85,10 @@ def test_antigens_count_beside_a_sure_locus(genotypes):
 
 
 @pytest.mark.parametrize("stray", ["pending", "B*07:02"])
-def test_a_stray_type_is_refused_or_declared_missing(genotypes, stray):
+def test_a_stray_type_is_set_aside_or_declared_missing(genotypes, stray):
     rows = ["id,A_1,A_2", "x,01:01,02:01", "y,02:01,02:01", f"z,{stray},{stray}"]
-    with pytest.raises(InputError, match=r'Column "A_1" of table\.csv.*data row 3.*--missing'):
-        genotypes(*rows)
+    with pytest.warns(UserWarning, match=r'Column "A_1" of table\.csv.*data row 3.*--missing'):
+        assert not genotypes(*rows)
     assert genotypes(*rows, missing=[stray]) == A_TYPES
 
 

@@ -202,11 +202,6 @@ def test_padded_numbers_stay_numbers(read, values, cells, codebook, numbers):
     assert values(read("\n".join(["x", *cells.split()]), codebook), "x") == numbers
 
 
-def test_many_blank_ids_are_pointed_out(read):
-    with pytest.warns(CohortsiftWarning, match='2 of the 4 rows of data.csv have no "patient_id"'):
-        read("patient_id,eye\n1,L\n,R\n2,L\n,R\n")
-
-
 def test_a_subject_stored_as_categories_groups_the_rows():
     subjects = pd.Categorical(np.repeat(np.arange(301, 313), 4))
     assert read_cohort(pd.DataFrame({"Subject": subjects, "q": 0.5})).id_columns == ("Subject",)

@@ -62,7 +62,7 @@ def test_another_way_of_saving_gives_the_same_cohort(read, assert_same, way):
     "text", [CLEAN + "Total,1251.85,,\n", CLEAN.replace("smoker\n", "smoker\n,kg,,\n")]
 )
 def test_a_row_of_totals_or_units_is_nobody(read, assert_same, text):
-    with pytest.warns(CohortsiftWarning, match="Row [26] of data.csv"):
+    with pytest.warns(CohortsiftWarning, match=r"Row 2 of data.csv|data.csv \(row 6"):
         assert_same(read(text), read(CLEAN))
 
 

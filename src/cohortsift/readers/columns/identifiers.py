@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cohortsift import checks
 from cohortsift.cohort import Kind
 from cohortsift.readers.columns.numbers import is_whole
 from cohortsift.readers.columns.texts import holds_dates, words_of
@@ -106,17 +105,3 @@ def person_columns(sheet: Sheet, identifiers: Sequence[Column]) -> tuple[str, ..
         if n_distinct == len(sheet.rows) or (may_repeat and is_varied):
             return (column.name,)
     return ()
-
-
-def warn_of_blank_ids(sheet: Sheet) -> None:
-    """Hand-kept tables often name a person only in the first of their rows."""
-    for column in (each for each in sheet.columns if each.name in sheet.id_columns):
-        if (n_blank := int((~column.filled()).sum())) > max(1, 0.05 * len(sheet.rows)):
-            checks.caution(
-                "blank-ids",
-                f"{n_blank:,} of the {len(sheet.rows):,} rows of {sheet.source} have no "
-                f'"{column.name}", so each counts as a person. If a blank means the person above, '
-                "fill it in: a person on both sides of a split makes the figures too good.",
-                columns=[column.name],
-                rows=n_blank,
-            )

@@ -19,11 +19,22 @@ Merged = list[tuple[tuple[int, int], tuple[int, int]]] | None
 
 def read_workbook(path: Path, *, header: bool = True) -> dict[str, Sheet]:
     """The sheets that hold something, by name."""
+    shows_merges = path.suffix.lower() != ".ods"
     try:
         _refuse_oversized(path)
         book = python_calamine.CalamineWorkbook.from_path(str(path))
-        pages = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
+        pages = {
+            name: book.get_sheet_by_name(name, load_merged_cells=shows_merges)
+            for name in book.sheet_names
+        }
     except (python_calamine.CalamineError, zipfile.BadZipFile, OSError) as error:
+        if "limit exceeded" in str(error):  # The library has no class for this error.
+            raise InputError(
+                f"A sheet of {path.name} spans more than the limit of "
+                f"{limits.MAX_SHEET_CELLS:,} cells, as it does with one stray cell far from the "
+                "table. Ctrl+End goes to the last cell: delete the rows and columns beyond the "
+                "table, or copy the table to a new workbook."
+            ) from None
         raise InputError(
             f"{path.name} cannot be read as a workbook ({error}). Save it again, with no password."
         ) from None
@@ -33,7 +44,9 @@ def read_workbook(path: Path, *, header: bool = True) -> dict[str, Sheet]:
         rows = page.to_python(skip_empty_area=False) if page.height else []
         records = [[text_of(cell) for cell in row] for row in rows]
         if any(map(any, records)):
-            sheets[name] = _sheet(path.name, records, page.merged_cell_ranges, header)
+            sheets[name] = _sheet(
+                path.name, records, page.merged_cell_ranges if shows_merges else None, header
+            )
     if not sheets:
         raise InputError(f"{path.name} is empty. Export it again.")
     return sheets

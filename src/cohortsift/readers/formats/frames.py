@@ -52,7 +52,7 @@ def column_of(name: str, values: pd.Series) -> Column:
 
 
 def sheet_of_frame(frame: pd.DataFrame, source: str = "the DataFrame") -> Sheet:
-    """Every row is kept, so that the cohort lines up with the frame. A named index is an id."""
+    """Blank rows are kept, so that the cohort lines up with the frame. A named index is an id."""
     check_size(source, *frame.shape)
     index = [str(name) for name in frame.index.names if name and name not in frame.columns]
     frame = frame.reset_index(index) if index else frame

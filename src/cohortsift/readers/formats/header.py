@@ -9,6 +9,7 @@ from typing import Self
 
 from cohortsift.readers.columns.identifiers import names_a_person
 from cohortsift.readers.columns.numbers import number
+from cohortsift.readers.formats.cbioportal import commented_header
 from cohortsift.readers.sheet import Field
 from cohortsift.readers.writing import unguarded
 
@@ -32,6 +33,8 @@ class Header:
     def of(cls, head: Records, *, present: bool = True) -> Self:
         """Where none is ``present``, the columns are named "1", "2", ..."""
         records = [[unguarded(cell.strip()) for cell in record] for record in head]
+        if present and (commented := commented_header(records)):
+            return cls(records[commented[0]], commented[1], commented[0] + 1)
         top = _position(records)
         blank = [Field()] * len(records[top])
         if not present:
@@ -91,7 +94,7 @@ def _groups_repeats(upper: Sequence[str], lower: Sequence[str]) -> bool:
 
 def _is_in_two_rows(upper: Sequence[str], lower: Sequence[str], body: Records) -> bool:
     """Whether the lower row names the parts of questions, and cannot be the first person."""
-    if len(upper) != len(lower) or all(lower):
+    if len(upper) != len(lower):
         return False
     body = [record for record in body if len(record) >= len(upper) and any(record)]
     spans = [span for span in _spans(upper, lower) if upper[span[0]]]
@@ -99,9 +102,11 @@ def _is_in_two_rows(upper: Sequence[str], lower: Sequence[str], body: Records) -
     alone = [span[0] for span in spans if len(span) == 1]
     placeholders = [at for at, cell in enumerate(lower) if cell in _PLACEHOLDERS]
     placeholders = [at for at in placeholders if all(row[at] != lower[at] for row in body)]
-    if body and len(placeholders) > 1:
+    # With no id column, no cell of the lower row need be blank.
+    is_worded = not n_numbers(lower) and all(lower[at] for at in range(len(upper)) if not upper[at])
+    if body and (len(placeholders) > 1 or (placeholders and wide and is_worded)):
         return True
-    if not (body and alone and (wide or placeholders)):
+    if all(lower) or not (body and alone and (wide or placeholders)):
         return False
     # Everyone has an id, which comes first or is named so; a header has none.
     ids = [at for at in alone if at == alone[0] or names_a_person(upper[at])]

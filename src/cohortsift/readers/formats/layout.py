@@ -1,7 +1,7 @@
 """Finding the responses on a page: among empty rows, under any units, above any total."""
 
-import re
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -11,9 +11,8 @@ from cohortsift.readers import limits
 from cohortsift.readers.columns.numbers import number
 from cohortsift.readers.columns.scales import is_off_scale
 from cohortsift.readers.formats.header import n_numbers
+from cohortsift.readers.rows.summaries import drop_summaries
 from cohortsift.readers.sheet import Field, Sheet
-
-_TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 
 
 def tidy(sheet: Sheet, *, header: bool = True) -> Sheet:
@@ -38,10 +37,11 @@ def tidy(sheet: Sheet, *, header: bool = True) -> Sheet:
             f"Left out {counted(int(repeats_header.sum()), 'repeat')} of the header.",
             rows=repeats_header.sum(),
         )
+        sheet.rows_left_out["repeating the header"] += int(repeats_header.sum())
     if (unwanted := blank | repeats_header).any():
         sheet.keep_rows(~unwanted)
     if header:
-        _drop_total(sheet)
+        drop_summaries(sheet)
         _name_unnamed(sheet)
     return sheet
 
@@ -55,32 +55,30 @@ def _check_header(sheet: Sheet) -> None:
                 f"limit of {limits.MAX_NAME_LENGTH:,} characters. Shorten it."
             )
     if n_numbers(sheet.names) * 2 > len(sheet.names):
-        checks.warn(
-            "header",
-            f"Row {row} of {sheet.source} was read as the header, but holds numbers. Is it one?",
-        )
+        seen = f"Row {row} of {sheet.source} was read as the header, but holds numbers"
+        if _is_like_a_row(sheet):
+            checks.stop(
+                "no-header",
+                f"{seen} like those under it. If it is a person, add a row of names above it.",
+                as_is="If the numbers are the columns' names",
+            )
+        else:
+            checks.warn("header", f"{seen}.")
     elif row > 1:
         checks.note("header", f"The header of {sheet.source} ends in row {row}.")
 
 
-def _drop_total(sheet: Sheet) -> None:
-    if len(sheet.rows) < 3:
-        return
-    last = zip(sheet.columns, sheet.record(-1), strict=True)
-    words = [(column, cell) for column, cell in last if any(map(str.isalpha, cell))]
-    if len(words) != 1:
-        return
-    column, word = words[0]
-    # "Total" may be an answer, as for a knee replacement; but then a column has few others.
-    counts = column.counts()
-    is_label = column is sheet.columns[0] or len(counts) * 2 > len(sheet.rows)
-    if _TOTAL.fullmatch(word) and counts[word] == 1 and is_label:
-        checks.mended(
-            "summary-rows",
-            f'Row {sheet.rows[-1]} of {sheet.source} is headed "{word}", so it was left out.',
-            rows=1,
-        )
-        sheet.keep_rows(slice(-1))
+def _is_like_a_row(sheet: Sheet) -> bool:
+    """Years, wavelengths or the numbers of items come in order, or lie far from the values."""
+    named = [(c, value) for c in sheet.columns[:50] if (value := number(c.name, ",")) is not None]
+    if len(named) > 3 and all(a < b for (_, a), (_, b) in pairwise(named)):
+        return False
+    n_like = 0
+    for column, name in named:
+        if values := [v for cell in column.cells[:500] if (v := number(cell, ",")) is not None]:
+            margin = (max(values) - min(values)) / 2
+            n_like += min(values) - margin <= name <= max(values) + margin
+    return n_like > 0.7 * len(named)
 
 
 def drop_second_header(sheet: Sheet) -> None:

@@ -2,10 +2,8 @@
 
 import re
 
-from cohortsift import checks
-from cohortsift.errors import counted
 from cohortsift.readers.columns.texts import header_key, plain_text
-from cohortsift.readers.formats.survey_tools import METADATA
+from cohortsift.readers.formats.survey_tools import METADATA, drop_marked
 from cohortsift.readers.sheet import Column, Field, Sheet
 
 _IMPORT_ID = re.compile(r"""\{["']ImportId["']: ?["']([^"']*)""")
@@ -23,6 +21,11 @@ _BOOKKEEPING = re.compile(
     r"|Operating[ _]System|Resolution)$|DO[-_][A-Z]+[-_]"
 )
 _UNSEEN = "-99"
+#: By column. A status is exported as its words or as its code, and V7 is its legacy name.
+_TRIALS = {
+    "DistributionChannel": "preview|test",
+    "Status|V7": ".*(preview|spam).*|survey test|1|2|8|9|12|17|40",
+}
 
 
 def is_qualtrics(sheet: Sheet) -> bool:
@@ -69,7 +72,7 @@ def read_qualtrics(sheet: Sheet) -> None:
             question = re.split(r"[-_]", import_id or column.name)[0]
             column = column.described(Field(question=question, ticks=_ticks(column)))
         sheet.columns[at] = column
-    _warn_of_previews(sheet)
+    drop_marked(sheet, _TRIALS, "marked as a preview, a test or spam")
 
 
 def _is_metadata(name: str, import_id: str) -> bool:
@@ -91,14 +94,3 @@ def _ticks(column: Column) -> tuple[str, ...]:
 def _wording(text: str) -> str | None:
     text = re.sub(r"\$\{[^{}]*\}|\[(?:Field|QID)[^\[\]]*\]", "…", plain_text(text))
     return text.replace(" - Selected Choice", "") or None
-
-
-def _warn_of_previews(sheet: Sheet) -> None:
-    channels = (column for column in sheet.columns if column.name == "DistributionChannel")
-    if trials := sum(int(each.where(("preview", "test").__contains__).sum()) for each in channels):
-        checks.warn(
-            "test-responses",
-            f"{sheet.source} has {counted(trials, 'preview or test response')} "
-            "(see DistributionChannel). Delete any that is not a participant's.",
-            rows=trials,
-        )

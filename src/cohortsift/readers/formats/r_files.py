@@ -84,13 +84,13 @@ class _Object:
 
 def read_r_file(path: Path, encoding: str | None) -> dict[str, Sheet]:
     """The data frames and matrices in the file, by name."""
-    from rdata.parser import parse_data
+    from cohortsift.readers.formats.r_parser import parse
 
     try:
         with path.open("rb") as file:
             content = content_of(path, _COMPRESSIONS.get(file.read(2), open))
         with silenced():  # Of suffixes, which R itself ignores.
-            parsed = parse_data(bytes(content))
+            parsed = parse(bytes(content))
         whole = _Object(parsed.object, encoding or parsed.extra.encoding or "utf-8")
         sheets = {name: _sheet(each, path.name) for name, each in _tables(path.stem, whole, 2)}
     except InputError:

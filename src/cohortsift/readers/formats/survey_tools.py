@@ -1,9 +1,14 @@
 """The columns that survey tools add to an export, which describe the survey and not the person."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from itertools import product
 from typing import NamedTuple
 
+import numpy as np
+
+from cohortsift import checks
+from cohortsift.errors import counted, listing
 from cohortsift.readers.columns.identifiers import names_a_person
 from cohortsift.readers.columns.numbers import is_whole
 from cohortsift.readers.columns.texts import holds_dates
@@ -46,6 +51,39 @@ def _finish_castor(sheet: Sheet) -> None:
     sheet.missing_codes |= {f"-{n}" for n in numbers} | {f"##USER_MISSING_{n}##" for n in numbers}
 
 
+def drop_marked(sheet: Sheet, marks: Mapping[str, str], cause: str) -> None:
+    """Leave out the rows that the tool's own columns disown. ``marks`` are patterns of both."""
+    marked, names = np.zeros(len(sheet.rows), bool), []
+    for (header, cells), column in product(marks.items(), sheet.columns):
+        if column.field.set_aside == METADATA.set_aside and re.fullmatch(header, column.name):
+            rows = column.where(re.compile(cells, re.IGNORECASE).fullmatch)
+            marked |= rows
+            names += [column.name] * bool(rows.any())
+    if not marked.any() or checks.is_as_is("test-responses", *names):
+        return
+    if marked.all():
+        checks.stop("test-responses", f"Every row of {sheet.source} is {cause}.")
+        return
+    checks.mended(
+        "test-responses",
+        f"Left out {counted(int(marked.sum()), 'row')} of {sheet.source} {cause} in "
+        f"{listing(names)}.",
+        columns=names,
+        rows=marked.sum(),
+        remedies=[checks.Remedy("To keep them", {"as_is": ["test-responses"]})],
+    )
+    sheet.leave_out(marked, cause)
+
+
+def _finish_kobo(sheet: Sheet) -> None:
+    """An export has the status's label, or its name."""
+    drop_marked(sheet, {"X?_validation_status": ".*not.approved.*"}, "marked as not approved")
+
+
+def _finish_odk(sheet: Sheet) -> None:
+    drop_marked(sheet, {"ReviewState": "rejected"}, "marked as rejected")
+
+
 _LIMESURVEY = Tool(
     "LimeSurvey",
     r"(?i)(submitdate|lastpage|startlanguage|interviewtime)(\. .*)?"
@@ -68,12 +106,14 @@ TOOLS = (
         r"(?i)X?(_uuid|_submission_time|_submitted_by|_validation_status|__version__)",
         r"(?i)X?_(id|index|status|notes|tags|version_*\d*|xform_id\w*|duration|parent_\w+"
         rf"|submission_\w+|.+_(latitude|longitude|altitude|precision))|{_XLSFORM}",
+        _finish_kobo,
     ),
     Tool(
         "ODK",
         r"SubmissionDate|Submitter(ID|Name)|Attachments(Present|Expected)|(PARENT_)?KEY",
         r"Status|ReviewState|DeviceID|Edits|FormVersion|isValidated|SET-OF-.*"
         rf"|.+-(Latitude|Longitude|Altitude|Accuracy)|{_XLSFORM}",
+        _finish_odk,
     ),
     Tool(
         "Castor",

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from fnmatch import fnmatchcase
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,6 +45,8 @@ class Extracted(NamedTuple):
     blocks: tuple[GenotypeBlock, ...] = ()
     #: The columns that the blocks replace.
     positions: frozenset[int] = frozenset()
+    #: By position, why a column of genotypes cannot be read.
+    faults: Mapping[int, InputError] = {}
 
 
 def extract_genotypes(
@@ -73,15 +76,24 @@ def extract_genotypes(
     if not paired and not single:
         return Extracted()
 
-    loci = [
-        (
-            pair.gene,
-            hla_locus(pair.gene, cells(pair.first), cells(pair.second), _names_one_gene(pair.gene)),
-        )
-        for pair in hla
-    ]
-    loci += [(p.stem, split_letter_locus(cells(p.first), cells(p.second))) for p in split]
-    loci += [(names[at], letter_locus(cells(at))) for at in single]
+    loci, positions, faults = [], set(), {}
+
+    def read(name: str, columns: Sequence[int], locus: Callable[..., Locus]) -> None:
+        try:
+            loci.append((name, locus(*map(cells, columns))))
+            positions.update(columns)
+        except InputError as fault:
+            faults.update(dict.fromkeys(columns, fault))
+
+    for pair in hla:
+        as_types = partial(hla_locus, pair.gene, only_gene=_names_one_gene(pair.gene))
+        read(pair.gene, (pair.first, pair.second), as_types)
+    for pair in split:
+        read(pair.stem, (pair.first, pair.second), split_letter_locus)
+    for at in single:
+        read(names[at], (at,), letter_locus)
+    if not loci:
+        return Extracted(faults=faults)
     block = counted_loci(loci, options, source)
     if numbered := [pair.stem for pair in hla if cells(pair.first).typed & {*"123456789"}]:
         checks.note(
@@ -89,7 +101,7 @@ def extract_genotypes(
             f"{source}: the alleles of {listing(numbered)} are bare numbers. If these are the "
             "study's own codes, so are the numbers in the variables' names.",
         )
-    return Extracted((block,), frozenset({*paired, *single}))
+    return Extracted((block,), frozenset(positions), faults)
 
 
 def check_genotype_columns(names: Sequence[str], options: GenotypeOptions) -> None:

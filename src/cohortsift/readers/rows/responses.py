@@ -18,9 +18,11 @@ from cohortsift.readers.formats.redcap.timeline import (
     Timeline,
     earlier_name,
 )
+from cohortsift.readers.rows.order import times_of
 from cohortsift.readers.writing import CONSTANT, NO_ANSWERS
 from cohortsift.settings import ReadOptions
 
+_MERGED = "merged into another of the same person"
 _RULES = (
     checks.Remedy("To merge them by each question's first answer", {"responses": "first"}),
     checks.Remedy("To merge them by its last answer", {"responses": "last"}),
@@ -61,15 +63,19 @@ def _rows_of_study(cohort: Cohort, outcomes: Sequence[str], options: ReadOptions
             raise InputError("No column is known to tell people apart. Name it with --id.")
         return cohort
     timeline = Timeline.of(cohort, outcomes, options)
+    ranks, clock = timeline.ranks(cohort) if timeline else np.zeros(len(cohort)), ""
+    if options.responses in ("first", "last") and not is_longitudinal:
+        ranks, clock = times_of(cohort, people_of(cohort), options.responses)
     if options.responses != "keep":
-        cohort = _in_order(cohort, timeline.ranks(cohort) if timeline else np.zeros(len(cohort)))
+        cohort = _in_order(cohort, ranks)
     if timeline is None:
-        return _merge_or_keep(cohort, options.responses)
+        order = f' by "{clock}"' if clock else " in the file" * (not is_longitudinal)
+        return _merge_or_keep(cohort, options.responses, order)
     return _across_events(cohort, outcomes, options, timeline)
 
 
 def _in_order(cohort: Cohort, event_ranks: NDArray[Any]) -> Cohort:
-    """Each person's rows together, by event, then by instance, then as in the file."""
+    """Each person's rows together, by event or date, then by instance, then as in the file."""
     instances = np.zeros(len(cohort))
     if INSTANCE in cohort.variables:
         instances = pd.to_numeric(cohort.columns([INSTANCE])[INSTANCE], errors="coerce").fillna(0)
@@ -86,7 +92,7 @@ def _answers(cohort: Cohort, also: Sequence[str] = ()) -> list[str]:
     return [each.name for each in variables if each.set_aside in (None, *also)]
 
 
-def _merge_or_keep(cohort: Cohort, rule: str | None) -> Cohort:
+def _merge_or_keep(cohort: Cohort, rule: str | None, order: str = "") -> Cohort:
     """Merge or keep each person's rows. With no rule, only events that never overlap are merged."""
     people = people_of(cohort)
     n_people = len(np.unique(people))
@@ -94,6 +100,7 @@ def _merge_or_keep(cohort: Cohort, rule: str | None) -> Cohort:
         return cohort
     if rule == "keep":
         kept = _with_main_forms(cohort, people)
+        kept = kept.counting(len(cohort) - len(kept), _MERGED)
         rows = f"{counted(len(kept), 'row')} of {counted(n_people, 'person', 'people')}"
         return _noted(kept, f"Kept {rows}; a person's rows stay together in every split.")
     if rule is None and (twice := answered_twice(cohort.columns(_answers(cohort)), people)):
@@ -102,9 +109,12 @@ def _merge_or_keep(cohort: Cohort, rule: str | None) -> Cohort:
             f"Some people have several rows, with different answers to {listing(twice, most=3)}.",
             remedies=_RULES,
         )
-    how = f"taking each question's {rule} answer" if rule else "as no two answers conflict"
+    how = f"taking each question's {rule} answer{order}" if rule else "as no two answers conflict"
     note = f"Merged {len(cohort):,} rows into one for each of {n_people:,} people, {how}."
-    return _noted(merged(cohort, people, rule or "first"), note)
+    # It was asked for, or changes no answer, so it is no warning.
+    told = checks.report(checks.Check("responses", "mended", note, rows=len(cohort) - n_people))
+    study = merged(cohort, people, rule or "first").counting(len(cohort) - n_people, _MERGED)
+    return replace(study, checks=(*study.checks, told))
 
 
 def _with_main_forms(cohort: Cohort, people: NDArray[Any]) -> Cohort:
@@ -133,7 +143,10 @@ def _across_events(
 ) -> Cohort:
     events, people = cohort.columns([EVENT])[EVENT], people_of(cohort)
     for_predictors = np.flatnonzero(events.isin(timeline.predictor_events))
-    study = _merge_or_keep(cohort.take(for_predictors), options.responses)
+    chosen = cohort.take(for_predictors).counting(
+        len(cohort) - len(for_predictors), "of other events"
+    )
+    study = _merge_or_keep(chosen, options.responses)
     study = _noted(study, timeline.describe())
     if absent := len(np.unique(people)) - len(np.unique(people[for_predictors])):
         study = _noted(study, f"Left out {counted(absent, 'person', 'people')} with no such event.")
@@ -158,7 +171,11 @@ def _of_each_person(
     frame = rows.columns([*ids, *(name for name in names if name not in ids)]).dropna(subset=ids)
     keys = frame.groupby(ids, sort=False, observed=True)
     if rule not in ("first", "last") and (twice := answered_twice(frame, keys.ngroup().to_numpy())):
-        raise InputError(f"Some people have several values of {listing(twice)} there. {_RULES}.")
+        raise checks.question(
+            "responses",
+            f"Some people have several values of {listing(twice)} there.",
+            remedies=_RULES[:2],
+        )
     values = keys.last() if rule == "last" else keys.first()
     return study.columns(ids).join(values, on=ids)[list(names)]
 

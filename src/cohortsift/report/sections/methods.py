@@ -221,7 +221,9 @@ class Methods:
             by_formula = [each.label for each in record.metrics.values() if each.variance]
             source = "infinitesimal jackknife"
             if record.kind.paired_test == "DeLong":
-                clustered = ", as Obuchowski extends it to groups" * bool(record.data.grouped_by)
+                clustered = ", as Obuchowski extends it to groups" * (
+                    record.data.people < record.data.rows
+                )
                 source = f"delta method (for the AUROC, DeLong's {self._cite('delong')}{clustered})"
             yield (
                 f"On a single test set, the intervals of {listing(by_formula, quote=False)} came "

@@ -27,7 +27,7 @@ from cohortsift.study.prepare.outcome.intervals import with_intervals_joined
 from cohortsift.study.prepare.outcome.kinds import define, outcome_columns
 from cohortsift.study.prepare.people.folds import Fold, make_folds
 from cohortsift.study.prepare.people.persons import persons_of
-from cohortsift.study.prepare.people.rows import People, confounder_frame
+from cohortsift.study.prepare.people.rows import People, columns_with_roles, confounder_frame
 from cohortsift.study.prepare.people.survey_design import Design
 from cohortsift.study.prepare.plan import Plan, classifiers_for
 from cohortsift.study.prepare.variables.candidates import candidates_of, left_out_of, own_items_of
@@ -37,7 +37,7 @@ from cohortsift.study.prepare.variables.pooling import (
     without_sparse,
 )
 from cohortsift.study.prepare.variables.priors import read_priors
-from cohortsift.study.prepare.variables.screening import leaks_among, report_twins
+from cohortsift.study.prepare.variables.screening import leaks_among
 from cohortsift.study.prepare.variables.wording import StudyWording
 from cohortsift.study.prepare.workload import Workload
 
@@ -135,7 +135,6 @@ class Study:
         )
         own_items = own_items_of(people.cohort, definition, settings)
         leaks = leaks_among(table, final.train, people, definition, texts, own_items)
-        report_twins(rows)
         return cls(
             settings,
             plan,
@@ -216,6 +215,7 @@ def _screened(
     """The people, the outcome and the candidates, with the checks that need no folds."""
     people, definition = _people_with_outcome(cohort, settings)
     table, left_out = candidates_of(people, definition, settings)
+    people = people.with_twins_together(table, Design.of(settings))
     used = dict.fromkeys([*table.names, *settings.confounders, *definition.columns])
     # The file's own rows are the ones that a user can look up, if its columns are the study's.
     report_outliers(cohort if used.keys() <= cohort.variables.keys() else people.cohort, [*used])
@@ -229,10 +229,14 @@ def _read(settings: Settings) -> Cohort:
 
 
 def _people_with_outcome(cohort: Cohort, settings: Settings) -> tuple[People, Definition]:
+    # A stop about the rows may be why the outcome is not found.
+    checks.adopt(each for each in cohort.checks if each.level == "stop" and not each.columns)
     columns = outcome_columns(cohort, settings)
     checks.adopt(cohort.checks, _unused(cohort, columns, settings))
     cohort = with_intervals_joined(cohort, settings)
-    cohort = arranged(cohort, columns, settings.reading, settings.group)
+    cohort = arranged(
+        cohort, columns, settings.reading, settings.group, columns_with_roles(settings)
+    )
     definition = define(cohort, settings)
     answers, design = cohort.columns(columns), Design.of(settings)
     people = People.of(cohort, definition, answers, design)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any, Self
 
@@ -100,7 +101,10 @@ class Timeline:
                 )
         else:
             later = {name for name in present if without_arm(name) in _stems(answered)}
-        _check_order(predictors, later, order if listed else None)
+        if listed:
+            _check_order(predictors, later, order)
+        else:
+            _check_order_of_rows(cohort, predictors, later)
         return cls(order, frozenset(predictors), frozenset(later))
 
     @property
@@ -183,17 +187,37 @@ def _named(given: Sequence[str], events: Sequence[Event], present: list[str]) ->
     return names
 
 
-def _check_order(predictors: set[str], outcomes: set[str], order: Sequence[str] | None) -> None:
-    pairs = [(p, o) for p in sorted(predictors) for o in sorted(outcomes) if arm_of(p) == arm_of(o)]
-    if order is None:
-        if any(predictor != outcome for predictor, outcome in pairs):
-            checks.warn(
-                "event-order",
-                "An export does not say in which order its events come, so nothing checked that "
-                "the predictors were recorded before the outcome. Pass REDCap's list as --events.",
-            )
+def _pairs(predictors: set[str], outcomes: set[str]) -> list[tuple[str, str]]:
+    pairs = product(sorted(predictors), sorted(outcomes))
+    return [(p, o) for p, o in pairs if p != o and arm_of(p) == arm_of(o)]
+
+
+def _check_order_of_rows(cohort: Cohort, predictors: set[str], outcomes: set[str]) -> None:
+    """REDCap exports each record's events in their order, though a file may be sorted again."""
+    if not (pairs := _pairs(predictors, outcomes)):
         return
+    rows = cohort.columns([*cohort.id_columns, EVENT]).astype(object).dropna().drop_duplicates()
+    places = rows.reset_index().pivot(index=list(cohort.id_columns), columns=EVENT, values="index")
     for predictor, outcome in pairs:
+        after = places.reindex(columns=[outcome, predictor]).diff(axis=1)[predictor].dropna() > 0
+        if after.mean() > 0.5:
+            checks.stop(
+                "event-order",
+                f'The rows of the predictors\' event "{predictor}" come after those of the '
+                f'outcome\'s, "{outcome}", so it may be the later one. Choose an earlier '
+                "--predictor-event, or pass REDCap's list as --events.",
+                as_is="If the predictors were recorded first",
+            )
+            return
+    checks.warn(
+        "event-order",
+        "Only the order of the export's rows shows that the predictors were recorded before the "
+        "outcome. Pass REDCap's list as --events to check it.",
+    )
+
+
+def _check_order(predictors: set[str], outcomes: set[str], order: Sequence[str]) -> None:
+    for predictor, outcome in _pairs(predictors, outcomes):
         if order.index(predictor) > order.index(outcome):
             raise InputError(
                 f'The predictors\' event "{predictor}" comes after the outcome\'s, "{outcome}", so '

@@ -9,22 +9,26 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cohortsift import checks
-from cohortsift.cohort import Table
+from cohortsift.cohort import Cohort, Table, as_code
 from cohortsift.errors import InputError, counted, listing
 from cohortsift.models.coding import Coding, recode, recode_what_fits
 from cohortsift.outcomes import Outcome
 from cohortsift.readers.align import align
 from cohortsift.readers.formats.redcap.timeline import EVENT
 from cohortsift.readers.new_data import arranged, read_like
+from cohortsift.readers.rows.person import Likeness
+from cohortsift.readers.rows.responses import people_of
 from cohortsift.stats.sampling import Survey
 from cohortsift.study.prepare.outcome.definition import TimeToEvent
 from cohortsift.study.prepare.outcome.follow_up import ask_about_units
 from cohortsift.study.prepare.outcome.intervals import with_intervals_joined
-from cohortsift.study.prepare.people.rows import People, confounder_frame
+from cohortsift.study.prepare.people.rows import People, columns_with_roles, confounder_frame
 from cohortsift.study.prepare.people.survey_design import Design
+from cohortsift.study.prepare.people.twins import copies_among
 from cohortsift.study.prepare.study import Study
 
 _ABOUT = "In the external data: "
+_MOST_COMPARED, _FEWEST_LEFT = 200, 10
 
 
 @dataclass(frozen=True)
@@ -75,7 +79,17 @@ def read_external(study: Study) -> People | None:
             )
         outcome = outcome.for_columns(cohort.variables)
         cohort = with_intervals_joined(cohort, settings, outcome)
-        cohort = arranged(cohort, outcome.columns, reading, design.group)
+        cohort = arranged(
+            cohort, outcome.columns, reading, design.group, columns_with_roles(settings)
+        )
+        n_read, cohort = len(cohort), _without_our_people(study, cohort)
+        if len(cohort) < min(n_read, _FEWEST_LEFT):
+            checks.caution(
+                "same-people",
+                "Too few rows are left without the study's own people, so the model has had no "
+                "external test.",
+            )
+            return None
         answers = align(cohort, outcome.variables)
         outcome.refuse_other_coding(answers)
         if lacking := [name for name in settings.design_columns if name not in cohort.variables]:
@@ -112,7 +126,6 @@ def code_external(study: Study, people: People, columns: Sequence[int]) -> Exter
             f"{listing(problems)}. Models that use them have no external figures.",
             columns=problems,
         )
-    _warn_if_same_people(table.take(study.final.train), recoded.table)
     confounders = None
     if (names := study.settings.confounders) and problems.keys().isdisjoint(names):
         expected = [study.people.cohort.variable(name) for name in names]
@@ -127,15 +140,49 @@ def _codings(study: Study, table: Table) -> list[Coding]:
     return [Coding.of(variables[name], training, at) for at, name in enumerate(table.names)]
 
 
-def _warn_if_same_people(training: Table, external: Table) -> None:
-    ours = training.select(training.positions(external.names)).dense.astype(float)
-    distinct = {row.tobytes() for row in ours}
-    n_same = sum(row.tobytes() in distinct for row in np.ascontiguousarray(external.dense))
-    # Rows tell people apart only if the training rows themselves hardly ever coincide.
-    if len(distinct) > 0.99 * len(ours) and n_same > 0.05 * len(external):
-        checks.warn(
-            "same-people",
-            f"{counted(n_same, 'external row')} repeat a training row exactly. If they are the "
-            "same people, the external figures are no independent check.",
-            rows=n_same,
-        )
+def _without_our_people(study: Study, cohort: Cohort) -> Cohort:
+    """External rows that are plainly the study's own are no test of it."""
+    is_ours = _are_ours(study, cohort)
+    if not (n_ours := int(is_ours.sum())):
+        return cohort
+    seen = f"{n_ours:,} of the {len(cohort):,} rows are the study's own people, by their answers"
+    if checks.is_as_is("same-people"):
+        checks.caution("same-people", f"{seen}, so they are no independent check.", rows=n_ours)
+        return cohort
+    checks.mended(
+        "same-people",
+        f"{seen}, and were left out.",
+        rows=n_ours,
+        remedies=[checks.Remedy("To keep them", {"as_is": ["same-people"]})],
+    )
+    return cohort.without(is_ours, "also in the study's own data")
+
+
+def _are_ours(study: Study, cohort: Cohort) -> NDArray[np.bool_]:
+    """Copies of our rows, rows with our ids and much the same answers, and their other rows."""
+    table, groups = study.data.rows.table, study.people.groups
+    common = [at for at, name in enumerate(table.names) if name in cohort.variables]
+    table = table.select(common[:: len(common) // _MOST_COMPARED + 1])
+    theirs = recode_what_fits(cohort, _codings(study, table)).table if common else table
+    if not theirs.names:
+        return np.zeros(len(cohort), bool)
+    ours, new = table.select(table.positions(theirs.names)).values(), theirs.values()
+    is_ours = copies_among(new, ours, np.arange(len(ours)) if groups is None else groups)
+    if not cohort.id_columns:
+        return is_ours
+    row_of = {key: row for row, key in enumerate(_ids(study.people.cohort)) if key}
+    partners = np.array([row_of.get(key, -1) for key in _ids(cohort)])
+    # Two cohorts may both number their people from 1, so an id alone shows nothing.
+    rows = np.flatnonzero((partners >= 0) & ~is_ours)
+    likeness = Likeness(np.vstack([ours, new]), theirs.names, theirs.nominal)
+    strangers = np.roll(partners[rows], len(rows) // 2)
+    if likeness.holds((len(ours) + rows, partners[rows]), (len(ours) + rows, strangers)):
+        is_ours[rows] = True
+    people = people_of(cohort)
+    return np.isin(people, people[is_ours])
+
+
+def _ids(cohort: Cohort) -> list[tuple[str, ...]]:
+    """Empty where a row has none."""
+    rows = cohort.columns(cohort.id_columns).to_numpy(object)
+    return [() if pd.isna(row).any() else tuple(str(as_code(v)) for v in row) for row in rows]

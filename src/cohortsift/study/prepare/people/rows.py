@@ -1,20 +1,22 @@
 """The rows that a study can use: their outcome, whose they are, and their confounders."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from cohortsift import checks
-from cohortsift.cohort import Cohort, Kind, Variable, as_code
+from cohortsift.cohort import Cohort, Kind, Table, Variable, as_code
 from cohortsift.errors import InputError, counted, listing
 from cohortsift.outcomes import Outcome
 from cohortsift.readers.align import align
+from cohortsift.settings import Settings
 from cohortsift.stats.sampling import Survey
 from cohortsift.study.prepare.outcome.definition import Definition
 from cohortsift.study.prepare.people.survey_design import Design, has_weight, survey_of
+from cohortsift.study.prepare.people.twins import with_twins_together
 
 #: The reading options that a study applies, after the file is read.
 ARRANGING = {"predictor_event", "outcome_event", "responses"}
@@ -46,6 +48,16 @@ class People:
         survey = survey_of(cohort, design, groups)
         return cls(cohort, outcome, n_unknown, groups, grouped_by, survey, n_unsampled)
 
+    def with_twins_together(self, table: Table, design: Design) -> "People":
+        """Copies of a row are one person. A survey's own sampling units are left as they are."""
+        answers = table.dense[:, ~table.genotype[: table.dense.shape[1]]]
+        if design.psu or design.stratum or not answers.shape[1]:
+            return self
+        groups = with_twins_together(answers, self.outcome, self.groups)
+        if groups is self.groups:
+            return self
+        return replace(self, groups=groups, survey=survey_of(self.cohort, design, groups))
+
     @property
     def weights(self) -> NDArray[np.float64] | None:
         return self.survey.weights if self.survey and np.ptp(self.survey.weights) else None
@@ -64,6 +76,12 @@ class People:
                 return align(self.cohort, [variable])[variable.name].reset_index(drop=True)
         except InputError:
             return None
+
+
+def columns_with_roles(settings: Settings) -> list[str]:
+    """Those that the user has said are something other than the person."""
+    site = [settings.site] if settings.site else []
+    return [*site, *settings.design_columns, *settings.confounders, *settings.comparator]
 
 
 def _groups(cohort: Cohort, group: str | None) -> tuple[NDArray[np.intp] | None, tuple[str, ...]]:

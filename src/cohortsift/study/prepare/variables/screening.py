@@ -5,25 +5,18 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from scipy.stats import mannwhitneyu
 
-from cohortsift import checks
 from cohortsift.checks.calculated import formula_in
 from cohortsift.checks.leaks import Leak, find_leaks
 from cohortsift.cohort import Kind, Table, Variable
-from cohortsift.errors import counted, listing
+from cohortsift.errors import listing
 from cohortsift.outcomes import Outcome
-from cohortsift.selection.base import Training
 from cohortsift.study.prepare.outcome.definition import Definition
 from cohortsift.study.prepare.people.rows import People
 from cohortsift.study.prepare.variables.wording import StudyWording
 
-#: Two people seldom give this many identical answers.
-_ANSWERS_THAT_IDENTIFY = 30
-#: Or measurements, of so many values each, that so few others should share if they were unrelated.
-_FEWEST_MEASURED, _BY_CHANCE = 20, 1e-3
 _TIME = r"time|days?|weeks?|months?|years?|yrs?|mos?|duration|length|period"
 _TIME += r"|zeit|tage|monate|jahre|dur.e|jours|mois|tiempo|d.as|meses"
 _FOLLOWING = r"follow ?up|fu|fup|surv\w*|os|pfs|dfs|rfs|efs|censor\w*|last (contact|seen|visit)"
@@ -93,38 +86,3 @@ def _follow_up_times(
 def _reads_as_follow_up(texts: Sequence[str]) -> bool:
     spaced = (re.sub("(?<=[a-z])(?=[A-Z])|[^A-Za-z]+", " ", text).lower().strip() for text in texts)
     return any(map(_FOLLOW_UP_TIME.search, spaced))
-
-
-def report_twins(rows: Training) -> None:
-    """Rows that are taken for different people, and have the very same answers."""
-    if rows.groups is not None:
-        return
-    answers = rows.table.dense[:, ~rows.table.genotype[: rows.table.dense.shape[1]]]
-    telling = np.flatnonzero(_identify_people(answers))
-    twins = pd.DataFrame({"answers": [row.tobytes() for row in answers[telling]]})
-    if (n_twins := twins.duplicated().sum()) <= 0.02 * len(twins):
-        return
-    seen, harm = f"{counted(n_twins, 'row')} repeat another row's answers exactly", "too good"
-    if twins.assign(outcome=rows.outcome.order[telling]).duplicated().sum() < n_twins / 2:
-        seen, harm = (
-            f"{seen}, mostly with another outcome. Check how the files were joined",
-            "wrong",
-        )
-    checks.caution(
-        "repeated-rows",
-        f"{seen}. If they are the same people, the figures are {harm}: name their id column with "
-        "--group.",
-        rows=n_twins,
-    )
-
-
-def _identify_people(answers: NDArray[Any]) -> NDArray[np.bool_]:
-    """The rows that chance would not repeat: many answers, or a few exact measurements."""
-    answered = ~np.isnan(answers)
-    identifies = answered.sum(axis=1) >= _ANSWERS_THAT_IDENTIFY
-    if answers.shape[1] < _ANSWERS_THAT_IDENTIFY:
-        values = pd.DataFrame(answers)
-        shares = values.apply(lambda column: column.map(column.value_counts(normalize=True)))
-        measured = shares.loc[:, values.nunique() > _FEWEST_MEASURED].fillna(1)
-        identifies = len(answers) * measured.prod(axis=1).to_numpy() < _BY_CHANCE
-    return np.asarray(identifies)
