@@ -116,10 +116,21 @@ def test_unknown_in_external_data_is_no_outcome(select):
     assert run.summary["data"]["external"]["rows"] == 90
 
 
+def test_any_word_or_a_blank_can_be_declared_a_flag():
+    data = table(y=np.where(DIED, "Flare", None))
+    with pytest.raises(cs.InputError, match=r"0, No \(blank\) \| 1, Flare"):
+        looked(data)
+    book = pd.DataFrame({"name": ["y"], "text": ["?"], "choices": ["0, No (blank) | 1, Flare"]})
+    assert "40 cases and 80 controls" in looked(data, codebook=book).outcome
+
+
 def test_numerals_order_and_cut_an_outcome():
     data = table(y=[f"Wave {n}" for n in (10, 2, 1)] * 40, g=["IV", "IIIb", "IIa"] * 40)
     assert "Wave 1 < Wave 2 < Wave 10" in looked(data, kind="ordinal").outcome
     assert "80 cases" in looked(data, "g", case=">=3").outcome
+    data.loc[:29, "g"] = "Not assessed"
+    assert "IIa < IIIb < IV" in looked(data, "g").outcome
+    assert "60 cases and 30 controls" in looked(data, "g", case=">=3").outcome
 
 
 def items(n=300, loadings=(1, 1, 1, 1, 1, 1), seed=0):

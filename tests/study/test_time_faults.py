@@ -59,6 +59,12 @@ def test_one_status_without_times_stops_and_last_seen_mends_it(blank):
         assert times(data, time, **stop.remedies[0].settings) == DAYS.tolist()
 
 
+def test_a_competing_event_needs_its_time_too():
+    status = np.arange(N) % 3
+    data = PEOPLE.assign(dead=status, b=np.where(status == 2, np.nan, DAYS))
+    assert stop_of(data, "b", competing=2).code == "no-time"
+
+
 def test_times_that_are_missing_at_random_are_only_dropped():
     for blank in [np.arange(N) < 30, np.isin(np.arange(N), [1, 2, 4])]:
         assert times(PEOPLE.assign(b=np.where(blank, np.nan, DAYS)), "b") == DAYS[~blank].tolist()
@@ -117,6 +123,8 @@ def test_other_numbers_are_subtracted_and_a_lone_date_is_no_length():
         ("b", "%Y-%m-%d", "0000-00-00", 4),
         ("b", "%m/%d/%Y", "12/31/2099", 9),
         ("b", "%Y-%m-%d", "9999-12-31", 9),
+        ("b", "%Y-%m-%d", "00:00:00", 2),
+        ("b", "%m/%d/%Y", "1/0/1900", 2),
         ("b", "%Y%m%d", "99999999", 9),
     ],
 )

@@ -93,7 +93,8 @@ def _mark_of(
         has_blanks = is_blank.sum() >= max(_FEWEST_BLANKS, _LEAST_SHARE_BLANK * len(is_blank))
         is_flagged = has_blanks and gaps()[(~is_blank).tobytes()] < _QUESTIONS_OF_A_FORM
         return mark if is_flagged else None
-    repeats_name = {words_of(word) for word in words} == {words_of(answers.name)}
+    name = words_of(answers.name)
+    repeats_name = all(words_of(word) in (name, f"{name}d", f"{name}ed") for word in words)
     return mark if words <= _MARKS or repeats_name else None
 
 

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from cohortsift import checks
 from cohortsift.cohort import Code, Variable, as_code
 from cohortsift.errors import InputError, listing
-from cohortsift.readers.columns.scales import NO, YES, grades_of
+from cohortsift.readers.columns.scales import NO, YES, grades_of, is_unknown
+from cohortsift.readers.columns.ticks import UNMARKED
 
 _THRESHOLD = re.compile(r"\s*(>=|<=|>|<|≥|≤)\s*(-?\d*\.?\d+)\s*")
 _COMPARISONS = {
@@ -169,7 +170,13 @@ def _rule(
     offer = listing((shown[code] for code in present), most=MOST_ANSWERS, quote=False)
     if len(present) < 2 and option == "--case":
         found = f"only one class: every answer is {offer}" if present else "no answers"
-        raise InputError(f'The outcome "{answers.name}" has {found}. Choose another column.')
+        advice = "Choose another column."
+        if present and answers.isna().any():
+            advice = (
+                "If a blank means no, fill it in, or give the column the choices "
+                f'"0, {UNMARKED} | 1, {present[0]}" in a --codebook.'
+            )
+        raise InputError(f'The outcome "{answers.name}" has {found}. {advice}')
 
     thresholds, codes = [], []
     for wanted in case or [_evident_case(str(answers.name), present, labels, offer)]:
@@ -184,9 +191,13 @@ def _rule(
                 'Give one of those, or a threshold such as ">=4".'
             )
     words = [f"{sign} {bar:g}" for sign, bar in thresholds] + [f"= {shown[code]}" for code in codes]
-    if thresholds and answers.dtype.kind not in "biuf" and (grades := _grades(list(shown))):
+    if (
+        thresholds
+        and answers.dtype.kind not in "biuf"
+        and (grades := _grades([code for code in shown if not is_unknown(str(code))]))
+    ):
         for sign, bar in thresholds:
-            codes += [code for code in shown if _COMPARISONS[sign](grades[code][0], bar)]
+            codes += [code for code in grades if _COMPARISONS[sign](grades[code][0], bar)]
         thresholds = []
     return _Rule(tuple(thresholds), tuple(codes), " or ".join(words))
 

@@ -35,7 +35,11 @@ _DIGITS = {
     12: ["%Y%m%d%H%M"],
     14: ["%Y%m%d%H%M%S"],
 }
-_NO_DATE = r"0+|9{6,}|[09]{2,4}[./-](00|99)[./-][09]{2,4}( 00:00:00)?|9999-12-31.*|0001-01-01.*"
+#: The last two are how Excel gives a date of 0.
+_NO_DATE = (
+    r"0+|9{6,}|[09]{2,4}[./-](00|99)[./-][09]{2,4}( 00:00:00)?|9999-12-31.*|0001-01-01.*"
+    r"|0?0:00:00|(0?0[./-]0?1|0?1[./-]0?0)[./-]1900"
+)
 #: Day zero of spreadsheets, SAS and Unix, and what databases put for a date that has not come.
 _STAND_INS = ["1899-12-30", "1899-12-31", "1900-01-01", "1901-01-01", "1904-01-01", "1960-01-01"]
 _STAND_INS += ["1970-01-01", "2099-01-01", "2099-12-31", "2100-01-01"]
@@ -211,7 +215,7 @@ def _days(date: str) -> float:
 
 def _lie_apart(days: Floats) -> NDArray[np.bool_]:
     """The dates beyond a wide gap at either end. A known or a repeated one needs less of a gap."""
-    is_known = np.isin(days, [*map(_days, _STAND_INS)])
+    is_known = np.isin(days, [*map(_days, _STAND_INS)]) | (days > _days("today") + _YEAR)
     apart = (days < _days("1800-01-02")) | (days > _days("2260-01-01"))
     apart |= is_known & (days <= _days("1900-01-01"))
     distinct, first, counts = np.unique(days, return_index=True, return_counts=True)

@@ -201,6 +201,8 @@ class TimeToEvent(Definition):
     def _outcome(self, answers: pd.DataFrame) -> tuple[Rows, Outcome]:
         time, status = self.clock.times(answers), self.status(answers)
         ask_about_those_dropped(self.name, self.clock, time, status)
+        if np.isnan(time).all():
+            raise InputError(f"No row has a time ({self.clock.description}). Check --time.")
         known = np.flatnonzero(~np.isnan(time) & ~np.isnan(status))
         if EVENT not in status[known] or not time[known].any():
             raise InputError(f"No row has the event and a time: {self.description}. Check --case.")

@@ -152,14 +152,19 @@ def ask_about_reversed_items(
     bar = min(_CORRELATION, (_Z - np.sqrt(len(signs)) / 2) / np.sqrt(len(scores)))
     if not (items := list(correlations.index[correlations < bar])):
         return
-    reverse = [name for name in answers if (name in done) != (name in items)]
-    changed = outcome.model_dump(exclude_defaults=True, mode="json") | {"reverse": reverse}
-    them = "they are" if items[1:] else "it is"
+    camps = {"they are" if items[1:] else "it is": items}
+    if not signs.sum():  # Neither camp is the smaller.
+        camps["the others are"] = list(scores.columns[signs > 0])
+    table, remedies = outcome.model_dump(exclude_defaults=True, mode="json"), []
+    for them, camp in camps.items():
+        reverse = [name for name in answers if (name in done) != (name in camp)]
+        change = {"outcome": table | {"reverse": reverse}}
+        remedies.append(checks.Remedy(f"If {them} worded the other way round", change))
     checks.stop(
         "reversed-items",
         f"{listing(items, most=20)} run{'s' * (len(items) == 1)} against the other items of "
         f'"{outcome.name}", and would cancel them in the sum.',
         columns=items,
-        remedies=[checks.Remedy(f"If {them} worded the other way round", {"outcome": changed})],
+        remedies=remedies,
         as_is="If the sum is meant so",
     )

@@ -6,33 +6,40 @@ import scipy
 from cohortsift import checks
 from cohortsift.errors import counted, listing
 from cohortsift.outcomes import Outcome, Survival
-from cohortsift.outcomes.survival import CENSORED, EVENT
+from cohortsift.outcomes.survival import CENSORED, COMPETING, EVENT
 from cohortsift.stats.newton import Floats
 from cohortsift.study.prepare.outcome.times import Clock
 
-#: Days and weeks, the closest units but for weeks and months, differ by 7.
+#: Each status, and which way the risks err without it.
+_GROUPS = {
+    CENSORED: ("are censored", "high"),
+    EVENT: ("have the event", "low"),
+    COMPETING: ("have a competing event", "high"),
+}
+#: Weeks and months, the closest units, differ by 4.3.
 _TIMES_AS_LONG, _TIMES_AS_FAST = 3.5, 3
 
 
-def ask_about_those_dropped(name: str, clock: Clock, time: Floats, status: Floats) -> None:
+def ask_about_those_dropped(outcome: str, clock: Clock, time: Floats, status: Floats) -> None:
     """A row with no time or no status is dropped, which must not go by what became of it."""
     has_status, has_time = ~np.isnan(status), ~np.isnan(time)
     lacks = has_status & ~has_time
-    for group, who in [(status == CENSORED, "are censored"), (status == EVENT, "have the event")]:
+    for each, (who, bias) in _GROUPS.items():
+        group = status == each
         if _is_lopsided(lacks[has_status], group[has_status]):
             n_lacking, n_group = int((lacks & group).sum()), int(group.sum())
             checks.stop(
                 "no-time",
                 f"Of the {n_group:,} rows that {who}, {n_lacking:,} have no time "
                 f"({clock.description}), while nearly all the others have one. Without them, the "
-                f"risks would be too {'high' if who == 'are censored' else 'low'}."
+                f"risks would be too {bias}."
                 + " Fill their times in, or name with --last-seen the column that has them."
                 * (not clock.spare),
                 columns=[clock.end],
                 rows=n_lacking,
                 remedies=[
-                    checks.Remedy(f'If their follow-up ends at "{each}"', {"last_seen": each})
-                    for each in clock.spare
+                    checks.Remedy(f'If their follow-up ends at "{name}"', {"last_seen": name})
+                    for name in clock.spare
                 ],
                 as_is="To leave them out all the same",
             )
@@ -42,9 +49,9 @@ def ask_about_those_dropped(name: str, clock: Clock, time: Floats, status: Float
     if n_blank := int((~has_status).sum()):
         checks.stop(
             "none-censored",
-            f'No row is censored, and {counted(n_blank, "row")} with no "{name}" would be left '
+            f'No row is censored, and {counted(n_blank, "row")} with no "{outcome}" would be left '
             "out. If a blank means that nothing happened, fill it in.",
-            columns=[name],
+            columns=[outcome],
             rows=n_blank,
             as_is="If their status is not known",
         )

@@ -9,6 +9,7 @@ from cohortsift import checks
 from cohortsift.cohort import Code, Cohort, Kind, Variable
 from cohortsift.errors import InputError, listing
 from cohortsift.outcomes import KINDS
+from cohortsift.readers.columns.scales import scale_order
 from cohortsift.settings import DerivedOutcome, Settings, flag_of
 from cohortsift.study.prepare.outcome.cases import (
     MOST_ANSWERS,
@@ -63,7 +64,8 @@ def define(cohort: Cohort, settings: Settings) -> Definition:
     case = (() if isinstance(outcome, str) else outcome.case) or settings.case
     others = tuple(map(cohort.variable, outcome_columns(cohort, settings)[len(names) :]))
     named = (*case, *settings.competing)
-    answers = without_unknown(cohort.columns(names), questions, named, has_time=bool(settings.time))
+    raw = cohort.columns(names)
+    answers = without_unknown(raw, questions, named, has_time=bool(settings.time))
     seen, ends = tuple(frozenset(answers_in(answers[each])) for each in names), {}
     if not isinstance(outcome, str) and outcome.sum:
         ends = ends_of_reversed(outcome, questions, answers)
@@ -75,7 +77,9 @@ def define(cohort: Cohort, settings: Settings) -> Definition:
     has_cases = bool(case) or (combine != "sum" and not isinstance(outcome, str))
     asked = settings.kind or ("survival" if settings.time else "binary" if has_cases else None)
     kind: str = asked or (
-        "continuous" if combine == "sum" else _evident_kind(questions[0], answers[name])
+        "continuous"
+        if combine == "sum"
+        else _evident_kind(questions[0], answers[name], was_trimmed=not answers.equals(raw))
     )
     _refuse_what_does_not_apply(kind, settings, has_cases)
     if kind == "binary":
@@ -134,7 +138,8 @@ def _competing_events(
     return tuple(found)
 
 
-def _evident_kind(variable: Variable, answers: pd.Series) -> str:
+def _evident_kind(variable: Variable, answers: pd.Series, *, was_trimmed: bool) -> str:
+    """``was_trimmed`` of an answer such as "Not assessed", which may have hidden a scale."""
     present = answers_in(answers)
     if len(present) <= 2:
         return "binary"
@@ -142,6 +147,13 @@ def _evident_kind(variable: Variable, answers: pd.Series) -> str:
         return "continuous"
     labels = {code: variable.choices.get(code, code) for code in present}
     if variable.kind is Kind.ORDINAL and variable.choices:
+        return "ordinal"
+    if (
+        variable.kind is Kind.NOMINAL
+        and not variable.choices
+        and was_trimmed
+        and _in_scale_order(present)
+    ):
         return "ordinal"
     if variable.kind is Kind.NOMINAL and len(present) <= MOST_ANSWERS and not paired(labels):
         return "classes"
@@ -157,6 +169,10 @@ def _evident_kind(variable: Variable, answers: pd.Series) -> str:
             checks.Remedy(f"If {present[-1]} makes a case", {"case": [str(present[-1])]}),
         ],
     )
+
+
+def _in_scale_order(answers: Sequence[Code]) -> list[Code]:
+    return [answers[at] for at in scale_order(list(map(str, answers))) or ()]
 
 
 def _refuse_what_does_not_apply(kind: str, settings: Settings, has_cases: bool) -> None:
@@ -196,7 +212,7 @@ def _levels(
     if is_listed and (kind == "classes" or variable.kind is Kind.ORDINAL):
         return tuple(code for code in variable.choices if code in present)
     if kind == "ordinal" and values.dtype.kind not in "biuf":
-        if graded := in_order_of_grades(present):
+        if graded := _in_scale_order(present) or in_order_of_grades(present):
             return tuple(graded)
         raise checks.question(
             "outcome-order",
