@@ -94,15 +94,16 @@ def _conduct(
         **{name: given.pop(name, None) for name in ("out", "jobs", "write_balanced")}
     )
     out, told, n_jobs = how.out, progress or Progress(), effective_n_jobs(how.jobs or -1)
+    checkpoints = Checkpoints(out) if out else None
     with (
         cancelled_when(lambda: told.cancelled),
         locked(out) if out else nullcontext(),
         checks.collecting(told.warn),
+        checkpoints.watched() if checkpoints else nullcontext(),
     ):
         if out:
             check_replaceable(out, check_out(out))
             drawing = Cores.for_small_tasks(n_jobs).started()
-        checkpoints = Checkpoints(out) if out else None
         with single_threaded(), on_compiling(partial(told.say, _COMPILING)):
             in_memory, settings = separate(cohort, given)
             with checks.collecting(as_is=settings.as_is):

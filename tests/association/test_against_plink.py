@@ -116,3 +116,35 @@ def test_bgen_holds_the_calls_that_plink_put_there(layout, part, plink2, tmp_pat
     )
     assert [bgen.variable(n).alleles for n in names] == [bed.variable(n).alleles for n in names]
     assert list(bgen.data["phenotype"]) == list(bed.data["phenotype"] - 1)
+
+
+def test_plink_gives_our_scores_on_x_y_and_mt_too(plink2, select, tmp_path, monkeypatch):
+    """Simulated. Women have no call on Y, and some calls of every variant fail."""
+    monkeypatch.setattr("cohortsift.report.page.sections", lambda run: {})  # No figures.
+    rng, n = np.random.default_rng(0), 300
+    is_man, score, lines = rng.random(n) < 0.5, 0, []
+    for chromosome in ("1", "X", "Y", "MT"):
+        is_single = is_man if chromosome == "X" else np.full(n, chromosome != "1")
+        first, second = (rng.random((2, n)) < 0.35).astype(int)
+        calls = np.where(is_single, first, [f"{a}/{b}" for a, b in zip(first, second, strict=True)])
+        calls[(rng.random(n) < 0.04) | (~is_man & (chromosome == "Y"))] = "."
+        site = [chromosome, "5000000", f"rs{chromosome}", "A", "G", ".", ".", ".", "GT"]
+        score, lines = score + first, [*lines, "\t".join([*site, *calls])]
+    ids = [f"s{each}" for each in range(n)]
+    columns = ["#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT", *ids]
+    (tmp_path / "a.vcf").write_text(
+        "\n".join(["##fileformat=VCFv4.2", "\t".join(columns), *lines, ""])
+    )
+    people = {"#IID": ids, "SEX": 2 - is_man, "PHENO1": 1 + (score + rng.logistic(size=n) > 1.5)}
+    pd.DataFrame(people).to_csv(tmp_path / "a.psam", sep="\t", index=False)
+    plink2("--vcf", "a.vcf", "--psam", "a.psam", "--make-bed", "--out", "g")
+    run = select(tmp_path / "g.bed", "phenotype", k=4, linear=True, folds=2, out=tmp_path / "run")
+    assert set(run.selected["variable"]) == {"rs1", "rsX", "rsY", "rsMT"}
+    plink2(
+        *("--bfile", "g", "--read-freq", "run/plink_score.afreq"),
+        *("--score", "run/plink_score.txt", "header", "cols=+scoresums"),
+    )
+    theirs = table_of(tmp_path / "plink2.sscore")["SCORE1_SUM"] + run.record.score_file.intercept
+    np.testing.assert_allclose(
+        theirs, logit(run.predict(tmp_path / "g.bed")["probability"]), atol=1e-4
+    )

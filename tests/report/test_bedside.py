@@ -14,7 +14,7 @@ import pytest
 
 import cohortsift as cs
 from cohortsift.report.bedside.questions import Questionnaire
-from cohortsift.report.bedside.redcap import COLUMNS
+from cohortsift.report.bedside.redcap import COLUMNS, instrument
 
 SLEEP = ["Never", "Rarely", "Sometimes", "Often"]
 WARDS = ["<b>north</b>", "south | east", "=west"]
@@ -44,6 +44,7 @@ def outcomes(score):
     time = rng.exponential(np.exp(-score / 2))
     return {
         "binary": ({"y": 1 * (score > 0.5)}, {"prevalence": 0.1}),
+        "case-control": ({"y": np.where(score > 0.5, "case", "control")}, {}),
         "continuous": ({"y": 100 + 20 * score}, {}),
         "ordinal": ({"y": third}, {"kind": "ordinal"}),
         "classes": ({"y": np.array(["b", "a", "c"])[third]}, {"points": False}),
@@ -141,8 +142,8 @@ def test_the_calculator_gives_what_predict_gives(visit, run_of, kind):
     assert found.pop("marked").tolist() == outside.tolist()
     found = found.dropna(axis=1, how="all").astype(float)
     assert ("points" in found) == run.settings.points
-    assert found.columns.str.match("probability|prediction").any()
-    np.testing.assert_allclose(found, expected[found.columns].astype(float), rtol=0, atol=1e-6)
+    assert found.columns.str.match("probability|prediction|relative_odds").any()
+    np.testing.assert_allclose(found, expected[found.columns].astype(float), rtol=1e-9, atol=1e-6)
 
 
 def test_the_calculator_by_keyboard_on_a_phone(browser, run_of):
@@ -274,8 +275,28 @@ def test_the_redcap_formulas_give_what_predict_gives(run_of, kind):
     assert len(calculated) > run.settings.points
     for field in calculated.itertuples():
         found = [as_redcap_would(field.choices, each) for each in records]
-        np.testing.assert_allclose(found, expected[field.name].astype(float), rtol=0, atol=1e-6)
+        np.testing.assert_allclose(found, expected[field.name].astype(float), rtol=1e-9, atol=1e-6)
         assert as_redcap_would(field.choices, dict.fromkeys(records[0], Blank("nan"))) == ""
+
+
+@pytest.mark.parametrize("kind", ["classes", "survival"])
+def test_a_formula_too_long_for_a_cell_is_worked_out_in_parts(run_of, kind, monkeypatch):
+    monkeypatch.setattr("cohortsift.report.bedside.redcap._LONGEST_FORMULA", longest := 1500)
+    run = run_of(kind)
+    data, expected = new_people(run)
+    fields = instrument(Questionnaire.of(run), "").set_index(COLUMNS[0])
+    fields = fields[(fields["Field Type"] == "calc") & (fields.index != "points")]
+    formulas, is_part = fields[COLUMNS[5]], fields["Field Annotation"] == "@HIDDEN"
+    assert is_part.sum() > 1
+    assert formulas.str.len().max() < longest + 20
+    for at, row in enumerate(as_entered(run, data).to_dict("records")[:9]):
+        record = {
+            k: Blank("nan") if not v else v if k == "seen" else float(v) for k, v in row.items()
+        }
+        for name, formula in formulas.items():
+            record[name] = as_redcap_would(formula, record)
+        for name in fields.index[~is_part]:
+            assert record[name] == pytest.approx(expected[name][at], abs=1e-6)
 
 
 @pytest.mark.parametrize("kind", ["binary", "classes"])

@@ -12,6 +12,7 @@ import pytest
 import cohortsift as cs
 from cohortsift import CohortsiftWarning, InputError
 from cohortsift.progress import Progress
+from cohortsift.runs.folder import locked
 
 pytestmark = pytest.mark.usefixtures("no_report")
 
@@ -232,6 +233,17 @@ def test_a_second_run_in_the_same_folder_is_refused_at_its_start(people, select,
     run = select(people(), out=tmp_path, progress=Intruder())
     assert refusals
     assert cs.load_run(tmp_path).performance == run.performance
+
+
+@pytest.mark.parametrize("fault", [errno.ENOLCK, errno.EOPNOTSUPP])
+def test_a_drive_with_no_locks_gets_a_soft_one(tmp_path, monkeypatch, fault):
+    def refuse(*_):
+        raise OSError(fault, os.strerror(fault))
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", refuse)
+    with locked(tmp_path), pytest.raises(InputError, match="Another cohortsift"), locked(tmp_path):
+        pass
+    assert not list(tmp_path.iterdir())
 
 
 def test_an_unusable_folder_is_found_before_any_work(people, select, tmp_path, monkeypatch):

@@ -233,3 +233,21 @@ def test_a_group_that_is_plainly_a_place_is_no_person(visits, select):
     assert "miner" in levels(
         select(data, force=["job"], group="hospital", folds=2, inner_folds=2), "job"
     )
+
+
+def test_an_interrupted_compare_says_that_it_leaves_predictions(people, compare, tmp_path):
+    told = []
+
+    class Interrupted(cs.Progress):
+        def begin(self, step, total=None):
+            if step.startswith("Preparing the reference"):
+                raise KeyboardInterrupt
+
+        def warn(self, check):
+            told.append(check)
+
+    with pytest.raises(KeyboardInterrupt):
+        compare(people(), out=tmp_path, progress=Interrupted())
+    assert any((tmp_path / ".unfinished").iterdir())
+    assert told[-1].code == "patient-rows"
+    assert "delete it before you share" in told[-1].message

@@ -238,6 +238,12 @@ class Model(BaseModel):
                 rows=n_silent,
             )
         predictions = pd.DataFrame(self.link.predict(fitted.scores(recoded.table)))
+        if "relative_odds" in predictions:
+            checks.caution(
+                "case-control",
+                "\"probability\" is no one's risk: it holds only for the study's own mix of cases "
+                'and controls. Use "relative_odds", or run the study again with --prevalence.',
+            )
         for name in predictions.filter(regex="^predict") if n_silent else ():
             predictions[name] = predictions[name].convert_dtypes().mask(n_unanswered == len(names))
         columns = zip(self.variables, recoded.table.dense.T, strict=True)
@@ -252,9 +258,10 @@ class Model(BaseModel):
         """For a points score: each row's total, and what the card gives for it."""
         with checks.quietly():  # The full model has given the same warnings.
             table = recode(cohort, self.variables).table
-        name, values = next(iter(self.link.predict(self.fitted.scores(table)).items()))
+        given = self.link.predict(self.fitted.scores(table))
+        name = "relative_odds" if "relative_odds" in given else next(iter(given))
         total = self.fitted.preparation.transform(table).sum(axis=1)
-        return pd.DataFrame({"points": pd.array(total, "Int64"), f"points_{name}": values})
+        return pd.DataFrame({"points": pd.array(total, "Int64"), f"points_{name}": given[name]})
 
 
 def refuse_newer_format(path: Path, format: int) -> None:

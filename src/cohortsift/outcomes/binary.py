@@ -45,6 +45,8 @@ class Risk(BaseLink):
     prevalence: float | None = None
     #: The probability from which one is called instead, if it was set for a sensitivity.
     threshold: float | None = None
+    #: Whether the study chose how many cases to have, so that its probabilities are no risks.
+    recruited_apart: bool = False
 
     def log_odds(self, scores: Floats) -> Floats:
         """Restated by Bayes's rule."""
@@ -58,13 +60,25 @@ class Risk(BaseLink):
 
     def predict(self, scores: Floats) -> dict[str, NDArray[Any]]:
         probability = expit(self.log_odds(scores))
-        return {"probability": probability, "predicted_case": self.calls(scores).astype(int)}
+        columns = {"probability": probability, "predicted_case": self.calls(scores).astype(int)}
+        if self.recruited_apart:
+            columns["relative_odds"] = np.exp(scores[:, 0] - logit(self.sample_prevalence))
+        return columns
 
     def outputs(self, scores: Sequence[str], exp: str, names: Sequence[str]) -> list[Output]:
+        if self.recruited_apart:
+            odds = exp.format(f"{scores[0]} - {literal(logit(self.sample_prevalence))}")
+            return [Output("relative_odds", "Relative odds", odds, is_share=False, is_ratio=True)]
         against = exp.format(f"{literal(-self.log_odds(np.zeros((1, 1)))[0])} - {scores[0]}")
         return [Output("probability", "Risk", f"1 / (1 + {against})")]
 
     def meaning(self) -> str:
+        if self.recruited_apart:
+            return (
+                "Cases and controls were recruited apart, so the study gives no risk. Relative "
+                "odds of 2 mean that the answers double the odds of being a case. For someone's "
+                "own odds, multiply them by the odds among the people whom you see."
+            )
         holding = f"hold for a prevalence of {self.sample_prevalence:.1%}, as studied"
         if self.prevalence is not None:
             holding = f"are restated for a prevalence of {self.prevalence:g}"
@@ -75,6 +89,10 @@ class Risk(BaseLink):
 
     def by_hand(self) -> str:
         steps = "The log odds are the intercept plus the sum of coefficient × z. "
+        if self.recruited_apart:
+            return steps + (
+                f"The relative odds are exp(log odds − logit({self.sample_prevalence:.6g}))."
+            )
         if self.prevalence is not None:
             steps += (
                 f"To restate them for the population, add logit({self.prevalence:g}) − "

@@ -17,6 +17,7 @@ class Output(NamedTuple):
     title: str
     formula: str
     is_share: bool = True
+    is_ratio: bool = False
 
 
 class BaseLink(BaseModel):

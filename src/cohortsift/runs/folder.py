@@ -12,12 +12,14 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, SoftFileLock, Timeout
 
 from cohortsift.errors import InputError, WriteError
 from cohortsift.runs.files import SUMMARY
 
-_LOCK, _ASIDE, _SCRATCH = ".lock", ".replacing", ".writing-"
+_LOCK, _SOFT_LOCK, _ASIDE, _SCRATCH = ".lock", ".lock-soft", ".replacing", ".writing-"
+#: How a network drive says that it has no locks.
+_NO_LOCKS = (errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP)
 #: What interrupted commands leave, the second in release 0.1.0.
 _LEFTOVERS = (_SCRATCH, ".drawing-")
 #: About what a report with its figures takes.
@@ -31,29 +33,45 @@ def locked(folder: Path) -> Iterator[None]:
     The folder is made if need be, which shows early that it can be written to.
     """
     made = [path for path in (folder, *folder.parents) if not os.path.lexists(path)]
-    lock = FileLock(folder / _LOCK, timeout=0)
+    lock = None
     try:
         with _advice_on(folder):
             folder.mkdir(parents=True, exist_ok=True)
-            try:
-                lock.acquire()
-            except Timeout:
-                raise InputError(
-                    f"Another cohortsift command is at work in {folder}. Wait until it has "
-                    "ended, or use another folder."
-                ) from None
+            lock = _acquired(folder)
             _undo(folder)
             for leftover in [path for start in _LEFTOVERS for path in folder.glob(f"{start}*")]:
                 shutil.rmtree(leftover, ignore_errors=True)
         yield
     finally:
-        if lock.is_locked:
+        if lock:
             with suppress(OSError):  # Windows cannot remove it yet, and filelock does so there.
                 (folder / _LOCK).unlink()
             lock.release()
         with suppress(OSError):
             for path in made:
                 path.rmdir()
+
+
+def _acquired(folder: Path) -> BaseFileLock:
+    busy = (
+        f"Another cohortsift command is at work in {folder}. Wait until it has ended, or use "
+        "another folder."
+    )
+    lock: BaseFileLock = FileLock(folder / _LOCK, timeout=0)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise InputError(busy) from None
+    except OSError as error:
+        if error.errno not in _NO_LOCKS:
+            raise
+        (folder / _LOCK).unlink(missing_ok=True)
+        lock = SoftFileLock(folder / _SOFT_LOCK, timeout=0)
+        try:
+            lock.acquire()
+        except Timeout:  # The file outlives a command that was killed on another computer.
+            raise InputError(f"{busy} If none is, delete {folder / _SOFT_LOCK}.") from None
+    return lock
 
 
 def check_replaceable(folder: Path, names: Collection[str]) -> None:

@@ -25,7 +25,7 @@ from cohortsift.study.crossval.recipes import (
     reference_models,
     with_preset,
 )
-from cohortsift.study.crossval.runner import Checkpoints, Failure, Runner
+from cohortsift.study.crossval.runner import UNFINISHED, Checkpoints, Failure, Runner
 from cohortsift.study.prepare.arguments import InMemory
 from cohortsift.study.prepare.people.external import check_external, code_external
 from cohortsift.study.prepare.people.rows import People
@@ -81,6 +81,8 @@ def _run_grid(
     engine.rank(grid, [study.final], "Selecting")
     if is_long:
         progress.say(_time_estimate(study, engine, grid, time.perf_counter() - started))
+        if checkpoints:  # A run that is killed cannot say so then.
+            progress.say(f"Until it ends, the folder's {UNFINISHED} holds people's predictions.")
     if others is not None:
         used = sorted({column for each in grid for column in engine.picks(study.final, each)})
         every = range(study.data.rows.table.shape[1])

@@ -54,11 +54,10 @@ def card_of(run: Findings) -> dict[str, Any]:
     meanings["Total"] += totals["rare"].map({True: "*", False: ""})
     for output in run.models[MODEL_IN_POINTS].link.outputs(["0"], "{}", record.parts):
         values = totals[output.column]
-        cells = (
-            values.map(_percent)
-            if output.is_share
-            else values.map(lambda each: number(each, _decimals(run)))
-        )
+        if output.is_share or output.is_ratio:
+            cells = values.map(_percent if output.is_share else _ratio)
+        else:
+            cells = values.map(lambda each: number(each, _decimals(run)))
         meanings.insert(meanings.shape[1], output.title, cells, allow_duplicates=True)
     rank = {name: at for at, name in enumerate(run.tables["selected"]["variable"])}
     items = points.assign(text=wording_of(points)).groupby(points["variable"].map(rank))
@@ -93,6 +92,16 @@ def validation_of(run: Findings, in_points: bool) -> Iterator[str]:
 
 def _decimals(run: Findings) -> int:
     return int(np.clip(1 - np.floor(np.log10(run.record.data.training.sd or 1)), 0, 8))
+
+
+def _ratio(ratio: float) -> str:
+    """
+    >>> _ratio(0.004), _ratio(0.0349), _ratio(2.04), _ratio(350)
+    ('<0.01', '0.035', '2', '>100')
+    """
+    if not 0.01 <= ratio <= 100:
+        return "<0.01" if ratio < 1 else ">100"
+    return f"{float(f'{ratio:.2g}'):g}"
 
 
 def _percent(share: float) -> str:

@@ -4,11 +4,12 @@ import html
 import re
 import unicodedata
 from collections.abc import Iterable
-from itertools import count, zip_longest
+from itertools import count, pairwise, zip_longest
 
+import numpy as np
 import pandas as pd
 
-from cohortsift.outcomes.link import Output
+from cohortsift.outcomes.link import Output, literal
 from cohortsift.report.bedside.formulas import REDCAP, Formulas
 from cohortsift.report.bedside.questions import Question, Questionnaire
 
@@ -21,7 +22,9 @@ COLUMNS = (
     *("Custom Alignment", "Question Number (surveys only)", "Matrix Group Name"),
     *("Matrix Ranking?", "Field Annotation"),
 )
-_FORM, _RECORD = "prediction", "record_id"
+_FORM, _RECORD, _PART = "prediction", "record_id", "score_part"
+#: People edit a dictionary in Excel, whose cells hold 32,767 characters.
+_LONGEST_FORMULA = 32_000
 #: Longer names are cut by some statistics programs, and REDCap warns of them.
 _LONGEST_NAME = 26
 _MOST_RADIOS = 7
@@ -39,21 +42,44 @@ def instrument(form: Questionnaire, validation: str) -> pd.DataFrame:
     n_asked, asked = len(form.questions), [each.coding.name for each in form.questions]
     fields = [f"[{name}]" for name in field_names(asked)]
     formulas = Formulas(form, REDCAP, fields)
+    is_empty = " and ".join(map(REDCAP.is_blank.format, fields))
     # Each is written out in full, as REDCap advises against one calculation that uses another.
-    outputs = formulas.outputs(form.model, formulas.scores(form.model))
+    outputs, parts = formulas.outputs(form.model, formulas.scores(form.model)), []
+    if max(len(each.formula) for each in outputs) + len(is_empty) > _LONGEST_FORMULA:
+        parts, scores = _in_parts(formulas, asked)
+        outputs = formulas.outputs(form.model, scores)
     if form.points:
         outputs.insert(0, Output("points", "Total points", formulas.total(form.points), False))
-    names = field_names([*asked, *(each.column for each in outputs)])
+    names = field_names([*asked, *(_PART for _ in parts), *(each.column for each in outputs)])
     rows: list[tuple[str, ...]] = [(_RECORD, "", "text", "Record ID")]
     rows += map(_question, names, form.questions)
-    is_empty = " and ".join(map(REDCAP.is_blank.format, fields))
-    for name, output in zip(names[n_asked:], outputs, strict=True):
+    for name, part in zip(names[n_asked:], parts, strict=False):
+        rows.append((name, "", "calc", "Part of the score", part, *[""] * 11, "@HIDDEN"))
+    for name, output in zip(names[n_asked + len(parts) :], outputs, strict=True):
         heading = f"For research only. {_text(validation)}" * (output is outputs[0])
         formula = REDCAP.choose.format(is_empty, "''", f"round({output.formula}, 8)")
-        note = "A probability, from 0 to 1." * output.is_share
+        note = "A probability, from 0 to 1." * output.is_share + "It is no risk." * output.is_ratio
         rows.append((name, heading, "calc", _text(output.title), formula, note))
     cells = (zip_longest(COLUMNS, (name, _FORM, *rest), fillvalue="") for name, *rest in rows)
     return pd.DataFrame(map(dict, cells))
+
+
+def _in_parts(formulas: Formulas, asked: list[str]) -> tuple[list[str], list[str]]:
+    """The formulas of hidden fields, and each score as a sum of those fields."""
+    model, parts, ends = formulas.form.model, list[str](), [0]
+    for effects in formulas.effects(model):
+        parts.append(effects[0])
+        for effect in effects[1:]:
+            if len(parts[-1]) + len(effect) < _LONGEST_FORMULA:
+                parts[-1] += f" + {effect}"
+            else:
+                parts.append(effect)
+        ends.append(len(parts))
+    fields = [f"[{name}]" for name in field_names([*asked, *[_PART] * len(parts)])[len(asked) :]]
+    return parts, [
+        f"({' + '.join([literal(intercept), *fields[start:end]])})"
+        for intercept, (start, end) in zip(np.ravel(model.intercept), pairwise(ends), strict=True)
+    ]
 
 
 def field_names(names: Iterable[str]) -> list[str]:

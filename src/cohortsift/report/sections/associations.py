@@ -196,9 +196,10 @@ def score_sentences(run: Findings) -> Iterator[str]:
             "an id of its own."
         )
         return
+    n_variants = run.tables["score"]["variant"].nunique()
     rest = "" if score.is_whole else " and the terms of the picks that are no variants"
     text = (
-        f"{SCORE_WEIGHTS} scores the {counted(len(run.tables['score']), 'picked variant')} in "
+        f"{SCORE_WEIGHTS} scores the {counted(n_variants, 'picked variant')} in "
         f"PLINK: plink2 --bfile NEW --read-freq {SCORE_FREQUENCIES} --score {SCORE_WEIGHTS} header "
         f"cols=+scoresums. Add {number(score.intercept, 6)}{rest} to SCORE1_SUM for the model’s "
         "score."
@@ -224,7 +225,8 @@ def write_score(run: Findings, folder: Path) -> None:
             },
         }
         for name, columns in files.items():
-            score.to_csv(
+            rows = score if name == SCORE_WEIGHTS else score.drop_duplicates("variant")
+            rows.to_csv(
                 folder / name,
                 sep="\t",
                 columns=list(columns),

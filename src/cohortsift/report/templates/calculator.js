@@ -31,6 +31,11 @@ function sum(numbers) {
     return share > 0.99 ? ">99%" : `${(100 * share).toFixed(share < 0.0995 ? 1 : 0)}%`;
   };
 
+  const ratio = (value) => {
+    if (value < 0.01) return "<0.01";
+    return value > 100 ? ">100" : `${Number(value.toPrecision(2))}`;
+  };
+
   const showDrivers = ({ effects, outputs }) => {
     let own = effects[0];
     if (effects.length > 1) { // Of several classes, the likeliest against the rest.
@@ -70,7 +75,7 @@ function sum(numbers) {
     figures.querySelectorAll("[data-column]").forEach((cell, at) => {
       const [value, decimals] = [result.outputs[at], cell.dataset.decimals];
       cell.dataset.value = value;
-      cell.textContent = decimals ? value.toFixed(decimals).replace("-", "−") : percent(value);
+      cell.textContent = decimals ? value.toFixed(decimals).replace("-", "−") : ("ratio" in cell.dataset ? ratio : percent)(value);
     });
     if (result.points !== null) figures.querySelector(".total").textContent = result.points;
     state.textContent = [

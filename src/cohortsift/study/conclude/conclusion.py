@@ -40,6 +40,7 @@ from cohortsift.study.crossval.recipes import Recipe, reference_models
 from cohortsift.study.expectations import expectations_entry
 from cohortsift.study.methods import GUIDED, Vote
 from cohortsift.study.prepare import People, Study
+from cohortsift.study.prepare.people.recruitment import were_recruited_apart
 
 _MOST_DESCRIBED = 25
 _MOST_VOTED = 20
@@ -245,8 +246,11 @@ class Conclusion:
 
     def _model(self, recipe: Recipe) -> Model:
         study, tuned = self.study, self.engine.refit(self.study.final, recipe)
+        fitted = tuned.model
+        if were_recruited_apart(study.people, study.definition):
+            fitted = replace(fitted, link=fitted.link.model_copy(update={"recruited_apart": True}))
         return Model.of(
-            tuned.model,
+            fitted,
             study.data.columns(tuned.picks, recipe.beside(study.settings)).take(study.final.train),
             study.people.cohort.variables,
             classifier=recipe.classifier,

@@ -78,7 +78,15 @@ def score_table(
         elif term.scale:
             weight = float(np.ravel(term.coefficient or 0)[0]) / term.scale
             intercept -= weight * term.center
-            rows.append((site.id, site.counted, site.other, weight, term.fill / 2))
+            chromosome, share = (located(site.place) or ("",))[0], term.fill / 2
+            # PLINK counts a call on Y or MT as one copy, where the model counts two.
+            per_copy = weight * (2 if chromosome in ("Y", "MT") else 1)
+            if chromosome == "Y":  # Women get 0 there, so 0 must be what no call gives.
+                intercept += weight * term.fill
+                rows.append((site.id, site.counted, site.other, per_copy * (1 - share), share))
+                rows.append((site.id, site.other, site.counted, -per_copy * share, 1 - share))
+            else:
+                rows.append((site.id, site.counted, site.other, per_copy, share))
             if max(term.center, 2 - term.center) > term.scale * (model.clip or np.inf):
                 capped.append(variant.name)
     if unfit or not rows:

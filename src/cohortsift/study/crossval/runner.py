@@ -2,9 +2,9 @@
 
 import hashlib
 import shutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -77,6 +77,18 @@ class Checkpoints:
         shutil.rmtree(self._folder, ignore_errors=True)
         with suppress(OSError):
             self._root.rmdir()
+        self.warn_of_leftovers()
+
+    @contextmanager
+    def watched(self) -> Iterator[None]:
+        """Whatever ends the work early, say what it leaves behind."""
+        try:
+            yield
+        except BaseException:
+            self.warn_of_leftovers()
+            raise
+
+    def warn_of_leftovers(self) -> None:
         if self._root.exists():
             checks.warn(
                 "patient-rows",

@@ -27,6 +27,7 @@ from cohortsift.study.prepare.outcome.intervals import with_intervals_joined
 from cohortsift.study.prepare.outcome.kinds import define, outcome_columns
 from cohortsift.study.prepare.people.folds import Fold, make_folds
 from cohortsift.study.prepare.people.persons import persons_of
+from cohortsift.study.prepare.people.recruitment import were_recruited_apart
 from cohortsift.study.prepare.people.rows import People, columns_with_roles, confounder_frame
 from cohortsift.study.prepare.people.survey_design import Design
 from cohortsift.study.prepare.plan import Plan, classifiers_for
@@ -216,6 +217,7 @@ def _screened(
     people, definition = _people_with_outcome(cohort, settings)
     table, left_out = candidates_of(people, definition, settings)
     people = people.with_twins_together(table, Design.of(settings))
+    were_recruited_apart(people, definition)
     used = dict.fromkeys([*table.names, *settings.confounders, *definition.columns])
     # The file's own rows are the ones that a user can look up, if its columns are the study's.
     report_outliers(cohort if used.keys() <= cohort.variables.keys() else people.cohort, [*used])
