@@ -14,6 +14,7 @@ import pytest
 
 import cohortsift as cs
 from cohortsift.appraisal.masking import masked
+from cohortsift.outcomes.survival.horizons import default_horizon
 
 pytestmark = pytest.mark.filterwarnings("ignore::cohortsift.CohortsiftWarning")
 
@@ -251,3 +252,8 @@ def test_an_interrupted_compare_says_that_it_leaves_predictions(people, compare,
     assert any((tmp_path / ".unfinished").iterdir())
     assert told[-1].code == "patient-rows"
     assert "delete it before you share" in told[-1].message
+
+
+def test_the_default_horizon_is_never_the_longest_follow_up():
+    time = np.linspace(611, 897.3, 50)
+    assert default_horizon(time, time > 0, "") in (700, 800)

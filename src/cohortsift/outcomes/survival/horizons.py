@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from cohortsift.outcomes.link import BaseLink, Output, literal
 from cohortsift.stats.newton import Floats
+from cohortsift.stats.rounding import roundest
 
 _USUAL = {
     "days": (7, 14, 30, 90, 180, 365, 730, 1096, 1826, 3652),
@@ -84,7 +85,10 @@ def default_horizon(time: Floats, is_event: NDArray[np.bool_], unit: str) -> flo
         has_events = choices >= np.quantile(time[is_event], 0.1)
         if len(usable := choices[has_events & (choices <= limit)]):
             return float(usable[-1])
-    return float(plain[has_events & (plain <= time.max())].min(initial=time.max()))
+    if len(usable := plain[has_events & (plain <= time.max())]):
+        return float(usable[0])
+    # The longest follow-up is one person's own.
+    return roundest(float(np.quantile(time[is_event], 0.1)), float(time.max()))
 
 
 def knots(event_times: Floats) -> Floats:
