@@ -8,55 +8,32 @@ from cohortsift.errors import CohortsiftWarning, InputError
 from cohortsift.progress import Cancelled, Progress
 
 if TYPE_CHECKING:
-    from cohortsift.api import compare, select
-    from cohortsift.checks import Check, Remedy, Stopped
-    from cohortsift.cohort import Cohort
-    from cohortsift.inspection import Inspection, inspect
-    from cohortsift.readers import read_cohort
-    from cohortsift.report import figures
-    from cohortsift.result import Run, load_run
-    from cohortsift.selection.baselines import BaselineSelector
-    from cohortsift.selection.decoys import real_picks
-    from cohortsift.selection.guided import GuidedClassifier, GuidedRegressor, GuidedSurvival
-    from cohortsift.selection.information import InformationSelector, rank
-    from cohortsift.selection.resampling import resample_selector
-    from cohortsift.selection.score_selector import ScoreSelector
-    from cohortsift.selection.votes import VoteSelector, vote
-    from cohortsift.simulate import simulate_hla, simulate_pain, simulate_survival
-
-__all__ = [
-    "BaselineSelector",
-    "Cancelled",
-    "Check",
-    "Cohort",
-    "CohortsiftWarning",
-    "GuidedClassifier",
-    "GuidedRegressor",
-    "GuidedSurvival",
-    "InformationSelector",
-    "InputError",
-    "Inspection",
-    "Progress",
-    "Remedy",
-    "Run",
-    "ScoreSelector",
-    "Stopped",
-    "VoteSelector",
-    "__version__",
-    "compare",
-    "figures",
-    "inspect",
-    "load_run",
-    "rank",
-    "read_cohort",
-    "real_picks",
-    "resample_selector",
-    "select",
-    "simulate_hla",
-    "simulate_pain",
-    "simulate_survival",
-    "vote",
-]
+    from cohortsift.api import compare as compare
+    from cohortsift.api import select as select
+    from cohortsift.checks import Check as Check
+    from cohortsift.checks import Remedy as Remedy
+    from cohortsift.checks import Stopped as Stopped
+    from cohortsift.cohort import Cohort as Cohort
+    from cohortsift.inspection import Inspection as Inspection
+    from cohortsift.inspection import inspect as inspect
+    from cohortsift.readers import read_cohort as read_cohort
+    from cohortsift.report import figures as figures
+    from cohortsift.result import Run as Run
+    from cohortsift.result import load_run as load_run
+    from cohortsift.selection.baselines import BaselineSelector as BaselineSelector
+    from cohortsift.selection.decoys import real_picks as real_picks
+    from cohortsift.selection.guided import GuidedClassifier as GuidedClassifier
+    from cohortsift.selection.guided import GuidedRegressor as GuidedRegressor
+    from cohortsift.selection.guided import GuidedSurvival as GuidedSurvival
+    from cohortsift.selection.information import InformationSelector as InformationSelector
+    from cohortsift.selection.information import rank as rank
+    from cohortsift.selection.resampling import resample_selector as resample_selector
+    from cohortsift.selection.score_selector import ScoreSelector as ScoreSelector
+    from cohortsift.selection.votes import VoteSelector as VoteSelector
+    from cohortsift.selection.votes import vote as vote
+    from cohortsift.simulate import simulate_hla as simulate_hla
+    from cohortsift.simulate import simulate_pain as simulate_pain
+    from cohortsift.simulate import simulate_survival as simulate_survival
 
 # Loaded on first use, so that `cohortsift --help` need not wait for pandas and numba.
 _NAMES_IN = {
@@ -75,6 +52,8 @@ _NAMES_IN = {
     "selection.votes": ("VoteSelector", "vote"),
     "simulate": ("simulate_hla", "simulate_pain", "simulate_survival"),
 }
+__all__ = ["Cancelled", "CohortsiftWarning", "InputError", "Progress", "__version__"]
+__all__ += ["figures", *(name for names in _NAMES_IN.values() for name in names)]
 
 
 def __getattr__(name: str) -> Any:

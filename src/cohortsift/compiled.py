@@ -15,9 +15,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Kernels allocate nothing, so they can do without reference counts, which threads would contend
 # for. They let go of the interpreter's lock, so that threads can share the cores.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-_OPTIONS["fastmath"] = (
-    False  # Left unsaid, it would be inherited from whichever kernel calls first.
-)
+# If it were not set, it would be inherited from whichever kernel calls first.
+_OPTIONS["fastmath"] = False
 _SUMMING = {"fastmath": {"reassoc", "nsz", "contract"}}
 
 

@@ -10,8 +10,8 @@ from sklearn.neural_network import MLPClassifier
 from cohortsift import checks
 from cohortsift.models.classifiers import fit_estimator, ridge_path
 from cohortsift.outcomes import Survival, classes_of
-from cohortsift.outcomes.survival.cox import drifts
-from cohortsift.selection.guided.trust import _BASELINE_PRECISION, _maximise
+from cohortsift.outcomes.survival.cox import proportionality_tests
+from cohortsift.selection.guided.trust import _BASELINE_PRECISION, _fisher_scoring
 
 X = np.arange(-6.0, 6)[:, None]
 
@@ -35,13 +35,16 @@ def test_a_perceptron_that_runs_out_of_steps_gives_a_check(most, codes):
 
 def test_hazards_are_not_tested_without_a_fit():
     x = np.linspace(-1, 1, 200)[:, None]
-    assert drifts(Survival(2 - x[:, 0], np.ones(200, np.intp)).follow_up, x, ["x"]) == {}
+    assert (
+        proportionality_tests(Survival(2 - x[:, 0], np.ones(200, np.intp)).follow_up, x, ["x"])
+        == {}
+    )
 
 
 @pytest.mark.parametrize("z_squared", [0.6, 0.8, 1])
 def test_trust_settles_where_the_score_is_zero_on_noise(z_squared):
     """z is normal with the variance 1 + exp(b), and b has a normal prior."""
     ones = np.ones(50)
-    (b,), _ = _maximise(ones[:, None], 0 * ones, z_squared * ones, ones)
+    (b,), _ = _fisher_scoring(ones[:, None], 0 * ones, z_squared * ones, ones)
     score = 50 / 2 * expit(b) * (z_squared * expit(-b) - 1)
     assert score == pytest.approx(_BASELINE_PRECISION * b, abs=1e-3)

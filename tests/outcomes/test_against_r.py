@@ -14,7 +14,7 @@ from scipy.special import expit, logit, softmax
 from cohortsift.models.classifiers import ridge_path
 from cohortsift.outcomes import Continuous, Ordinal, RiskByHorizon, Scored, Survival, classes_of
 from cohortsift.outcomes.base import headline_variance
-from cohortsift.outcomes.survival.cox import drifts
+from cohortsift.outcomes.survival.cox import proportionality_tests
 
 R = json.loads((Path(__file__).parents[1] / "fixtures/from_r/outcomes.json").read_text())
 PEOPLE = pd.DataFrame(R["people"])
@@ -48,7 +48,7 @@ def test_cox_coefficients_and_baseline_hazard(name, status, weights):
 
 
 def test_the_test_of_proportional_hazards():
-    found = drifts(survival().follow_up, TERMS, ["a", "b"])
+    found = proportionality_tests(survival().follow_up, TERMS, ["a", "b"])
     assert [each.p for each in found.values()] == pytest.approx(R["proportional"], abs=1e-4)
 
 

@@ -9,8 +9,8 @@ from sklearn.metrics import roc_auc_score
 import cohortsift as cs
 from cohortsift.errors import InputError
 from cohortsift.outcomes import KINDS
+from cohortsift.report.figures.flowchart import flow_of_rows
 from cohortsift.report.sections.methods import Methods
-from cohortsift.report.views import flow_of_rows
 
 
 def simulate(n=400, seed=0, shift=0.0):

@@ -19,8 +19,8 @@ from cohortsift.stats.newton import Floats
 Positions = NDArray[np.intp]
 #: A group holds the cause of a signal with this probability.
 COVERAGE = 0.95
-#: In r²: a pick's neighbours; how near a signal its closest pick must be to stand for it; how near
-#: any other must be, which also makes a group where there is no signal; and a copy.
+#: The least r² of: a pick's neighbour; the closest pick to a signal, to stand for it; any other
+#: pick to do so, or a member of a group that has no signal; and a copy.
 LINKED, STANDS_FOR, CLOSE, COPY = 0.2, 0.4, 0.8, 0.99
 _MOST_NEIGHBOURS, _MOST_VALUES = 1500, 30_000_000
 _MOST_SIGNALS, _MOST_ROUNDS = 10, 30
@@ -56,7 +56,7 @@ def groups_of(
     values = table.select(pool).dense
     x = beyond_covariates(values, null) * np.sqrt(null.working[1])[:, None]
     x /= np.linalg.norm(x, axis=0).clip(1e-300)
-    signals = list(_clear_signals(np.nan_to_num(z[pool]), x.T @ x, table.shape[1]))
+    signals = list(_single_effects(np.nan_to_num(z[pool]), x.T @ x, table.shape[1]))
     claims = np.reshape(signals, (-1, len(pool))) @ r2[pool]
     is_closest = (claims == claims.max(axis=1, keepdims=True)) & (claims >= STANDS_FOR)
     claims *= is_closest | (claims >= CLOSE)
@@ -81,7 +81,7 @@ def groups_of(
     return groups
 
 
-def _clear_signals(z: Floats, correlation: Floats, n_candidates: int) -> Iterator[Floats]:
+def _single_effects(z: Floats, correlation: Floats, n_candidates: int) -> Iterator[Floats]:
     """Each variable's chance of being the cause, for each effect that is surely among them.
 
     The candidates that are not here compete too, each with a Bayes factor of 1.

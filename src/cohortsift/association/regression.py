@@ -12,7 +12,7 @@ from scipy.special import chdtrc, expit, fdtrc, log_ndtr, stdtr
 from cohortsift.outcomes import Outcome
 from cohortsift.outcomes.base import DIFFERENCE
 from cohortsift.stats.confounders import confounders_of
-from cohortsift.stats.intervals import reach_of
+from cohortsift.stats.intervals import critical_value
 from cohortsift.stats.logistic import LogisticLoss
 from cohortsift.stats.newton import (
     Derivatives,
@@ -36,9 +36,9 @@ LEAST_NEW = 1e-6
 #: A sandwich is too narrow for a term that rests on fewer rows, so the plain variance is its floor.
 _FEWEST_FOR_SANDWICH = 10
 _STEP, _RIDGE = 1e-5, 1e-9
-#: The logistic search has only roughly the right curvature, so it may need this many times longer.
+#: The logistic loss's curvature is approximate, so Newton's method may be restarted this often.
 _MOST_SEARCHES = 10
-#: Differences are too rough for BFGS's own test. This slope is that many standard errors astray.
+#: Finite differences are too rough for BFGS's own test. This tolerance is in standard errors.
 _LEVEL_ENOUGH = 1e-2
 
 
@@ -150,7 +150,9 @@ class Regression:
         log_ps = log_p_of(effects / errors, freedom)
         log_p = log_ps[0] if n_terms == 1 else _joint_log_p(effects, own, freedom)
         unit = self.outcome.unit / scales
-        return Estimates(effects * unit, errors * unit, log_p, log_ps, reach_of(freedom), test)
+        return Estimates(
+            effects * unit, errors * unit, log_p, log_ps, critical_value(freedom), test
+        )
 
     def _loss(self, x: Floats | None = None) -> RowLoss:
         terms = self.covariates if x is None else np.hstack([x, self.covariates])
@@ -212,17 +214,17 @@ def firth_fit(loss: Loss, start: Floats, weights: Floats) -> tuple[Solution, Flo
     It gives the parameters that are likeliest under Jeffreys's prior, and their information.
     """
     if isinstance(loss, LogisticLoss):
-        loss = _PenalisedLogistic(loss)
+        loss = _FirthLogistic(loss)
         for _ in range(_MOST_SEARCHES):
             if (found := minimise(loss, start, weights)).converged[0]:
                 break
             start = found.parameters[0]
     else:
-        found = _by_differences(loss, start, weights)
+        found = _by_finite_differences(loss, start, weights)
     return found, loss.derivatives(found.parameters, weights[None])[1]()[0]
 
 
-class _PenalisedLogistic:
+class _FirthLogistic:
     """The same as giving each row half of its leverage as a case, and half as a control."""
 
     def __init__(self, plain: LogisticLoss) -> None:
@@ -246,8 +248,8 @@ def _log_prior(loss: Loss, parameters: Floats, weights: Floats) -> Floats:
     return np.asarray(np.linalg.slogdet(information + _RIDGE * np.eye(parameters.shape[1]))[1] / 2)
 
 
-def _by_differences(loss: Loss, start: Floats, weights: Floats) -> Solution:
-    """In units of the start's standard errors, where the search needs few steps."""
+def _by_finite_differences(loss: Loss, start: Floats, weights: Floats) -> Solution:
+    """BFGS with numerical gradients, in units of the start's standard errors to save steps."""
     n = len(start)
     information = loss.derivatives(start[None], weights[None])[1]()[0]
     units = np.linalg.inv(np.linalg.cholesky(information + np.eye(n)))

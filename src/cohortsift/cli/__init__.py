@@ -68,14 +68,14 @@ def build_app() -> typer.Typer:
     return app
 
 
-def _as_meant(argument: str) -> str:
+def _as_a_shell_would(argument: str) -> str:
     """Windows leaves single quotes and ~ to the program, where other shells deal with them."""
     if len(argument) > 2 and argument[0] == argument[-1] == "'":
         return argument[1:-1]
     return os.path.expanduser(argument) if argument[:2] in ("~/", "~\\") else argument  # noqa: PTH111
 
 
-def _spare_the_collector() -> None:
+def _collect_garbage_rarely() -> None:
     """The libraries' many objects live to the end, and would be searched again and again."""
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
@@ -85,9 +85,11 @@ def main(arguments: list[str] | None = None) -> None:
     """Exit with 0 when done, 2 when the input or the options are at fault, 1 otherwise."""
     write_utf_8()
     if arguments is None:
-        _spare_the_collector()
+        _collect_garbage_rarely()
         # Left to fetch them itself, Typer on Windows turns --exclude "pain*" into files' names.
-        arguments = [*map(_as_meant, sys.argv[1:])] if sys.platform == "win32" else sys.argv[1:]
+        arguments = (
+            [*map(_as_a_shell_would, sys.argv[1:])] if sys.platform == "win32" else sys.argv[1:]
+        )
     with warnings.catch_warnings(), checks.collecting(cache(show_check)):
         show_once = cache(show_warning)
         warnings.showwarning = lambda message, *_, **__: show_once(str(message))

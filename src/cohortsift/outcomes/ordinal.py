@@ -56,7 +56,7 @@ class ProportionalOddsLoss:
         b = np.where(self._is_bottom, -np.inf, parameters @ self._lower.T)
         return a, b, np.hstack([weights, _IF_EMPTY * (weights @ self._members == 0)])
 
-    def _repulsion(self, parameters: Floats) -> Floats:
+    def _gap_slopes(self, parameters: Floats) -> Floats:
         """How fast the log of that last factor rises with each gap."""
         gaps = parameters @ self._gaps.T
         return np.asarray(np.exp(-gaps) / -np.expm1(-gaps))
@@ -71,14 +71,14 @@ class ProportionalOddsLoss:
 
     def derivatives(self, parameters: Floats, weights: Floats) -> Derivatives:
         a, b, weights = self._at(parameters, weights)
-        above, below, repulsion = expit(-a), expit(b), self._repulsion(parameters)
-        apart = weights @ self._inner * repulsion
+        above, below, gap_slopes = expit(-a), expit(b), self._gap_slopes(parameters)
+        apart = weights @ self._inner * gap_slopes
 
         def curvature() -> Floats:
             return (
                 weighted_gram(self._upper, weights * above * (1 - above))
                 + weighted_gram(self._lower, weights * below * (1 - below))
-                + weighted_gram(self._gaps, apart * (1 + repulsion))
+                + weighted_gram(self._gaps, apart * (1 + gap_slopes))
             )
 
         gradient = weights * below @ self._lower - weights * above @ self._upper
@@ -92,7 +92,7 @@ class ProportionalOddsLoss:
     def gradients(self, parameters: Floats, weights: Floats) -> Floats:
         a, b, _ = self._at(parameters, weights)
         by_row = expit(b)[:, None] * self._lower - expit(-a)[:, None] * self._upper
-        by_row -= self._inner * self._repulsion(parameters) @ self._gaps
+        by_row -= self._inner * self._gap_slopes(parameters) @ self._gaps
         return np.asarray(by_row[: len(weights)])
 
 
@@ -190,9 +190,9 @@ class Ordinal(Outcome):
         return np.asarray(coefficients * np.sqrt(within) * _LATENT_SD)
 
     def beyond(self, scores: Floats, baseline: Floats, weights: Floats) -> Outcome:
-        """Where each row lies among those with its confounders: in the middle of its level.
+        """The probability-scale residual: the middle of a row's level, in its fitted distribution.
 
-        Those middles follow the confounders, so the labels come from a place anywhere within it.
+        Those middles still follow the confounders, so the labels come from randomised residuals.
         """
         up_to = np.pad(expit(baseline - scores), ((0, 0), (1, 1)), constant_values=(0, 1))
         low, high = (up_to[np.arange(len(self)), self.y + step] for step in (0, 1))

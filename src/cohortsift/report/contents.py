@@ -4,15 +4,21 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+import pandas as pd
+
 from cohortsift.appraisal.sets import CROSS_VALIDATION, TITLES
+from cohortsift.errors import counted
 from cohortsift.report import figures, views
 from cohortsift.report.bedside.questions import MOST_QUESTIONS, Questionnaire
-from cohortsift.report.phrases import winner
-from cohortsift.report.sections import appraisal, associations, expectations, tables
-from cohortsift.report.sections.parts import Bedside, Figure, Part
+from cohortsift.report.phrases import number, winner, wording_of
+from cohortsift.report.sections import appraisal, associations, tables
+from cohortsift.report.sections.parts import Bedside, Figure, Part, Table
 from cohortsift.report.vote_changes import VoteChanges
 from cohortsift.runs.files import CALCULATOR, CARD, INSTRUMENT, MODEL, MODEL_IN_POINTS
 from cohortsift.runs.findings import Findings
+from cohortsift.runs.record import Expectations
+
+_MOST_SURPRISES = 10
 
 
 def sections(run: Findings) -> dict[str, list[Part]]:
@@ -30,7 +36,7 @@ def sections(run: Findings) -> dict[str, list[Part]]:
         "Subgroups": appraisal.subgroups,
         "Comparison": _comparison,
         "Confounders" if run.record.confounders else "Votes": _confounders,
-        "Expectations": expectations.section,
+        "Expectations": _expectations,
         "Wording" if views.is_worded(run) else "Overlap": _wording,
         "Model": _model,
         "Sample size": appraisal.sample_size,
@@ -216,6 +222,50 @@ def _confounders(run: Findings) -> Iterator[Part]:
             "±0.1, they are usually called balanced.",
             figures.balance,
         )
+
+
+def _expectations(run: Findings) -> Iterator[Part]:
+    if not (given := run.record.expectations):
+        return
+    yield (
+        f"{given.source} gave expected correlations for {given.variables:,} of the "
+        f"{counted(run.record.data.candidates, 'candidate')}. {given.sentence}"
+    )
+    yield Figure(
+        "expectations",
+        "Expected against observed",
+        "Each dot is a variable; numbers are ranks. If the cloud rises to the right, the "
+        "expectations agree with the training rows. Only their pattern counts, not their scale.",
+        figures.expectations,
+    )
+    if given.rest_on_them or given.surprises:
+        yield _expectations_table(run, given)
+    else:
+        yield "No pick rests more on expectation than on data, and there was no clear surprise."
+
+
+def _expectations_table(run: Findings, given: Expectations) -> Table:
+    evidence = run.tables["evidence"].set_index("variable", drop=False)
+    kinds = {
+        "Picks that rest more on expectation than on data": given.rest_on_them,
+        "Clear surprises": given.surprises[:_MOST_SURPRISES],
+    }
+    rows = pd.concat(
+        evidence.loc[names].assign(kind=kind) for kind, names in kinds.items() if names
+    )
+    cells = {
+        "kind": rows["kind"],
+        "Variable": wording_of(rows),
+        "Positive means": rows["towards"].astype(object).fillna("higher values"),
+        "Expected": rows["was_expected"].map(number),
+        "Observed": rows["correlation"].map(number),
+    }
+    caption = (
+        "Such a pick would not have been made without the expectations, and these rows alone do "
+        "not bear it out. A surprise is a finding, or a coding that was misread: check it."
+    )
+    title, shown = "Where expectation and data part", pd.DataFrame(cells).reset_index(drop=True)
+    return Table("tables/evidence.csv", title, caption, shown, list(cells)[:3], grouped_by="kind")
 
 
 def _wording(run: Findings) -> Iterator[Part]:

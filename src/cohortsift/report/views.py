@@ -1,19 +1,13 @@
 """A run's results, arranged as both the page's tables and the figures need them."""
 
-from collections.abc import Mapping
-from typing import NamedTuple
-
 import pandas as pd
 
 from cohortsift.appraisal.entries import Figures
-from cohortsift.errors import counted
-from cohortsift.report.phrases import REFERENCE_MODELS, dropped, people
+from cohortsift.report.phrases import REFERENCE_MODELS
 from cohortsift.runs.findings import Findings
 from cohortsift.runs.record import COMPARATOR, PICKS_AND
 from cohortsift.stats.intervals import Estimate
 from cohortsift.stats.metrics import Metric
-
-_MOST_REASONS = 6
 
 
 def models(run: Findings) -> pd.DataFrame:
@@ -86,50 +80,3 @@ def contenders(run: Findings, data: str) -> dict[str, Figures]:
         for name, title in titles.items()
         if data in comparisons.get(name, {})
     }
-
-
-class Step(NamedTuple):
-    text: str
-    #: Whether these leave the flow here.
-    leaves: bool = False
-
-
-def flow_of_rows(run: Findings) -> list[Step]:
-    data, classes = run.record.data, run.record.in_words
-    steps = [Step(f"{counted(data.rows_read, 'row')} read")]
-    steps += [Step(text, leaves=True) for text in ["\n".join(dropped(data))] if text]
-    if data.hold_out:
-        steps.append(Step(f"{people(data)} with an outcome\n{classes(data)}"))
-        steps.append(
-            Step(f"{data.hold_out.rows:,} held out\n{classes(data.hold_out)}", leaves=True)
-        )
-    steps.append(Step(f"{people(data.training)} to learn from\n{classes(data.training)}"))
-    if data.external:
-        theirs, lost = data.external, dropped(data.external)
-        if lost:
-            n_read = theirs.rows + sum(theirs.lost.values())
-            steps += [
-                Step(f"{counted(n_read, 'external row')} read"),
-                Step("\n".join(lost), leaves=True),
-            ]
-        steps.append(Step(f"Tested on external data: {people(theirs)}\n{classes(theirs)}"))
-    return steps
-
-
-def flow_of_variables(run: Findings) -> list[Step]:
-    data, n_kept = run.record.data, len(run.tables["selected"])
-    reasons = [f"{reason}: {count:,}" for reason, count in _commonest(data.left_out)]
-    return [
-        Step(f"{counted(data.columns, 'column')} read"),
-        Step("\n".join(["Set aside", *reasons]), leaves=True),
-        Step(counted(data.candidates, "candidate variable")),
-        Step(f"{data.candidates - n_kept:,} not picked", leaves=True),
-        Step(f"{counted(n_kept, 'variable')} in the model"),
-    ]
-
-
-def _commonest(left_out: Mapping[str, int]) -> list[tuple[str, int]]:
-    counts = list(left_out.items())
-    if rest := sum(count for _, count in counts[_MOST_REASONS:]):
-        counts[_MOST_REASONS:] = [("other reasons", rest)]
-    return counts

@@ -36,7 +36,7 @@ OnDone = Callable[[], object] | None
 class Stability(NamedTuple):
     """1 if every resample picks the same set; about 0 if they pick at random."""
 
-    #: Shadows ``tuple.index``, which nobody wants of three figures.
+    #: This hides the method ``tuple.index``, which is not needed here.
     index: float  # type: ignore[assignment]
     low: float
     high: float

@@ -59,7 +59,7 @@ def _count_pairs(
 def concordance(
     standing: NDArray[Any], scores: NDArray[Any], weights: NDArray[Any], leads: Any = 1
 ) -> Floats:
-    """How often the row of higher standing scores higher. ``leads`` weighs it as that row.
+    """How often the row of higher standing scores higher. ``leads`` weighs the higher row.
 
     >>> concordance(np.array([1, 2, 2, 3]), np.array([0.1, 0.5, 0.9, 0.5]), np.ones((1, 4)))
     array([0.7])
@@ -69,17 +69,15 @@ def concordance(
 
 
 def concordance_influence(standing: NDArray[Any], scores: NDArray[Any], leads: Any = 1) -> Floats:
-    """How the concordance changes with each row's weight."""
+    """The influence function: how the concordance changes with each row's weight."""
     ones = np.ones((1, len(scores)))
-    below, above = (
-        pairs_below(standing, scores, ones),
-        pairs_below(-standing, -scores, ones * leads),
-    )
+    below = pairs_below(standing, scores, ones)
+    above = pairs_below(-standing, -scores, ones * leads)
     in_order, total = (leads * np.array(below) + np.array(above))[:, 0]
     return ratio(in_order - ratio(in_order.sum(), total.sum()) * total, total.sum() / 2)
 
 
 def variance_of(influence: Floats, groups: NDArray[np.intp] | None) -> float:
-    """The infinitesimal jackknife's, with people as the units."""
+    """The infinitesimal jackknife variance, with people as the units."""
     by_person = influence if groups is None else np.bincount(groups, influence)
     return float(by_person @ by_person)

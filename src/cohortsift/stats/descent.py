@@ -1,4 +1,4 @@
-"""The solver's two searches as templates, for the losses that are compiled.
+"""Newton's method and L-BFGS as templates, for the losses that are compiled.
 
 Such a loss has ``evaluate(data, weights, is_new, parameters, gradient, curvature)``. It returns
 its value, and writes the gradient and the curvature's lower triangle, unless that has no rows.
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from cohortsift.compiled import dense, part, template
 from cohortsift.stats.loops import Floats, add, copy, dot, fill, solve_positive
 
-#: The error left after a step is about its square.
+#: Newton's method converges quadratically, so the error after this step is about its square.
 LAST_STEP = 1e-4
 #: Near the minimum a step may seem to raise the loss by this share of it.
 ROUNDING = 1e-9
@@ -94,7 +94,7 @@ def descend(evaluate: Any, data: Any, problem: Problem) -> None:
             copy(trial, found)
             if is_wide:
                 is_done = before - height <= LEAST_GAIN * max(abs(height), 1.0)
-                _remembered_step(vectors, problem.matrices, count)
+                _lbfgs_step(vectors, problem.matrices, count)
             else:
                 is_done = _newton_step(vectors, problem.matrices, problem.directions)
             before = height
@@ -117,7 +117,7 @@ def _penalise(vectors: Floats) -> float:
 
 @part
 def _newton_step(vectors: Floats, matrices: Floats, directions: Floats) -> bool:
-    """Whether the step is the last."""
+    """Write the Newton step, and return whether it is small enough to be the last."""
     curvature, along, step = matrices[0], matrices[1], vectors[_STEP]
     for at in range(len(step)):
         curvature[at, at] += vectors[_PRECISION, at] + LEAST_RIDGE
@@ -145,14 +145,10 @@ def _newton_step(vectors: Floats, matrices: Floats, directions: Floats) -> bool:
 
 
 @part
-def _remembered_step(vectors: Floats, memory: Floats, count: int) -> None:
+def _lbfgs_step(vectors: Floats, memory: Floats, count: int) -> None:
     """L-BFGS's two loops, over the last steps and the changes that they made in the gradient."""
-    gradient, step, earlier, unit = (
-        vectors[_GRADIENT],
-        vectors[_STEP],
-        vectors[_SOLVED],
-        vectors[_UNIT],
-    )
+    gradient, step = vectors[_GRADIENT], vectors[_STEP]
+    earlier, unit = vectors[_SOLVED], vectors[_UNIT]
     steps, changes, shares = memory[0], memory[1], vectors[_TRIAL]
     factor, oldest = 1.0, max(count - min(_MEMORY, len(shares)), 0)
     if count:

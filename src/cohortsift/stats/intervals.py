@@ -36,13 +36,13 @@ def normal_interval(
     [1, 0.822, 1.217]
     """
     onto, back, slope = scale_for(bounds if bounds[0] < value < bounds[1] else UNBOUNDED)
-    margin = reach_of(freedom) * np.sqrt(variance) * slope(value)
+    margin = critical_value(freedom) * np.sqrt(variance) * slope(value)
     with np.errstate(over="ignore"):
         return Estimate(value, float(back(onto(value) - margin)), float(back(onto(value) + margin)))
 
 
-def reach_of(freedom: float) -> float:
-    """Half the width of a 95% interval, in standard errors."""
+def critical_value(freedom: float) -> float:
+    """Half the width of a 95% interval, in standard errors: the quantile of t."""
     return float(ndtri(0.975) if np.isinf(freedom) else stdtrit(freedom, 0.975))
 
 
@@ -126,19 +126,21 @@ def random_effects(values: Floats, variances: Floats) -> Summary:
     if (count := len(values)) < 2:
         return Summary(*[np.nan] * 6)
 
-    def misfit(tau: float) -> float:
+    def restricted_deviance(tau: float) -> float:
         weights = 1 / (variances + tau**2)
         squares = weights @ (values - np.average(values, weights=weights)) ** 2
         return float(squares - np.log(weights).sum() + np.log(weights.sum()))
 
     # The likelihood can have a peak at 0 and another beyond it.
     grid = np.linspace(0, np.ptp(values) + 1e-9, 50)
-    best, step = min(grid, key=misfit), grid[1]
+    best, step = min(grid, key=restricted_deviance), grid[1]
     bounds = max(best - step, 0), best + step
-    tau = scipy.optimize.minimize_scalar(misfit, bounds=bounds, options={"xatol": 1e-9}).x
+    tau = scipy.optimize.minimize_scalar(
+        restricted_deviance, bounds=bounds, options={"xatol": 1e-9}
+    ).x
     weights = 1 / (variances + tau**2)
     mean = float(np.average(values, weights=weights))
     variance = max(weights @ (values - mean) ** 2 / (count - 1), 1) / weights.sum()
-    margin = reach_of(count - 1) * np.sqrt(variance)
-    reach = reach_of(count - 2) * np.sqrt(variance + tau**2)
+    margin = critical_value(count - 1) * np.sqrt(variance)
+    reach = critical_value(count - 2) * np.sqrt(variance + tau**2)
     return Summary(mean, mean - margin, mean + margin, mean - reach, mean + reach, float(tau))

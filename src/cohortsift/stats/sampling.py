@@ -46,7 +46,7 @@ class Sampling:
     ) -> Self:
         keys = survey.units if survey else np.arange(len(classes)) if groups is None else groups
         _, first, units = np.unique(keys, return_index=True, return_inverse=True)
-        return cls(units, classes, seed, _pooled(survey.strata[first]) if survey else None)
+        return cls(units, classes, seed, _collapsed(survey.strata[first]) if survey else None)
 
     @cached_property
     def n_units(self) -> int:
@@ -57,7 +57,7 @@ class Sampling:
         return max(self.n_units - (1 if self.strata is None else int(self.strata.max()) + 1), 1)
 
     def errors(self, influence: Floats, rows: Labels) -> Floats:
-        """For each unit: its part in a figure's error. Their squares sum to its variance."""
+        """Each unit's total influence on a figure. The squares sum to its linearised variance."""
         totals = np.bincount(self.units[rows], influence, self.n_units)
         if self.strata is None:
             return totals.astype(float)
@@ -66,7 +66,7 @@ class Sampling:
         return np.asarray(centred * np.sqrt(sizes / np.maximum(sizes - 1, 1)))
 
     def covariance_root(self, influences: Floats) -> Floats:
-        """Units by figures, from all rows by figures. Its own product is their covariance."""
+        """From influences as rows by figures, a matrix R whose RᵀR is the figures' covariance."""
         strata = np.zeros(self.n_units, np.intp) if self.strata is None else self.strata
         totals, sizes = _summing(self.units) @ influences, np.bincount(strata)[strata, None]
         centred = totals - (_summing(strata) @ totals)[strata] / sizes
@@ -149,10 +149,10 @@ def _summing(labels: Labels) -> "scipy.sparse.csr_array":
     return scipy.sparse.csr_array((np.ones(len(labels)), (labels, np.arange(len(labels)))))
 
 
-def _pooled(strata: Labels) -> Labels:
-    """One unit shows no variance. Such strata become one; a single one joins the smallest other.
+def _collapsed(strata: Labels) -> Labels:
+    """Strata of one unit have no variance, so they are pooled. One alone joins the smallest.
 
-    >>> _pooled(np.array([4, 4, 5, 6])), _pooled(np.array([4, 4, 4, 5, 6, 6]))
+    >>> _collapsed(np.array([4, 4, 5, 6])), _collapsed(np.array([4, 4, 4, 5, 6, 6]))
     (array([1, 1, 0, 0]), array([0, 0, 0, 1, 1, 1]))
     """
     _, strata, sizes = np.unique(strata, return_inverse=True, return_counts=True)

@@ -27,8 +27,8 @@ class RiskSets:
     def __init__(self, follow_up: FollowUp, weights: Floats, scores: Floats) -> None:
         self._follow_up, self._sums = follow_up, sweeps.Sums.on(follow_up.timeline)
         self._given, self._row_weights = (follow_up.timeline, self._sums), weights
-        sweeps.weigh(*self._given, weights := follow_up.in_order(weights))
-        self.shift = sweeps.size_up(*self._given, weights, follow_up.in_order(scores))
+        sweeps.weigh_ties(*self._given, weights := follow_up.in_order(weights))
+        self.shift = sweeps.sum_risk_sets(*self._given, weights, follow_up.in_order(scores))
         #: The rows with an event, in order of time. Tied events share their weights.
         self.events, self.weights = follow_up.events, self._sums.by_event[sweeps.WEIGHT]
         self.sizes, self.hazards = self._sums.by_event[[sweeps.SIZE, sweeps.HAZARD]]
@@ -36,7 +36,7 @@ class RiskSets:
     def means(self, terms: Floats) -> Floats:
         """Events by terms."""
         means = np.empty((terms.shape[1], len(self.events)))
-        sweeps.average(*self._given, self._follow_up.in_order(terms.T), means)
+        sweeps.risk_set_means(*self._given, self._follow_up.in_order(terms.T), means)
         return means.T
 
     def cumulative_hazard(self, horizons: Any) -> Floats:
@@ -46,7 +46,7 @@ class RiskSets:
 
     def expected(self, factor: Any = 1) -> Floats:
         """Each row's expected number of events, each event counting ``factor`` times."""
-        sweeps.expect(*self._given, dense(factor * self.hazards))
+        sweeps.expected_events(*self._given, dense(factor * self.hazards))
         expected = np.empty(len(self._row_weights))
         expected[self._follow_up.timeline.order] = self._sums.by_row[sweeps.EXPECTED, :-1]
         return expected
@@ -105,13 +105,15 @@ class CoxLoss(CompiledLoss):
         return RiskSets(self._follow_up, weights, self._terms @ parameters)
 
 
-class Drift(NamedTuple):
+class Proportionality(NamedTuple):
     p: float
     #: How far the log hazard ratio for one SD moves, from the first tenth of events to the last.
     change: float
 
 
-def drifts(follow_up: FollowUp, terms: Floats, names: Sequence[str]) -> dict[str, Drift]:
+def proportionality_tests(
+    follow_up: FollowUp, terms: Floats, names: Sequence[str]
+) -> dict[str, Proportionality]:
     """Grambsch and Therneau's score test of proportional hazards, against the rank of time.
 
     It is for each variable, given the others. ``names`` has each term's.
@@ -134,5 +136,5 @@ def drifts(follow_up: FollowUp, terms: Floats, names: Sequence[str]) -> dict[str
             along = score[own] @ axes[:, kept]
             p = scipy.stats.chi2.sf(along**2 @ (1 / sizes[kept]), kept.sum())
             change = (terms[:, own] @ axes[:, kept] @ (along / sizes[kept])).std()
-            found[name] = Drift(float(p), float(change))
+            found[name] = Proportionality(float(p), float(change))
     return found

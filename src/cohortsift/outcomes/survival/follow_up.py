@@ -10,7 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cohortsift.compiled import dense
-from cohortsift.outcomes.survival.sweeps import CENSORED, COMPETING, EVENT, Timeline, follow
+from cohortsift.outcomes.survival.sweeps import (
+    CENSORED,
+    COMPETING,
+    EVENT,
+    Timeline,
+    censoring_survival,
+)
 from cohortsift.stats.newton import Floats
 
 
@@ -58,7 +64,7 @@ class FollowUp:
         """The chance of not being censored before each time, and then before a last, later one."""
         followed = np.empty((len(weights), len(self.time) + 1))
         for each, own in zip(self.in_order(weights), followed, strict=True):
-            follow(self.timeline, each, own)
+            censoring_survival(self.timeline, each, own)
         return followed[:, np.append(self._starts, len(self.time))]
 
     def in_order(self, values: NDArray[Any]) -> Floats:

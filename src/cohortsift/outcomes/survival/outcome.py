@@ -13,7 +13,7 @@ from cohortsift.errors import InputError, counted, listing
 from cohortsift.outcomes.base import Labels, Outcome, Risks, Scored, Words, headline_variance
 from cohortsift.outcomes.continuous import ranges, spread_evenly, standardised
 from cohortsift.outcomes.slopes import INTERCEPT, OBSERVED_TO_EXPECTED, SLOPE, calibration_slope
-from cohortsift.outcomes.survival.cox import CoxLoss, RiskSets, drifts
+from cohortsift.outcomes.survival.cox import CoxLoss, RiskSets, proportionality_tests
 from cohortsift.outcomes.survival.follow_up import FollowUp
 from cohortsift.outcomes.survival.horizons import RiskByHorizon, default_horizon
 from cohortsift.outcomes.survival.measures import (
@@ -176,7 +176,7 @@ class Survival(Outcome):
         return np.asarray(coefficients / np.sqrt(np.average(self.is_event, weights=weights)))
 
     def beyond(self, scores: Floats, baseline: Floats, weights: Floats) -> Outcome:
-        """Each row's time on its own clock, which runs at the pace of its confounders' hazard."""
+        """Cox-Snell residuals: each row's time becomes its cumulative hazard."""
         return Survival(self._expected(weights, scores), self.fold_strata)
 
     @property
@@ -230,7 +230,7 @@ class Survival(Outcome):
     def violations(self, terms: Floats, names: Sequence[str]) -> list[str]:
         if not 0 < _EVENTS_A_TESTED_TERM * terms.shape[1] <= self.is_event.sum():
             return []
-        found = drifts(self.follow_up, terms, names)
+        found = proportionality_tests(self.follow_up, terms, names)
         clear = [
             n
             for n, each in found.items()

@@ -22,11 +22,11 @@ from cohortsift.stats.loops import (
 
 Integers = NDArray[np.intp]
 CENSORED, EVENT, COMPETING = 0, 1, 2
-#: The rows of ``by_event``: the share of its tied events that an event has left behind, their
+#: The rows of ``by_event``: the share of tied events that Efron's rule has removed, their
 #: mean weight, the size of its risk set, and that weight over that size.
-GONE, WEIGHT, SIZE, HAZARD = range(4)
+EFRON_SHARE, WEIGHT, SIZE, HAZARD = range(4)
 #: The rows of ``by_row``: the chance of still being followed; 1 over it after a competing event.
-FOLLOWED, _LINGERING, RELATIVE, _RISK, EXPECTED, _VALUES, _RUNNING = range(7)
+UNCENSORED, _COMPETING_WEIGHT, RELATIVE, _RISK, EXPECTED, _VALUES, _RUNNING = range(7)
 
 
 class Timeline(NamedTuple):
@@ -51,7 +51,7 @@ class Sums(NamedTuple):
 
 
 @kernel
-def follow(timeline: Timeline, weights: Floats, followed: Floats) -> None:
+def censoring_survival(timeline: Timeline, weights: Floats, followed: Floats) -> None:
     """Kaplan-Meier's chance of not being censored before each row's time, and after the last."""
     everyone = later = censored = 0.0
     fill(followed, 1.0)
@@ -67,32 +67,29 @@ def follow(timeline: Timeline, weights: Floats, followed: Floats) -> None:
 
 
 @kernel
-def weigh(timeline: Timeline, sums: Sums, weights: Floats) -> None:
-    """All that depends on the weights alone."""
+def weigh_ties(timeline: Timeline, sums: Sums, weights: Floats) -> None:
+    """What depends on the weights alone: Efron's shares, and Fine and Gray's weights."""
     by_row, by_event, event = sums.by_row, sums.by_event, 0
     if timeline.has_competing:
-        follow(timeline, weights, by_row[FOLLOWED])
+        censoring_survival(timeline, weights, by_row[UNCENSORED])
         for row in range(len(weights)):
-            by_row[FOLLOWED, row] = max(by_row[FOLLOWED, row], 1e-100)
-            by_row[_LINGERING, row] = (timeline.status[row] == COMPETING) / by_row[FOLLOWED, row]
+            by_row[UNCENSORED, row] = max(by_row[UNCENSORED, row], 1e-100)
+            is_competing = timeline.status[row] == COMPETING
+            by_row[_COMPETING_WEIGHT, row] = is_competing / by_row[UNCENSORED, row]
     while event < by_event.shape[1]:
-        tied, count, total, seen = (
-            range(timeline.events[1, event], timeline.events[2, event]),
-            0,
-            0.0,
-            0,
-        )
+        tied = range(timeline.events[1, event], timeline.events[2, event])
+        count, total, seen = 0, 0.0, 0
         for row in tied:
             count, total = count + (weights[row] > 0), total + weights[row]
         for row in tied:
             share = (weights[row] > 0) / max(count, 1)
-            by_event[GONE, event], by_event[WEIGHT, event] = seen * share, total * share
+            by_event[EFRON_SHARE, event], by_event[WEIGHT, event] = seen * share, total * share
             seen, event = seen + (weights[row] > 0), event + 1
 
 
 @part
 def _sum_at_risk(timeline: Timeline, sums: Sums, values: Floats, found: Floats) -> None:
-    running, total, gone = sums.by_row[_RUNNING], 0.0, sums.by_event[GONE]
+    running, total, gone = sums.by_row[_RUNNING], 0.0, sums.by_event[EFRON_SHARE]
     firsts, ends, n_rows = timeline.events[1], timeline.events[2], len(timeline.order)
     running[n_rows] = 0
     for back in range(n_rows):
@@ -105,14 +102,14 @@ def _sum_at_risk(timeline: Timeline, sums: Sums, values: Floats, found: Floats) 
     if timeline.has_competing:
         total = 0.0
         for row in range(n_rows):
-            running[row] = total * sums.by_row[FOLLOWED, row]
-            total += values[row] * sums.by_row[_LINGERING, row]
+            running[row] = total * sums.by_row[UNCENSORED, row]
+            total += values[row] * sums.by_row[_COMPETING_WEIGHT, row]
         for event in range(len(found)):
             found[event] += running[np.uintp(firsts[event])]
 
 
 @kernel
-def size_up(timeline: Timeline, sums: Sums, weights: Floats, scores: Floats) -> float:
+def sum_risk_sets(timeline: Timeline, sums: Sums, weights: Floats, scores: Floats) -> float:
     """The risk sets' sizes, relative to a score of the shift that is returned."""
     shift, relative, risks = 0.0, sums.by_row[RELATIVE], sums.by_row[_RISK]
     for row in range(len(weights)):
@@ -130,7 +127,7 @@ def size_up(timeline: Timeline, sums: Sums, weights: Floats, scores: Floats) -> 
 
 
 @kernel
-def average(timeline: Timeline, sums: Sums, columns: Floats, means: Floats) -> None:
+def risk_set_means(timeline: Timeline, sums: Sums, columns: Floats, means: Floats) -> None:
     """Terms by events: each term's mean over the risk set."""
     values, risks, sizes = sums.by_row[_VALUES], sums.by_row[_RISK], sums.by_event[SIZE]
     for at in range(len(columns)):
@@ -143,13 +140,13 @@ def average(timeline: Timeline, sums: Sums, columns: Floats, means: Floats) -> N
 
 
 @kernel
-def expect(timeline: Timeline, sums: Sums, hazards: Floats) -> None:
+def expected_events(timeline: Timeline, sums: Sums, hazards: Floats) -> None:
     """Each row's expected events: the hazards of the risk sets that it is in, times its own."""
-    steps, expected, followed = sums.by_row[_VALUES], sums.by_row[EXPECTED], sums.by_row[FOLLOWED]
+    steps, expected, followed = sums.by_row[_VALUES], sums.by_row[EXPECTED], sums.by_row[UNCENSORED]
     firsts, ends, n_rows = timeline.events[1], timeline.events[2], len(timeline.order)
     fill(steps, 0.0)
     for event in range(len(hazards)):
-        spared = hazards[event] * sums.by_event[GONE, event]
+        spared = hazards[event] * sums.by_event[EFRON_SHARE, event]
         steps[np.uintp(firsts[event])] += hazards[event] - spared
         steps[np.uintp(ends[event])] += spared
     total = 0.0
@@ -159,7 +156,7 @@ def expect(timeline: Timeline, sums: Sums, hazards: Floats) -> None:
     if timeline.has_competing:
         total, event = 0.0, len(hazards)
         for row in range(n_rows - 1, -1, -1):
-            expected[row] += total * sums.by_row[_LINGERING, row]
+            expected[row] += total * sums.by_row[_COMPETING_WEIGHT, row]
             if timeline.status[row] == EVENT:
                 event -= 1
                 total += hazards[event] * followed[row]
@@ -178,13 +175,13 @@ def _evaluate(
         for row in range(len(weights)):
             weights[row] = given[timeline.order[row]]
             observed[row] = weights[row] * (timeline.status[row] == EVENT)
-        weigh(timeline, sums, weights)
+        weigh_ties(timeline, sums, weights)
     combine(columns, parameters, scores)
-    shift, value = size_up(timeline, sums, weights, scores), -dot(observed, scores)
+    shift, value = sum_risk_sets(timeline, sums, weights, scores), -dot(observed, scores)
     own, sizes = sums.by_event[WEIGHT], sums.by_event[SIZE]
     for event in range(len(own)):
         value += own[event] * (log_of_positive(sizes[event]) + shift)
-    expect(timeline, sums, sums.by_event[HAZARD])
+    expected_events(timeline, sums, sums.by_event[HAZARD])
     expected = sums.by_row[EXPECTED, : len(weights)]
     for row in range(len(weights)):
         expected[row] *= weights[row]
@@ -194,7 +191,7 @@ def _evaluate(
     if len(curvature):
         for at in range(len(columns)):
             fill(curvature[at], 0.0)
-        average(timeline, sums, columns, means)
+        risk_set_means(timeline, sums, columns, means)
         add_gram(curvature, 1.0, columns, expected)
         add_gram(curvature, -1.0, means, own)
     return value

@@ -80,23 +80,6 @@ class GuidedSelector(Selector):
     expected: Any = None
     linear: bool = False
 
-    def fit(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
-        *,
-        confounders: Any = None,
-        groups: Any = None,
-    ) -> Self:
-        """Pick, and calibrate. Whole-number weights count as repeated rows."""
-        super().fit(X, y, sample_weight, confounders=confounders, groups=groups)
-        self._knows_names = isinstance(X, pd.DataFrame | Table) or is_polars(X)
-        assert isinstance(self._path, Fit)
-        self._warn_of_input(self._path.training)
-        self._path = self._path.calibrated_path()
-        return self
-
     def fit_training(self, training: Training) -> Self:
         """Pick on checked rows. They are kept until a model is asked for, to calibrate it then."""
         names, first = training.table.names, training.forced(self.forced).tolist()
@@ -139,6 +122,23 @@ class GuidedSelector(Selector):
         self._knows_names = True
         # Calibration costs five more fits, which a bootstrap has no use for.
         self._path: Fit | list[LinearModel] = fit
+        return self
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        confounders: Any = None,
+        groups: Any = None,
+    ) -> Self:
+        """Pick, and calibrate. Whole-number weights count as repeated rows."""
+        super().fit(X, y, sample_weight, confounders=confounders, groups=groups)
+        self._knows_names = isinstance(X, pd.DataFrame | Table) or is_polars(X)
+        assert isinstance(self._path, Fit)
+        self._warn_of_input(self._path.training)
+        self._path = self._path.calibrated_path()
         return self
 
     @property

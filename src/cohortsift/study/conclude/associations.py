@@ -22,7 +22,7 @@ from cohortsift.information.sums import power_sums
 from cohortsift.outcomes.base import DIFFERENCE
 from cohortsift.runs.record import Associations
 from cohortsift.selection.base import Training
-from cohortsift.stats.intervals import reach_of
+from cohortsift.stats.intervals import critical_value
 from cohortsift.stats.newton import Floats
 from cohortsift.stats.sampling import Sampling
 from cohortsift.stats.significance import fdr_adjusted
@@ -125,7 +125,7 @@ class _Associations:
             freedom = null.freedom(len(table))
             log_p = log_p_of(z, freedom)
             rough = {"at": np.arange(len(z)), "per": units, "effect": scan.effects * steps}
-            rough |= {"margin": scan.errors * steps * reach_of(freedom), "log_p": log_p}
+            rough |= {"margin": scan.errors * steps * critical_value(freedom), "log_p": log_p}
             rough |= {"joint": log_p, "test": np.where(np.isnan(z), None, SCORE)}  # type: ignore[call-overload]
             exact = list[tuple[Any, ...]]()
             for at in fitted.tolist():

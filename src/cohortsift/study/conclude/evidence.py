@@ -1,6 +1,7 @@
 """What the wording and the data say of each variable: to draw, and for another run to borrow."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -66,12 +67,5 @@ def evidence_tables(
 
 
 def _evidence(study: Study, training: Training, columns: Sequence[int]) -> Evidence:
-    return Evidence(
-        Training(
-            training.table.select(columns),
-            training.outcome,
-            training.sample_weight,
-            training.groups,
-        ),
-        linear=study.settings.linear,
-    )
+    chosen = replace(training, table=training.table.select(columns))
+    return Evidence(chosen, linear=study.settings.linear)

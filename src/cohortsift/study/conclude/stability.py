@@ -47,7 +47,7 @@ def stabilities(
     if count := n_bootstraps_for(study):
         progress.begin("Resampling the picks", count)
         resampled = resample(
-            _lighter(selector),
+            _with_few_bootstraps(selector),
             training,
             count,
             half=half,
@@ -84,7 +84,7 @@ def stabilities(
     return columns, stability, false_discovery
 
 
-def _lighter(selector: Selector) -> Selector:
+def _with_few_bootstraps(selector: Selector) -> Selector:
     if n_own := selector.get_params(deep=False).get("n_bootstraps"):
         selector = clone(selector).set_params(n_bootstraps=min(n_own, _BOOTSTRAPS_WITHIN))
     return selector
