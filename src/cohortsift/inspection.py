@@ -9,8 +9,7 @@ from cohortsift.checks.outliers import report_outliers
 from cohortsift.cohort import Cohort
 from cohortsift.errors import InputError, listing
 from cohortsift.readers import read_cohort
-from cohortsift.readers.new_data import Source
-from cohortsift.readers.rows.person import with_person
+from cohortsift.readers.new_data import Source, identified
 from cohortsift.readers.rows.responses import arrange
 from cohortsift.settings import READING, ReadOptions, flag_of
 
@@ -65,7 +64,7 @@ def inspect(cohort: Source, outcome: Any = None, **options: Any) -> Inspection:
             named = [outcome] if isinstance(outcome, str) else []
             if is_arranged:
                 merges = chosen.responses in ("first", "last")
-                arranged = with_person(cohort, named) if merges else cohort
+                arranged = identified(cohort, None, named) if merges else cohort
                 arranged = arrange(arranged, named, chosen, scoring=False)
             if outcome is None:
                 checks.adopt(cohort.checks, unused=cohort.set_aside)

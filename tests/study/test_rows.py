@@ -214,3 +214,33 @@ def test_the_methods_name_a_stop_that_was_answered(select):
     methods = str(Methods(select(data, "y", as_is=["blank-ids"])))
     assert '90 of the 180 rows have no "id"' in methods
     assert "declared right as they are" in methods
+
+
+def test_a_site_is_not_counted_as_one_person(select):
+    data = visits(200, 1)[0].assign(site=np.arange(200) % 25)
+    record = select(data, "y", group="site").record
+    assert "from 200 rows, with 100 cases" in record.sample_size.sentences[0]
+
+
+def test_intervals_are_joined_for_a_person_who_had_to_be_found():
+    data, person = visits(each=2)
+    is_second, cut = np.arange(120) % 2, 30 + 7 * person
+    data = data.assign(
+        hospital_number=412_000 + 977 * person,
+        start=cut * is_second,
+        stop=cut + 90 * is_second,
+        y=data["y"] * is_second,
+    )
+    found = cs.inspect(data, "y", time=["start", "stop"], wording=False)
+    assert "30 events and 30 censored" in found.outcome
+
+
+@pytest.mark.parametrize("is_reversed", [False, True])
+def test_the_rows_show_the_order_of_events(is_reversed):
+    data, person = visits(each=2)
+    events = ["baseline_arm_1", "month_12_arm_1"]
+    data.insert(0, "redcap_event_name", events * 60)
+    data.insert(0, "record_id", person + 1)
+    before, after = events[::-1] if is_reversed else events
+    chosen = {"predictor_event": before, "outcome_event": after}
+    assert levels(data, "event-order", **chosen) == ["stop" if is_reversed else "note"]

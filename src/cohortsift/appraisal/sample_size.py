@@ -29,7 +29,7 @@ def scarcest_of(outcome: Outcome, people: Labels) -> tuple[int, str]:
 
 
 def sample_size(
-    table: Table, picks: Sequence[int], tested: Tested, groups: Labels | None = None
+    table: Table, picks: Sequence[int], tested: Tested, people: Labels
 ) -> SampleSize | None:
     """``tested`` is the cross-validation. None for a kind that the criteria do not cover."""
     outcome = tested.outcome
@@ -38,11 +38,10 @@ def sample_size(
     wide, narrow = (outcome.needed(each, np.nan_to_num(explained)) for each in (in_all, in_picks))
     if not (wide and narrow):
         return None
-    people = np.arange(len(outcome)) if groups is None else groups
     size, (fewest, noun) = len(np.unique(people)), scarcest_of(outcome, people)
     rows = counted(len(outcome), "row")
     if size < len(outcome):
-        rows += f" in {counted(size, 'group')} that each count as one person"
+        rows += f" of {counted(size, 'person', 'people')}"
     each = "" if noun == "person" else f", with {counted(fewest, noun)}"
     sentences = [
         f"The model learned from {rows}{each}: {fewest / in_all:,.1f} for each of "

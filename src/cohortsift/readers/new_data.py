@@ -34,25 +34,27 @@ def read_like(
     return read_cohort(source, like=variables, **options), ReadOptions.of(**options)
 
 
-def arranged(
-    cohort: Cohort,
-    columns: Sequence[str],
-    reading: ReadOptions,
-    group: str | None,
-    taken: Collection[str] = (),
-) -> Cohort:
-    """Settle whose each row is, choose events and merge responses.
+def identified(cohort: Cohort, group: str | None, taken: Collection[str] = ()) -> Cohort:
+    """Settle whose each row is, unless the group says. ``taken`` have roles, as a site has."""
+    if group is not None or _is_redcap(cohort):
+        return cohort
+    return with_person(with_blank_ids_settled(cohort, taken), taken)
 
-    Grouping by the record id says to keep every row. ``taken`` are columns with a role, such as the
-    site. People who are only scored need no id unless their rows are to be merged.
-    """
-    taken, merges = {*columns, *taken}, reading.responses in ("first", "last")
-    # REDCap's events and forms belong to its own record id.
-    is_redcap = cohort.format.startswith("REDCap")
-    seeks_person = group is None and bool(columns or merges)
-    if seeks_person and not is_redcap:
-        cohort = with_person(with_blank_ids_settled(cohort, taken), taken)
+
+def arranged(
+    cohort: Cohort, columns: Sequence[str], reading: ReadOptions, group: str | None
+) -> Cohort:
+    """Choose events and merge responses. Grouping by the record id says to keep every row."""
     if reading.responses is None and group in cohort.id_columns:
         reading = reading.model_copy(update={"responses": "keep"})
+    if not columns and reading.responses in ("first", "last"):
+        # People who are only scored need an id only for this.
+        cohort = identified(cohort, group)
     cohort = arrange(cohort, columns, reading)
-    return with_person(cohort, taken) if seeks_person and is_redcap and columns else cohort
+    # REDCap's events belong to its own records, and only then may two records be one person.
+    has_records = group is None and columns and _is_redcap(cohort)
+    return with_person(cohort, columns, by_likeness=False) if has_records else cohort
+
+
+def _is_redcap(cohort: Cohort) -> bool:
+    return cohort.format.startswith("REDCap")

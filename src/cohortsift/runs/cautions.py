@@ -113,12 +113,12 @@ def _on_evidence(found: Record) -> Iterator[Check]:
             f"{metric.chance:g}.",
         )
     fewest, noun = found.kind.fewest(training.model_dump())
-    fewest, once = training.scarcest_groups or fewest, training.people < training.rows
+    fewest, once = found.data.scarcest_people or fewest, bool(found.data.scarcest_people)
     if fewest < _FEW_CASES:
         yield _caution(
             "few-cases",
             f"There are only {counted(fewest, noun, _PLURALS.get(noun))} to learn from"
-            f"{' (each group of rows counts once)' * once}, so the "
+            f"{' (each person counts once)' * once}, so the "
             "picks and the figures could change much with more data.",
         )
 

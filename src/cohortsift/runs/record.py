@@ -63,8 +63,6 @@ class Counts(Entry):
     rows_without_weight: int | None = None
     #: The rows that a mend dropped or merged, by cause.
     rows_left_out: dict[str, int] | None = None
-    #: Where rows are grouped: how many groups have the case, event or class that is scarcest.
-    scarcest_groups: int | None = None
 
     @property
     def lost(self) -> dict[str, int]:
@@ -90,6 +88,8 @@ class Data(Counts):
     #: How many people the masks count in the training rows, where some have several.
     masked_among: int | None = None
     without_wording: int
+    #: Where people have several training rows: how many have the scarcest outcome.
+    scarcest_people: int | None = None
     #: The rows in each column of the cohort table.
     described: dict[str, int] | None = None
     hold_out: Counts | None = None

@@ -76,7 +76,9 @@ def extract_genotypes(
     if not paired and not single:
         return Extracted()
 
-    loci, positions, faults = [], set(), {}
+    loci: list[tuple[str, Locus]] = []
+    positions: set[int] = set()
+    faults: dict[int, InputError] = {}
 
     def read(name: str, columns: Sequence[int], locus: Callable[..., Locus]) -> None:
         try:

@@ -70,7 +70,7 @@ class Likeness:
         return pd.DataFrame(np.where(self._unordered, np.sign(gaps), gaps))
 
 
-def with_person(cohort: Cohort, taken: Collection[str] = ()) -> Cohort:
+def with_person(cohort: Cohort, taken: Collection[str] = (), *, by_likeness: bool = True) -> Cohort:
     """Make a column the id if it shows that people have several rows. ``taken`` have roles."""
     own = cohort.id_columns[-1:]
     named = {
@@ -105,7 +105,7 @@ def with_person(cohort: Cohort, taken: Collection[str] = ()) -> Cohort:
         return _identified_by(cohort, repeating[0], "") if is_new else cohort
     if _repeats(ids) or any(name in named for name in own) or len(cohort.id_columns) > 1:
         return cohort
-    return _by_likeness(cohort, taken)
+    return _by_likeness(cohort, taken) if by_likeness else cohort
 
 
 def _in_frames(cohort: Cohort) -> Iterator[Variable]:
@@ -172,9 +172,11 @@ def _by_likeness(cohort: Cohort, taken: Collection[str]) -> Cohort:
         rows = np.lexsort((np.random.default_rng(0).random(len(codes)), codes))
         rows = rows[codes[rows] >= 0]
         is_same = np.diff(codes[rows]) == 0
-        pairs = [(rows[:-1][which], rows[1:][which]) for which in (is_same, ~is_same)]
+        same, next_door = [(rows[:-1][which], rows[1:][which]) for which in (is_same, ~is_same)]
         likeness = likeness or Likeness.of(cohort, taken)
-        if likeness.holds(*pairs, but=name) and not checks.is_as_is("repeated-person", name):
+        if likeness.holds(same, next_door, but=name) and not checks.is_as_is(
+            "repeated-person", name
+        ):
             found[name] = _is_code(cohort.variables[name], values), values.nunique()
     if not found:
         return cohort
@@ -250,9 +252,9 @@ def with_blank_ids_settled(cohort: Cohort, taken: Collection[str] = ()) -> Cohor
     if (n_blank := int(is_blank.sum())) <= max(1, 0.05 * len(ids)):
         return cohort
     seen = f'{n_blank:,} of the {len(ids):,} rows have no "{name}"'
-    pairs = [(rows, rows + 1) for rows in map(np.flatnonzero, (is_blank[1:], ~is_blank[1:]))]
+    blank, named = [(rows, rows + 1) for rows in map(np.flatnonzero, (is_blank[1:], ~is_blank[1:]))]
     may_run_on = not is_blank[0] and not checks.is_as_is("blank-ids", name)
-    if may_run_on and Likeness.of(cohort, taken).holds(*pairs):
+    if may_run_on and Likeness.of(cohort, taken).holds(blank, named):
         checks.mended(
             "blank-ids",
             f"{seen} and are much like the row above, so each was given that row's id.",

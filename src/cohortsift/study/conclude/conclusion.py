@@ -174,7 +174,7 @@ class Conclusion:
             sites=appraisal.sites,
             cutoff=appraisal.cutoff,
             sample_size=sample_size(
-                study.data.rows.table, picks, tested[CROSS_VALIDATION], study.development.groups
+                study.data.rows.table, picks, tested[CROSS_VALIDATION], self._persons.numbers
             ),
             skipped=self._skipped(),
             leaks=[

@@ -108,7 +108,9 @@ def _fields(outcome: Outcome) -> list[Any]:
 def data_summary(study: Study, external: People | None) -> Data:
     people, cohort, table = study.people, study.people.cohort, study.data.rows.table
     counts = _counts(people)
-    n_people = study.persons.count(study.final.train)
+    train = study.final.train
+    n_people = study.persons.count(train)
+    scarcest = scarcest_of(people.outcome.take(train), study.persons.numbers[train])[0]
     return Data(
         **dict(counts),
         format=cohort.format,
@@ -119,7 +121,8 @@ def data_summary(study: Study, external: People | None) -> Data:
         left_out=dict(Counter(study.left_out.values()).most_common()),
         candidates=table.shape[1],
         genotypes=table.genotype.sum(),
-        masked_among=n_people if n_people < len(study.final.train) else None,
+        masked_among=n_people if n_people < len(train) else None,
+        scarcest_people=scarcest if n_people < len(train) else None,
         without_wording=study.data.wording.n_unworded,
         described={name: rows.sum() for name, rows in table_columns(study, external).items()},
         hold_out=_counts(people, study.final.test) if len(study.final.test) else None,
@@ -136,6 +139,5 @@ def _counts(people: People, part: NDArray[np.intp] | None = None) -> Counts:
         rows_without_outcome=people.n_without_outcome if part is None else None,
         rows_without_weight=people.n_without_weight or None if part is None else None,
         rows_left_out=dict(people.cohort.rows_left_out) or None if part is None else None,
-        scarcest_groups=None if groups is None else scarcest_of(outcome, groups[rows])[0],
         **outcome.counts(),
     )

@@ -14,7 +14,7 @@ from cohortsift.cohort import Cohort, Persons, Table
 from cohortsift.errors import InputError, listing
 from cohortsift.progress import Progress
 from cohortsift.readers import read_cohort
-from cohortsift.readers.new_data import arranged
+from cohortsift.readers.new_data import arranged, identified
 from cohortsift.selection.base import Training
 from cohortsift.settings import Settings
 from cohortsift.study.expectations import Expected
@@ -235,10 +235,9 @@ def _people_with_outcome(cohort: Cohort, settings: Settings) -> tuple[People, De
     checks.adopt(each for each in cohort.checks if each.level == "stop" and not each.columns)
     columns = outcome_columns(cohort, settings)
     checks.adopt(cohort.checks, _unused(cohort, columns, settings))
+    cohort = identified(cohort, settings.group, [*columns, *columns_with_roles(settings)])
     cohort = with_intervals_joined(cohort, settings)
-    cohort = arranged(
-        cohort, columns, settings.reading, settings.group, columns_with_roles(settings)
-    )
+    cohort = arranged(cohort, columns, settings.reading, settings.group)
     definition = define(cohort, settings)
     answers, design = cohort.columns(columns), Design.of(settings)
     people = People.of(cohort, definition, answers, design)

@@ -15,7 +15,7 @@ from cohortsift.models.coding import Coding, recode, recode_what_fits
 from cohortsift.outcomes import Outcome
 from cohortsift.readers.align import align
 from cohortsift.readers.formats.redcap.timeline import EVENT
-from cohortsift.readers.new_data import arranged, read_like
+from cohortsift.readers.new_data import arranged, identified, read_like
 from cohortsift.readers.rows.person import Likeness
 from cohortsift.readers.rows.responses import people_of
 from cohortsift.stats.sampling import Survey
@@ -78,10 +78,9 @@ def read_external(study: Study) -> People | None:
                 "external-lacks", f'There is no "{settings.group}", so each row counts as a person.'
             )
         outcome = outcome.for_columns(cohort.variables)
+        cohort = identified(cohort, design.group, [*outcome.columns, *columns_with_roles(settings)])
         cohort = with_intervals_joined(cohort, settings, outcome)
-        cohort = arranged(
-            cohort, outcome.columns, reading, design.group, columns_with_roles(settings)
-        )
+        cohort = arranged(cohort, outcome.columns, reading, design.group)
         n_read, cohort = len(cohort), _without_our_people(study, cohort)
         if len(cohort) < min(n_read, _FEWEST_LEFT):
             checks.caution(

@@ -1,4 +1,4 @@
-"""Whose each row is, for masks and pooling."""
+"""Whose each row is, for masks, pooling and the sample's size."""
 
 import re
 
@@ -19,7 +19,7 @@ def persons_of(people: People, min_count: int) -> Persons:
     cohort, numbers = people.cohort, people.groups
     if numbers is None:
         numbers = np.arange(len(cohort))
-    elif all(_CLUSTER.fullmatch(words_of(name)) for name in people.grouped_by):
+    elif any(_CLUSTER.fullmatch(words_of(name)) for name in people.grouped_by[-1:]):
         numbers = np.arange(len(cohort))
         if ids := list(cohort.id_columns):
             by_id = cohort.columns(ids).groupby(ids, dropna=False, observed=True)
