@@ -193,7 +193,7 @@ class Dictionary:
             wording or None,
             kind,
             choices or None,
-            reason,
+            set_aside=reason,
             computed_from=self._inputs(entry.formula) or None,
             decimal="," if "comma" in rule else None,
             open_ended=(entry.type == "text" and not rule) or None,
