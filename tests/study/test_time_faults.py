@@ -197,6 +197,12 @@ def test_intervals_are_joined_with_the_first_ones_predictors():
         assert people.cohort.data["age"][order].tolist() == PEOPLE["age"].tolist()
 
 
+@pytest.mark.parametrize(("name", "group"), [("MRN", None), ("who", "who")])
+def test_intervals_are_joined_where_each_row_has_an_id_of_its_own(name, group):
+    data = intervals().assign(**{name: lambda data: data["id"] + 5000}, id=range(2 * N))
+    assert times(data, group=group) == DAYS.tolist()
+
+
 def test_intervals_after_an_event_or_of_nobody_are_asked_about():
     data = intervals()
     assert stop_of(data.drop(columns="id")).code == "start-stop-rows"
