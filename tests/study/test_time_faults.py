@@ -171,6 +171,13 @@ def test_a_slip_or_another_order_is_not_taken_for_a_century():
         prepared(dated("%y-%m-%d"))
 
 
+def test_another_programs_wrong_century_is_named():
+    born = pd.to_datetime(
+        pd.Series([f"{40 + row % 40}-03-04" for row in range(N)]), format="%y-%m-%d"
+    )
+    assert "wrong century" in stop_of(dated(start=born)).message
+
+
 def test_a_duration_is_in_days():
     span = pd.Series(pd.to_timedelta(DAYS + 0.25, "D"))
     for column in (span, span.astype(str), span.astype(object)):

@@ -171,7 +171,18 @@ def _with_century(match: re.Match[str]) -> str:
 def with_centuries_settled(moments: Moments, name: str, end: Floats) -> Floats:
     """The start. A year in two digits is a century earlier if the other rows' times say so."""
     start, years = moments.values[name], moments.short_years.get(name)
-    if years is None or not (is_short := ~np.isnan(years + end)).any():
+    if years is None:
+        return start
+    is_short = ~np.isnan(years + end)
+    is_ahead = ~is_short & (start > np.maximum(end + _YEAR, _days("today")))
+    if (is_ahead & (start - _CENTURY < end)).any():
+        raise checks.question(
+            "two-digit-years",
+            f'"{name}" lies in the future {in_rows(is_ahead)}, as when a program has put '
+            "two-digit years in the wrong century. Correct those dates.",
+            columns=[name],
+        )
+    if not is_short.any():
         return start
     times = end - start
     usual = times[times >= 0]

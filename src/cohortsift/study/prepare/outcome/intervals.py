@@ -11,7 +11,6 @@ from cohortsift.errors import InputError, counted
 from cohortsift.outcomes.survival import CENSORED
 from cohortsift.readers.align import align
 from cohortsift.readers.formats.redcap.timeline import EVENT, INSTANCE
-from cohortsift.readers.rows.person import with_person
 from cohortsift.settings import Settings
 from cohortsift.study.prepare.outcome.definition import Definition, TimeToEvent
 from cohortsift.study.prepare.outcome.kinds import define
@@ -38,11 +37,10 @@ def with_intervals_joined(
             answers, clock = align(cohort, definition.variables), definition.clock
             start, end = clock.spans(clock.moments(answers))
             status = definition.status(definition.known(answers))
-            named = with_person(cohort, definition.columns, by_likeness=False)
     except InputError:  # It is raised again when the outcome is read.
         return cohort
     rows = pd.DataFrame({"start": start, "end": end, "has_ended": status != CENSORED})
-    if (people := _people(named, settings.group)) is None:
+    if (people := _people(cohort, settings.group)) is None:
         _ask_for_the_id(rows)
         return cohort
     rows["person"] = people.where(people >= 0, -1.0 - rows.index)
@@ -90,7 +88,7 @@ def with_intervals_joined(
         ends = block.take(last[order]).frame([name for name in taken.values if name in ending])
         return FrameBlock(pd.DataFrame({**taken.values, **ends}), taken.variables)
 
-    cohort = replace(named, blocks=tuple(map(joined, named.blocks)))
+    cohort = replace(cohort, blocks=tuple(map(joined, cohort.blocks)))
     return cohort.counting(len(rows) - n_people, "joined to the person's first interval")
 
 
