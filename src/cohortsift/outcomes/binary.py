@@ -75,9 +75,9 @@ class Risk(BaseLink):
     def meaning(self) -> str:
         if self.recruited_apart:
             return (
-                "Cases and controls were recruited apart, so the study gives no risk. Relative "
-                "odds of 2 mean that the answers double the odds of being a case. For someone's "
-                "own odds, multiply them by the odds among the people whom you see."
+                "Cases and controls were recruited apart, so the study cannot say how likely "
+                "anyone is to be a case. Relative odds of 2 mean that the answers double the odds. "
+                "For someone's own odds, multiply them by the odds among the people whom you see."
             )
         holding = f"hold for a prevalence of {self.sample_prevalence:.1%}, as studied"
         if self.prevalence is not None:

@@ -58,7 +58,8 @@ def instrument(form: Questionnaire, validation: str) -> pd.DataFrame:
     for name, output in zip(names[n_asked + len(parts) :], outputs, strict=True):
         heading = f"For research only. {_text(validation)}" * (output is outputs[0])
         formula = REDCAP.choose.format(is_empty, "''", f"round({output.formula}, 8)")
-        note = "A probability, from 0 to 1." * output.is_share + "It is no risk." * output.is_ratio
+        note = "A probability, from 0 to 1." * output.is_share
+        note += "A ratio of odds, and not a probability." * output.is_ratio
         rows.append((name, heading, "calc", _text(output.title), formula, note))
     cells = (zip_longest(COLUMNS, (name, _FORM, *rest), fillvalue="") for name, *rest in rows)
     return pd.DataFrame(map(dict, cells))

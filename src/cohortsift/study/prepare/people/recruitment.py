@@ -32,9 +32,9 @@ def were_recruited_apart(people: People, definition: Definition) -> bool:
     if not (sign := _by_words(people, definition, is_case) or _by_counts(people, is_case)):
         return False
     message = (
-        f"Cases and controls were recruited apart ({sign}), so the share of cases is no risk. The "
-        "calculator and the forms give relative odds. For risks, pass --prevalence with the share "
-        "of cases where the model will be used."
+        f"Cases and controls were recruited apart ({sign}), so the sample's probabilities hold for "
+        "no clinic. The calculator and the forms give relative odds. For risks, pass --prevalence "
+        "with the share of cases where the model will be used."
     )
     remedy = checks.Remedy("If they are one sample of that population", {"as_is": ["case-control"]})
     columns = tuple(definition.columns)
