@@ -24,13 +24,13 @@ class Field:
     wording: str | None = None
     kind: Kind | None = None
     choices: Mapping[Code, str] | None = None
+    #: The reason, or "" for a column that the user wants kept.
+    set_aside: str | None = None
+    computed_from: tuple[str, ...] | None = None
     #: Whether a codebook lists the choices. A factor's levels are only what the cells held.
     is_listed: bool | None = None
     #: For a tick box that was made of words in a list, which no codebook has: that list's column.
     option_of: str | None = None
-    #: The reason, or "" for a column that the user wants kept.
-    set_aside: str | None = None
-    computed_from: tuple[str, ...] | None = None
     alleles: tuple[str, str] | None = None
     #: Cells that mean no answer in this column.
     missing: tuple[str, ...] | None = None

@@ -44,7 +44,7 @@ def instrument(form: Questionnaire, validation: str) -> pd.DataFrame:
     formulas = Formulas(form, REDCAP, fields)
     is_empty = " and ".join(map(REDCAP.is_blank.format, fields))
     # Each is written out in full, as REDCap advises against one calculation that uses another.
-    outputs, parts = formulas.outputs(form.model, formulas.scores(form.model)), []
+    outputs, parts = formulas.outputs(form.model, formulas.scores(form.model)), list[str]()
     if max(len(each.formula) for each in outputs) + len(is_empty) > _LONGEST_FORMULA:
         parts, scores = _in_parts(formulas, asked)
         outputs = formulas.outputs(form.model, scores)
