@@ -13,7 +13,9 @@ from benchmarks.quality.protocol import CONFIRMATION, DEVELOPMENT, SEEDS, tasks
 from benchmarks.wording_trials import FIGURES, figures, gains, means, reworded, survey_pairs
 from cohortsift.readers.codebooks.wording_files import read_glossary, read_pairs
 from cohortsift.wording import check_wording, load_encoder
-from cohortsift.wording.finetune import PairDataset, ScoredPairs, SurveyDataset, finetune
+from cohortsift.wording.finetune.pairs import PairDataset, ScoredPairs
+from cohortsift.wording.finetune.run import finetune
+from cohortsift.wording.finetune.surveys import SurveyDataset
 
 SCALES = {
     "stsb_train": (0, 5),

@@ -17,7 +17,7 @@ import pandas as pd
 
 from benchmarks.common import SHARED, machine, print_table
 from cohortsift.wording import hub, load_encoder, similarity_of
-from cohortsift.wording.finetune import DEFAULT_BASE
+from cohortsift.wording.finetune.run import DEFAULT_BASE
 from cohortsift.wording.texts import shortened
 
 OUTCOME = "Feeling down, depressed, or hopeless"

@@ -12,7 +12,7 @@ from cohortsift.models.preparation import Preparation
 from cohortsift.readers import read_cohort
 from cohortsift.selection.guided import GuidedClassifier
 from cohortsift.wording import EncoderSpec, Glossary, expand, similarity_of
-from cohortsift.wording.finetune import SurveyPairs
+from cohortsift.wording.finetune.surveys import SurveyPairs
 
 
 def survey_pairs(survey: str) -> SurveyPairs:

@@ -10,14 +10,10 @@ from cohortsift.errors import CohortsiftWarning, InputError
 from cohortsift.progress import Progress
 from cohortsift.readers import read_cohort
 from cohortsift.wording import load_encoder, models, warn_if_trained_on
-from cohortsift.wording.finetune import (
-    PairDataset,
-    ScoredPairs,
-    SurveyDataset,
-    SurveyPairs,
-    finetune,
-)
 from cohortsift.wording.finetune.folder import describe, replacing
+from cohortsift.wording.finetune.pairs import PairDataset, ScoredPairs
+from cohortsift.wording.finetune.run import finetune
+from cohortsift.wording.finetune.surveys import SurveyDataset, SurveyPairs
 
 THINGS = ["cats", "trains", "figs", "rain", "music", "chess", "tea", "hills", "shoes", "poems"]
 

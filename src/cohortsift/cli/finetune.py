@@ -11,7 +11,8 @@ from cohortsift.cli.options import Reading
 from cohortsift.errors import InputError, counted
 
 if TYPE_CHECKING:
-    from cohortsift.wording.finetune import ScoredPairs, Tuned
+    from cohortsift.wording.finetune.pairs import ScoredPairs
+    from cohortsift.wording.finetune.run import Tuned
 
 _NUMBER = r"-?\d+(?:\.\d+)?"
 _WITH_RANGE = re.compile(rf"(.+?):({_NUMBER})(?:-|–|\.\.|:)({_NUMBER})")
@@ -67,7 +68,9 @@ def finetune(
     from cohortsift.cli.progress import ShownProgress
     from cohortsift.readers import read_cohort
     from cohortsift.readers.codebooks.wording_files import read_glossary
-    from cohortsift.wording import finetune as tuning
+    from cohortsift.wording.finetune import run
+    from cohortsift.wording.finetune.pairs import PairDataset
+    from cohortsift.wording.finetune.surveys import SurveyDataset, SurveyPairs
 
     from_pairs, from_surveys = bool(pairs), bool(data or survey)
     if not (from_pairs or from_surveys):
@@ -86,32 +89,30 @@ def finetune(
     if hold_out is None:
         hold_out = 0 if test_pairs or test_survey else 0.2
 
-    def survey_in(path: str | Path, **options: Any) -> tuning.SurveyPairs:
+    def survey_in(path: str | Path, **options: Any) -> SurveyPairs:
         name = Path(*Path(path).resolve().parts[-2:]).as_posix()
-        return tuning.SurveyPairs.of(name, read_cohort(path, **options), meanings)
+        return SurveyPairs.of(name, read_cohort(path, **options), meanings)
 
-    def surveys_in(given: list[str] | None) -> list[tuning.SurveyPairs]:
+    def surveys_in(given: list[str] | None) -> list[SurveyPairs]:
         parts = [
             (each, "") if Path(each).exists() else each.partition(",")[::2] for each in given or ()
         ]
         return [survey_in(path, codebook=codebook or None) for path, codebook in parts]
 
-    dataset: tuning.PairDataset | tuning.SurveyDataset
+    dataset: PairDataset | SurveyDataset
     if from_pairs:
         files, tests = (
             [_pairs_in(e, meanings) for e in given or ()] for given in (pairs, test_pairs)
         )
-        dataset = tuning.PairDataset(files, tests, hold_out=hold_out, seed=seed)
+        dataset = PairDataset(files, tests, hold_out=hold_out, seed=seed)
     else:
         surveys = ([survey_in(data, **reading)] if data else []) + surveys_in(survey)
-        dataset = tuning.SurveyDataset(
-            surveys, surveys_in(test_survey), hold_out=hold_out, seed=seed
-        )
+        dataset = SurveyDataset(surveys, surveys_in(test_survey), hold_out=hold_out, seed=seed)
     for name, used in dataset.sources:
         say(f"Learning from {name}: {used}.")
 
     with ShownProgress() as progress:
-        tuned = tuning.finetune(
+        tuned = run.finetune(
             dataset,
             out,
             base=base,
@@ -127,7 +128,7 @@ def finetune(
 def _pairs_in(given: str, glossary: dict[str, str] | None) -> "ScoredPairs":
     from cohortsift.readers.codebooks.wording_files import read_pairs
     from cohortsift.wording import expand
-    from cohortsift.wording.finetune import ScoredPairs
+    from cohortsift.wording.finetune.pairs import ScoredPairs
 
     if not (match := _WITH_RANGE.fullmatch(given)):
         raise InputError(f'State the scale of the scores in "{given}", like this: {given}:0-5')

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
@@ -26,6 +26,8 @@ class Encoder:
     trained_on: tuple[Fingerprint, ...] = ()
     #: The names of all the files, of pairs or of surveys, that it was fine-tuned on.
     tuned_on: tuple[str, ...] = ()
+    #: Loads the model, and costs nothing to pickle; None for a function.
+    load: Callable[[], "Encoder"] | None = None
 
     def __post_init__(self) -> None:
         self._known: dict[str, Embedding] = {}
@@ -48,7 +50,9 @@ class Encoder:
         return np.array([self._known[text].vector for text in texts])
 
     def _compute(self, texts: Sequence[str]) -> Iterable[Embedding]:
-        raise NotImplementedError
+        if self.load is None:
+            raise LookupError(f"The encoder was frozen without {listing(texts, most=2)}.")
+        return map(Embedding, self.load().embed(texts))
 
     @property
     def vocabulary(self) -> Vocabulary | None:
@@ -61,12 +65,15 @@ class Encoder:
         Any other text is passed to the model after all, unless that is a function.
         """
         texts = list(dict.fromkeys(texts))
-        about = (self.name, self.revision, self.trained_on, self.tuned_on)
-        return FrozenEncoder(about, texts, self.embed(texts), self._reopen())
+        return _knowing(self._about, texts, self.embed(texts))
 
-    def _reopen(self) -> Callable[[], "Encoder"] | None:
-        """A way to get this encoder that costs nothing to pickle or to unpickle."""
-        return None
+    @property
+    def _about(self) -> list[Any]:
+        return [getattr(self, each.name) for each in fields(self)]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        texts = list(self._known)
+        return _knowing, (self._about, texts, self.embed(texts))
 
     def __deepcopy__(self, memo: Any) -> Self:
         # scikit-learn's clone copies parameters, and would otherwise lose what has been embedded.
@@ -76,30 +83,10 @@ class Encoder:
         return f"<Encoder {self.name}>"
 
 
-class FrozenEncoder(Encoder):
-    def __init__(
-        self,
-        about: tuple[Any, ...],
-        texts: list[str],
-        vectors: Vectors,
-        source: Callable[[], Encoder] | None,
-    ) -> None:
-        super().__init__(*about)
-        self._about = about
-        self._known.update(zip(texts, map(Embedding, vectors), strict=True))
-        self._source = source
-
-    def _compute(self, texts: Sequence[str]) -> Iterable[Embedding]:
-        if self._source is None:
-            raise LookupError(f"The encoder was frozen without {listing(texts, most=2)}.")
-        return map(Embedding, self._source().embed(texts))
-
-    def _reopen(self) -> Callable[[], Encoder] | None:
-        return self._source
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        texts = list(self._known)
-        return FrozenEncoder, (self._about, texts, self.embed(texts), self._source)
+def _knowing(about: list[Any], texts: list[str], vectors: Vectors) -> Encoder:
+    encoder = Encoder(*about)
+    encoder._known.update(zip(texts, map(Embedding, vectors), strict=True))
+    return encoder
 
 
 def unit_rows(vectors: Any, n_texts: int, name: str) -> Vectors:

@@ -59,7 +59,8 @@ class ModelEncoder(Encoder):
     def __init__(self, spec: EncoderSpec, name: str, revision: str | None, model: Model) -> None:
         record = {} if isinstance(model, FunctionModel) else training_record(model.folder)
         files = tuple(file for stage in record.get("stages", ()) for file, _ in stage["data"])
-        super().__init__(name, revision, record.get("surveys", ()), files)
+        load = None if revision is None else partial(load_encoder, spec)
+        super().__init__(name, revision, record.get("surveys", ()), files, load)
         self._spec, self._model = spec, model
 
     @property
@@ -85,9 +86,6 @@ class ModelEncoder(Encoder):
             text: Embedding(vector, vocabulary is not None and not vocabulary.fits(text))
             for text, vector in zip(texts, vectors, strict=True)
         }
-
-    def _reopen(self) -> Callable[[], Encoder] | None:
-        return None if self.revision is None else partial(load_encoder, self._spec)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return load_encoder, (self._spec,)
