@@ -83,6 +83,8 @@ class Study(NamedTuple):
             options["classifiers"] = ["svm", CLASSIFIERS[self.number % len(CLASSIFIERS)]]
         if self.kind == "survival":
             options["time"] = "days"
+        if self.quirk == "separation":  # It would be stopped as a leak, before any solver met it.
+            options["as_is"] = ["leak:marker"]
         if self.quirk == "zero weights":
             options["weight"] = "weight"
         unused = {"weight", "region", "family", "other_death"}.difference(
@@ -189,9 +191,13 @@ def intervals(run: cs.Run) -> Iterator[tuple[str, Any, Any, Any]]:
             return
         for name, *keys in _named_ends(entry):
             yield f"{place}.{name}", *(entry[key] for key in (name, *keys))
+        if ends := entry.get("prediction_interval"):  # For a new site, about the sites' mean.
+            yield f"{place}.prediction_interval", entry["mean"][0], *ends
         for name, each in entry.items():
             if ends := entry.get(f"{name}_interval"):
                 yield f"{place}.{name}", each, *ends
+            if (name == "mean" or ".rivals." in place) and isinstance(each, list) and each:
+                yield f"{place}.{name}", *each
             yield from within(each, f"{place}.{name}")
 
     yield from within(run.summary, "run.json")
