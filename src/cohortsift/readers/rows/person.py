@@ -32,7 +32,9 @@ _FEWEST_PEOPLE, _FEWEST_PAIRS = 10, 10
 #: How many columns are tried as the person, and how many rows and columns are compared.
 _MOST_TRIED, _MOST_PAIRS, _MOST_COMPARED = 20, 2_000, 100
 #: One person's rows differ by less than this share of what two people's do.
-_ALIKE = 0.8
+_ALIKE = 0.85
+#: And by so many standard errors.
+_CLEAR = 4.5
 
 
 class Likeness:
@@ -59,10 +61,11 @@ class Likeness:
         telling = (n_pairs >= _FEWEST_PAIRS) & (far.mean() > 0) & (self._names != but)
         if telling.sum() < 3:
             return False
-        ratios = (near.mean() / far.mean())[telling]
-        # Columns may be as good as copies of each other, so their number earns no credit.
-        by_chance = 1 - 3.5 / np.sqrt(n_pairs[telling].median() + 20)
-        return bool(ratios.median() < min(_ALIKE, by_chance))
+        near, far = ((each / far.mean()).loc[:, telling] for each in (near, far))
+        # Columns may be as good as copies of each other, so each pair counts once.
+        ours, theirs = near.mean(axis=1), far.mean(axis=1)
+        error = np.hypot(ours.sem(), theirs.sem())
+        return bool(near.mean().median() < _ALIKE and theirs.mean() - ours.mean() > _CLEAR * error)
 
     def _gaps(self, rows: Rows, partners: Rows) -> pd.DataFrame:
         step = len(rows) // _MOST_PAIRS + 1
