@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import cohortsift as cs
+from cohortsift.report.figures.flowchart import flow_of_rows
 from cohortsift.report.sections.methods import Methods
-from cohortsift.report.views import flow_of_rows
 
 
 def visits(n=60, each=3, noise=0.3, seed=0):
