@@ -1,11 +1,13 @@
-"""Values far outside the rest of their column, which are often slips of the keyboard."""
+"""Values far from the rest of their column: slips of the keyboard, or another unit."""
 
-from collections.abc import Sequence
+import glob
+from collections.abc import Collection, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cohortsift import checks
+from cohortsift.checks.log import Details
 from cohortsift.cohort.cohort import Cohort
 from cohortsift.cohort.variable import Kind, as_code
 from cohortsift.errors import counted, listing
@@ -19,6 +21,10 @@ _FAR, _FAR_TOWARDS_ZERO = 1.25, 0.6
 _SLIPPED = 0.2
 #: And how wide a gap parts it from the values that are not stray.
 _GAP = 0.25
+#: In an outcome, a gap this wide, as a share of the range of the values before it, is asked about.
+_WIDE_GAP = 0.75
+#: More measurements than this come from one assay, in one unit, and some genes are on or off.
+_MOST_BY_HAND = 500
 
 
 def are_far(values: NDArray[np.float64]) -> NDArray[np.bool_]:
@@ -49,16 +55,81 @@ def are_far(values: NDArray[np.float64]) -> NDArray[np.bool_]:
     return np.asarray((values > top) | (values < bottom))
 
 
-def report_outliers(cohort: Cohort, names: Sequence[str]) -> None:
-    numbers = [name for name in names if cohort.variable(name).kind is Kind.NUMERIC]
+def in_two_units(values: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """The lower of two groups of values that are alike but for a factor; none if there are not two.
+
+    >>> in_two_units(np.append(np.linspace(1.5, 1.9, 5), np.linspace(150, 195, 30))).sum().item()
+    5
+    """
+    distinct, none = np.unique(values[values > 0]), np.zeros(len(values), bool)
+    if len(distinct) < _FEWEST_VALUES or (values < 0).any():
+        return none
+    logs = np.log(distinct)
+    gaps = np.diff(logs)[3:-3]  # Each group has four values at the least.
+    at = int(gaps.argmax()) + 4
+    if gaps.max() < np.log(2):
+        return none
+    groups = logs[:at], logs[at:]
+    narrow, wide = sorted(np.ptp(np.quantile(each, [0.25, 0.75])) for each in groups)
+    is_parted = gaps.max() > 1.5 * wide and np.median(groups[1]) - np.median(groups[0]) > 4 * wide
+    # The whole numbers 1, 2, 3 and 4 under a long gap are counts, and no unit.
+    are_counts = distinct[0] == 1 and not (distinct % 1).any()
+    is_two = is_parted and wide < 6 * narrow and not are_counts
+    return (values > 0) & (values < distinct[at]) if is_two else none
+
+
+def _ask_of_units(name: str, values: NDArray[np.float64], is_low: NDArray[np.bool_]) -> None:
+    low, high = values[is_low], values[(values > 0) & ~is_low]
+    fewer = np.flatnonzero(is_low if len(low) < len(high) else (values > 0) & ~is_low)
+    message = f'"{name}" has two groups of values far apart, as if in two units'
+    checks.stop(
+        "mixed-units",
+        f"{message}.",
+        private=f"{message}: {counted(len(low), 'row')} from {low.min():g} to {low.max():g}, and "
+        f"{len(high):,} from {high.min():g} to {high.max():g}. The fewer are rows "
+        f"{listing(fewer + 1, quote=False)}. Convert them to one unit, with no marks of thousands.",
+        columns=[name],
+        rows=len(fewer),
+        remedies=[checks.Remedy("To do without it", {"exclude": [glob.escape(name)]})],
+        as_is="If they are in one unit",
+    )
+
+
+def _past_a_wide_gap(values: NDArray[np.float64], far: NDArray[np.bool_]) -> list[float]:
+    """The far values that are no tail of the others."""
+    found: list[float] = []
+    for sign in (1, -1):
+        distinct = np.unique(sign * values[~np.isnan(values)])
+        usual = sign * values[~far & ~np.isnan(values)]
+        is_wide = np.diff(distinct) > _WIDE_GAP * (distinct[:-1] - usual.min())
+        if len(starts := np.flatnonzero(is_wide & (distinct[1:] > usual.max()))):
+            found += (sign * distinct[starts[0] + 1 :]).tolist()
+    return sorted(found)
+
+
+def report_outliers(cohort: Cohort, names: Sequence[str], outcome: Collection[str] = ()) -> None:
+    """A predictor's curve is flat at its ends, so only in the outcome does one value weigh much."""
+    coded = {
+        name
+        for each in checks.so_far()
+        if each.code == "missing-codes" and each.level != "mended"
+        for name in each.columns
+    }
+    numbers = [n for n in names if cohort.variable(n).kind is Kind.NUMERIC and n not in coded]
     ids, found = cohort.columns(cohort.id_columns), []
     for start in range(0, len(numbers), _AT_ONCE):
         frame = cohort.columns(numbers[start : start + _AT_ONCE]).select_dtypes("number")
         values = frame.to_numpy(float, na_value=np.nan)
         far = are_far(values)
+        for at, name in enumerate(frame.columns):
+            is_looked_at = len(numbers) <= _MOST_BY_HAND or name in outcome
+            if is_looked_at and (is_low := in_two_units(values[:, at])).any():
+                _ask_of_units(name, values[:, at], is_low)
+                far[:, at] = False
         for at in np.flatnonzero(far.any(axis=0)):
             found.append(frame.columns[at])
-            if len(found) > _MOST_COLUMNS:
+            strays = _past_a_wide_gap(values[:, at], far[:, at]) if found[-1] in outcome else []
+            if len(found) > _MOST_COLUMNS and not strays:
                 continue
             places = [
                 f"{values[row, at]:g} in row {row + 1}"
@@ -69,14 +140,17 @@ def report_outliers(cohort: Cohort, names: Sequence[str]) -> None:
             ]
             low, high = np.nanquantile(values[:, at], [0.05, 0.95])
             seen = f'"{frame.columns[at]}" has {counted(len(places), "value")} far outside the rest'
-            checks.warn(
-                "outliers",
-                f"{seen}. `cohortsift inspect` names the rows.",
-                columns=[frame.columns[at]],
-                rows=len(places),
-                private=f"{seen}: {listing(places, quote=False)}. Most are from {low:.3g} to "
-                f"{high:.3g}. Check for a slipped decimal, other units or a code for no answer.",
+            private = (
+                f"{seen}: {listing(places, quote=False)}. Most are from {low:.3g} to {high:.3g}. "
+                "Check for a slipped decimal, other units or a code for no answer."
             )
+            details: Details = {"columns": found[-1:], "rows": len(places), "private": private}
+            if strays:
+                missing = f"{found[-1]}={','.join(str(as_code(each)) for each in strays)}"
+                details["remedies"] = [checks.Remedy("To leave them out", {"missing": [missing]})]
+                checks.stop("outliers", f"{seen}.", as_is="If they are real", **details)
+            else:
+                checks.warn("outliers", f"{seen}. `cohortsift inspect` names the rows.", **details)
     if more := found[_MOST_COLUMNS:]:
         checks.warn(
             "outliers",

@@ -68,6 +68,10 @@ class Variable:
     is_listed: bool = False
     #: For a tick box that was made of words in a list, which no codebook has: that list's column.
     option_of: str | None = None
+    #: The unit that its cells were written with, as in "70 kg".
+    unit: str | None = None
+    #: For a model's variable: the range that it was trained on, by which new rows are read.
+    span: tuple[float, float] | None = None
 
     @property
     def named_answers(self) -> list[Code]:

@@ -15,11 +15,7 @@ from cohortsift.readers.columns.detection import report_limits
 from cohortsift.readers.columns.faults import unreadable, warn_of_unreadable
 from cohortsift.readers.columns.identifiers import is_identifier, person_columns
 from cohortsift.readers.columns.interpret import interpret
-from cohortsift.readers.columns.missing import (
-    MissingCodes,
-    warn_of_real_values,
-    without_missing,
-)
+from cohortsift.readers.columns.missing import MissingCodes, without_missing
 from cohortsift.readers.columns.multiselects import (
     expect_indicators,
     fill_unticked,
@@ -27,7 +23,7 @@ from cohortsift.readers.columns.multiselects import (
 )
 from cohortsift.readers.columns.names import set_aside_names
 from cohortsift.readers.columns.numbers import number
-from cohortsift.readers.columns.suspects import suspects_in
+from cohortsift.readers.columns.suspects import ask_about, report_unlisted, suspects_in, unlisted_in
 from cohortsift.readers.columns.ticks import read_flags
 from cohortsift.readers.genotypes.extract import extract_genotypes
 from cohortsift.readers.rows.long_form import stop_if_long
@@ -120,12 +116,10 @@ def _extract_genotypes(
 
 def _blank_missing(sheet: Sheet, missing: MissingCodes) -> None:
     """Record 9 is still a record under --missing 9."""
-    answers = (column for column in sheet.columns if column.field.kind is not Kind.ID)
-    warn_of_real_values(sheet.source, answers, missing.everywhere)
     sheet.columns = [
         without_missing(column, [])
         if column.field.kind is Kind.ID
-        else without_missing(column, missing.of_column(column.name), sheet.missing_codes)
+        else without_missing(column, missing.to_blank(column), sheet.missing_codes)
         for column in sheet.columns
     ]
 
@@ -134,10 +128,17 @@ def _frame_block(sheet: Sheet, options: ReadOptions) -> FrameBlock:
     values, variables = {}, []
     for column in sheet.columns:
         read, variable = _interpreted(column, sheet)
-        if suspects := suspects_in(read, variable):
+        suspects = suspects_in(read, variable, column.field)
+        is_real = checks.is_as_is("missing-codes", column.name)
+        if suspects and options.accept_missing_codes and not is_real:
             sheet.suspects[column.name] = suspects
-            if options.accept_missing_codes:
-                read, variable = _interpreted(without_missing(column, [*map(str, suspects)]), sheet)
+            read, variable = _interpreted(without_missing(column, [*map(str, suspects)]), sheet)
+        elif suspects:
+            ask_about(column.name, suspects, read)
+        if column.field.choices and not column.field.trained:
+            unlisted = [each for each in unlisted_in(read, variable) if each not in suspects]
+            if unlisted:
+                report_unlisted(variable, column.field, unlisted)
         values[column.name] = read
         variables.append(variable)
     if sheet.non_answers:

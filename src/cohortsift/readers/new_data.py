@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from cohortsift.cohort import Cohort, Variable
-from cohortsift.readers.columns.missing import MissingCodes
+from cohortsift.readers.columns.missing import BLANKED, MissingCodes
 from cohortsift.readers.read import read_cohort
 from cohortsift.readers.rows.person import with_blank_ids_settled, with_person
 from cohortsift.readers.rows.responses import arrange
@@ -31,6 +31,8 @@ def read_like(
         code for code in reading.missing if not MissingCodes.of([code]).unused_patterns(names)
     ]
     options["missing"] = [*missing, *ReadOptions.of(**options).missing]
+    kept = [each for each in reading.as_is if each.partition(":")[0] == BLANKED]
+    options["as_is"] = [*kept, *ReadOptions.of(**options).as_is]
     return read_cohort(source, like=variables, **options), ReadOptions.of(**options)
 
 

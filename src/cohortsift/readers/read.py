@@ -22,11 +22,7 @@ from cohortsift.readers.codebooks.codebook import (
 )
 from cohortsift.readers.codebooks.xlsform import Form
 from cohortsift.readers.columns.missing import MissingCodes
-from cohortsift.readers.columns.suspects import (
-    as_missing_option,
-    note_on_accepted,
-    warn_of_suspects,
-)
+from cohortsift.readers.columns.suspects import as_missing_option, report_accepted
 from cohortsift.readers.formats.frames import sheet_of_frame
 from cohortsift.readers.formats.layout import drop_second_header
 from cohortsift.readers.formats.qualtrics import is_qualtrics, read_qualtrics
@@ -96,7 +92,7 @@ def _read(
     book = book.fields(headers) if isinstance(book, Form) else book
     entries = {} if isinstance(book, Dictionary) else book
     expected = {
-        each.name: Field(kind=each.kind, choices=each.choices or None)
+        each.name: Field(kind=each.kind, choices=each.choices or None, trained=each)
         for each in like
         if each.kind is not Kind.GENOTYPE
     }
@@ -122,12 +118,10 @@ def _read(
         cohort = join_cohorts(cohort, other, chosen.ids)
     given = chosen.model_dump(exclude_defaults=True)
     suspects = {name: codes for sheet in sheets for name, codes in sheet.suspects.items()}
-    if chosen.accept_missing_codes and suspects:
+    if suspects:
         # Spelled out, the codes also hold for new rows that are too few to arouse suspicion.
         given["missing"] = (*chosen.missing, *starmap(as_missing_option, suspects.items()))
-        checks.note("missing-codes", note_on_accepted(suspects), columns=suspects)
-    else:
-        warn_of_suspects(suspects, headers)
+        report_accepted(suspects)
     # A study file must not name the data alone, as if it could repeat the run with no codebook.
     repeatable = isinstance(data, Path) and in_memory is None
     return replace(

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cohortsift.cohort import Code, Kind
+from cohortsift.cohort import Code, Kind, Variable
 from cohortsift.errors import InputError, listing
 from cohortsift.readers import limits
 
@@ -35,6 +35,9 @@ class Field:
     #: Cells that mean no answer in this column.
     missing: tuple[str, ...] | None = None
     decimal: str | None = None
+    unit: str | None = None
+    #: For new rows: the variable as a model was trained on it.
+    trained: Variable | None = None
     #: Whether a cell lists several of the choices.
     multiple: bool | None = None
     #: Whether spaces stand between them, and not commas or the like.
@@ -129,7 +132,7 @@ class Sheet:
     non_answers: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     #: How many results of each column lay beyond a detection limit.
     beyond_limits: dict[str, int] = field(default_factory=dict)
-    #: Each column's values that look like codes for no answer.
+    #: Each column's values that looked like codes for no answer, and were taken as such.
     suspects: dict[str, tuple[Code, ...]] = field(default_factory=dict)
     #: As in a ``Cohort``.
     rows_left_out: Counter[str] = field(default_factory=Counter)

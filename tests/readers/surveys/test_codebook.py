@@ -63,7 +63,7 @@ def test_a_scale_coded_alphabetically_is_put_in_order(read):
 
 def test_answers_outside_the_choices(read):
     with pytest.warns(CohortsiftWarning, match='"q" has 1 answer that its choices do not list'):
-        read("q\n1\n2\n9\n", 'name,type,choices\nq,binary,"1, Yes | 2, No"\n')
+        read("q\n1\n2\n3\n", 'name,type,choices\nq,binary,"1, Yes | 2, No"\n')
     with pytest.raises(InputError, match='the place of "Huge"'):
         book = "name,type,choices\nq,ordinal,Wee | Middling | Big\n"
         read("q\nWee\nHuge\n", book).variable("q", "outcome")
@@ -103,7 +103,7 @@ def test_labels_on_only_some_codes(read):
     ends = read("q\n1\n2\n5\n", "name,values\nq,1 = not at all; 5 = a lot\n")
     assert ends.variable("q").kind == "ordinal"
     with pytest.warns(CohortsiftWarning, match="2 answers that its choices do not list"):
-        strays = read("q\n1\n2\n8\n9\n", "name,values\nq,1 = Red; 2 = Green; 3 = Blue\n")
+        strays = read("q\n1\n2\n4\n5\n", "name,values\nq,1 = Red; 2 = Green; 3 = Blue\n")
     assert strays.nominal == ["q"]
 
 

@@ -131,12 +131,12 @@ def test_pairs_of_options_are_not_decimals(read, values):
 
 def test_suspected_codes_are_named_and_settled_by_column(read, values):
     text = "dpq1,dpq2,sleep\n0,0,5\n1,7,6\n2,1,7\n3,9,8\n7,2,9\n9,3,10\n"
-    with pytest.warns(CohortsiftWarning, match=r'(?s)"dpq1" and "dpq2".*7 and 9.*dpq\*=7,9'):
+    with pytest.warns(CohortsiftWarning, match=r'(?s)"dpq1" has 7 and 9.*dpq2=7,9'):
         read(text)
     cohort = read(text, missing="dpq*=7,9")
     assert values(cohort, "dpq1") == [0, 1, 2, 3, None, None]
     assert values(cohort, "sleep") == [5, 6, 7, 8, 9, 10]
-    with pytest.warns(CohortsiftWarning, match='real values in "sleep"'):
+    with pytest.warns(CohortsiftWarning, match='blank values in "sleep"'):
         read(text, missing=[7, 9])
     with pytest.raises(InputError, match="matches no column"):
         read(text, missing="phq*=7")
@@ -168,7 +168,7 @@ def test_units_in_cells(values):
     assert values(one_column(["70 kg", "81.5kg", None]), "x") == [70, 81.5, None]
 
 
-@pytest.mark.parametrize("stray", ["<LOD", "None", "7 lb"])
+@pytest.mark.parametrize("stray", ["<LOD", "None", "7 or 8"])
 def test_text_among_measurements_does_not_make_them_a_scale(stray):
     with pytest.raises(InputError, match="mixes numbers with the text"):
         one_column(["1.2", "3.4", stray, "15.1"]).variable("x", "outcome")

@@ -7,26 +7,9 @@ import pytest
 
 from cohortsift.errors import CohortsiftWarning, InputError
 from cohortsift.readers import read_cohort
-from cohortsift.readers.columns.suspects import suspected_codes
 
 
-@pytest.mark.parametrize(
-    ("distinct", "codes"),
-    [
-        ([-99, -96, -95, 55, 70, 109], (-99, -96, -95)),
-        ([-99, -88, -77, -66, 0, 1], (-99, -88, -77, -66)),
-        ([-99, -3, -2, -1, 0, 1, 2, 3], (-99,)),
-        ([1, 2, 3, 95, 96, 98], (95, 96, 98)),
-        ([-9, -7, -6, -2, 0, 5], ()),
-        ([-99, -80, -12, 40], ()),
-        ([55, 70, 95, 96], ()),
-    ],
-)
-def test_which_values_are_suspected(distinct, codes):
-    assert suspected_codes(distinct) == codes
-
-
-def test_a_label_in_any_language_clears_no_code(tmp_path, recwarn):
+def test_a_label_that_says_no_answer_clears_no_code(tmp_path, recwarn):
     ends = {1: "sehr gut", 5: "sehr schlecht", 9: "keine Angabe"}
     labels = {"mood": ends, "long": {1: "gar nicht", 7: "oft", 9: "immer", 6: "manchmal"}}
     frame = pd.DataFrame(dict.fromkeys(labels, (1, 2, 3, 4, 5, 9)), dtype=float)
@@ -35,15 +18,15 @@ def test_a_label_in_any_language_clears_no_code(tmp_path, recwarn):
     pyreadstat.write_sav(frame, path, variable_value_labels=labels, variable_measure=measures)
     read_cohort(path)
     (message,) = (str(each.message) for each in recwarn if each.category is CohortsiftWarning)
-    assert '"mood": 9' in message
+    assert '"mood" has 9' in message
     assert "long" not in message
 
 
-def test_one_warning_covers_every_file_and_one_option_settles_it(file, values, recwarn):
+def test_one_question_covers_every_file_and_one_option_settles_it(file, values, recwarn):
     first = file("id,a,sleep\n1,0,6\n2,1,7\n3,2,8\n4,9,9\n")
     second = file("id,b\n1,77\n2,12\n3,99\n4,20\n", "more.csv")
     read_cohort(first, join=second)
-    assert '"a": 9\n  "b": 77 and 99' in str(recwarn.pop().message)
+    assert '--missing a=9 --missing "b=77,99"' in str(recwarn.pop().message)
     cohort = read_cohort(first, join=second, accept_missing_codes=True)
     assert not recwarn
     assert [values(cohort, name) for name in ("a", "b", "sleep")] == [

@@ -127,10 +127,9 @@ def test_bad_files_name_the_place_and_the_cause(read, text, message):
     [
         ("a,b\n1,2\n3,-inf\n", r'"b" has infinite values \(row 3'),
         (
-            "a,b\n1,70\n2,refused\n3,80\n4,66\n",
-            r'"b" mixes numbers with the text "refused" \(row 3.*\n.*--missing refused',
+            "a,b\n1,70\n2,absent\n3,80\n4,66\n",
+            r'"b" mixes numbers with the text "absent" \(row 3.*\n.*--missing b=absent',
         ),
-        ('a,b\n1,"1,200"\n2,"3,450"\n', r'"b" of data.csv has "1,200" \(row 2\).*--decimal'),
         ("a;b\n1;1,5\n2;2,5\n3;3\n", "a decimal number or a list of options"),
     ],
 )
@@ -166,8 +165,8 @@ def test_a_quoted_cell_keeps_its_separators_lines_and_quotes(read, values, separ
 
 
 def test_rows_keep_their_numbers_among_blank_and_shorter_ones(read):
-    with pytest.warns(CohortsiftWarning, match=r'"refused" \(row 5'):
-        read("a,b,\n1,70,\n  \n2,80\n3,refused\n4,66,\n")
+    with pytest.warns(CohortsiftWarning, match=r'"absent" \(row 5'):
+        read("a,b,\n1,70,\n  \n2,80\n3,absent\n4,66,\n")
 
 
 @pytest.mark.parametrize(
@@ -203,6 +202,8 @@ def test_the_cell_limit_holds_to_the_row(read, monkeypatch, end):
 
 def test_the_decimal_option_settles_doubt(read, values):
     text = 'a,cost\n1,"1,200"\n2,"3,450"\n'
+    with pytest.warns(CohortsiftWarning, match=r'"cost" .* has "1,200" \(row 2\).*--decimal'):
+        read(text)
     assert values(read(text, decimal="."), "cost") == [1200, 3450]
     assert values(read(text, decimal=","), "cost") == [1.2, 3.45]
 

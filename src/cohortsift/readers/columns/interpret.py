@@ -1,5 +1,6 @@
 """From a column of cells to its values and its ``Variable``."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
@@ -10,7 +11,7 @@ import pandas as pd
 
 from cohortsift import checks
 from cohortsift.cohort import Code, Kind, Variable
-from cohortsift.errors import InputError, counted
+from cohortsift.errors import InputError
 from cohortsift.readers import limits
 from cohortsift.readers.columns.answers import (
     TRUTH_CHOICES,
@@ -21,8 +22,10 @@ from cohortsift.readers.columns.answers import (
 from cohortsift.readers.columns.detection import limits_as_numbers
 from cohortsift.readers.columns.faults import infinities, stray_text
 from cohortsift.readers.columns.kinds import MOST_POINTS, Reading, reading_of
-from cohortsift.readers.columns.numbers import is_whole, numbers_in_one_unit, plain_numbers
+from cohortsift.readers.columns.non_answers import is_no_result
+from cohortsift.readers.columns.numbers import is_whole, plain_numbers
 from cohortsift.readers.columns.texts import holds_dates, holds_free_text, is_plainly_free_text
+from cohortsift.readers.columns.units import without_units
 from cohortsift.readers.sheet import Column, Sheet
 from cohortsift.readers.writing import CONSTANT, NO_ANSWERS
 
@@ -37,11 +40,8 @@ def interpret(column: Column, sheet: Sheet) -> tuple[Any, Variable]:
         return _as_codes(column, counts, padded, sheet)
     choices = said.choices or {}
     numbers = plain_numbers(counts) if said.decimal != "," else None
-    if numbers is None and (limited := limits_as_numbers(column, counts)):
-        sheet.beyond_limits[column.name] = sum(counts[cell] for cell in limited)
-        return interpret(column.map(lambda cell: limited.get(cell, cell)), sheet)
-    if numbers is None and not choices and said.kind in (None, Kind.NUMERIC):
-        numbers = numbers_in_one_unit(counts, said.decimal or ".")
+    if numbers is None and (tidied := _as_plain_numbers(column, counts, sheet)):
+        return interpret(tidied, sheet)
     if numbers and choices and all(type(code) is str and code == choices[code] for code in choices):
         checks.warn(
             "codebook-mismatch",
@@ -69,6 +69,10 @@ def interpret(column: Column, sheet: Sheet) -> tuple[Any, Variable]:
         raise infinities(column, sheet, [c for c in answers if answers[c] in (np.inf, -np.inf)])
     reading = reading_of(present, choices, said.kind)
     if strays and _should_be_numbers(column, counts, strays, reading):
+        if blanks := [cell for cell in strays if is_no_result(cell)]:
+            for cell in blanks:
+                sheet.non_answers[cell].append(column.name)
+            return interpret(column.map(lambda cell: "" if cell in blanks else cell), sheet)
         if not (said.open_ended or said.set_aside):
             raise stray_text(column, sheet, strays)
         return _as_text(column, counts, Kind.TEXT, "numbers mixed with text")
@@ -87,6 +91,17 @@ def interpret(column: Column, sheet: Sheet) -> tuple[Any, Variable]:
     return _values(column, answers, present, reading), replace(variable, choices=reading.choices)
 
 
+def _as_plain_numbers(column: Column, counts: Mapping[str, int], sheet: Sheet) -> Column | None:
+    """Without the signs of limits, or else without units; None if it has neither."""
+    joined = "".join(counts)
+    if not (re.search(r"\d", joined) and re.search(r"[^\d.,-]", joined)):
+        return None
+    if limited := limits_as_numbers(column, counts):
+        sheet.beyond_limits[column.name] = sum(counts[cell] for cell in limited)
+        return column.map(lambda cell: limited.get(cell, cell))
+    return without_units(column, counts, sheet)
+
+
 def _variable(column: Column, kind: Kind, n_distinct: int, reason: str | None = None) -> Variable:
     said = column.field
     unvarying = (NO_ANSWERS, CONSTANT)[n_distinct] if n_distinct < 2 else None
@@ -100,6 +115,7 @@ def _variable(column: Column, kind: Kind, n_distinct: int, reason: str | None = 
         fault=said.fault,
         is_listed=bool(said.is_listed),
         option_of=said.option_of,
+        unit=said.unit,
     )
 
 
@@ -190,11 +206,4 @@ def _check_levels(column: Column, sheet: Sheet, present: set[Code], reading: Rea
         raise InputError(
             f'Column "{column.name}" of {sheet.source} has {len(present):,} different answers; the '
             f"limit is {limits.MAX_LEVELS:,}. Give it the type numeric, id or text in the codebook."
-        )
-    if reading.choices and (unlisted := present - reading.choices.keys()):
-        checks.warn(
-            "unlisted-answers",
-            f'Column "{column.name}" has {counted(len(unlisted), "answer")} that its choices do '
-            "not list (see `cohortsift inspect`). Pass --missing for any that means no answer.",
-            columns=[column.name],
         )

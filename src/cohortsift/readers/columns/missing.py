@@ -1,15 +1,18 @@
 """Codes that stand for no answer: the usual ones, a format's own, and the user's."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 
 from cohortsift import checks
-from cohortsift.cohort import Code
+from cohortsift.cohort import Code, Kind, as_code
 from cohortsift.errors import listing
-from cohortsift.readers.columns.numbers import code_of
+from cohortsift.readers.columns.non_answers import may_be_no_answer
+from cohortsift.readers.columns.numbers import code_of, number
 from cohortsift.readers.columns.scales import folded
+from cohortsift.readers.columns.suspects import CODES, as_missing_option, suspected_codes
 from cohortsift.readers.sheet import Column
 
 #: What statistics programs and spreadsheets write for a blank, in lower case.
@@ -17,13 +20,7 @@ _BLANKS = {"na", "n/a", "n.a.", "nan", "-nan", "<na>", "nat", "null", "#null!", 
 _BLANKS |= {".", "-", "--", "–", "—", "?", "#div/0!", "#value!", "#num!", "#ref!", "#name?"}
 _BLANKS |= {f".{letter}" for letter in "abcdefghijklmnopqrstuvwxyz"}
 _DIGITS = re.compile(r"[\d.eE+-]*")
-#: What studies choose for no answer: 7 to 9, 95 to 99, 995 to 999, 77, 888 and so on.
-HIGH_CODES = {7, 8, 9} | {
-    int(code)
-    for digits in range(2, 9)
-    for code in ("7" * digits, "8" * digits, *("9" * (digits - 1) + last for last in "56789"))
-}
-LOW_CODES = {-1, -55, -66, -555, -666} | {-code for code in HIGH_CODES}
+BLANKED = "real-values-blanked"
 
 
 @dataclass
@@ -46,8 +43,34 @@ class MissingCodes:
         return codes
 
     def of_column(self, name: str) -> list[str]:
+        return [*self.everywhere, *self._only_of(name)]
+
+    def _only_of(self, name: str) -> list[str]:
         scoped = (codes for pattern, codes in self.by_pattern if matches(name, pattern))
-        return [*self.everywhere, *(code for codes in scoped for code in codes)]
+        return [code for codes in scoped for code in codes]
+
+    def to_blank(self, column: Column) -> list[str]:
+        """--missing 7 is meant for a scale from 0 to 3, and 7 hours of sleep are asked about."""
+        name, own = column.name, self._only_of(column.name)
+        codes = {_key(code) for code in self.everywhere} - {_key(code) for code in own}
+        real = _look_real(column, {float(code) for code in codes if not isinstance(code, str)})
+        if real and column.field.trained and not checks.is_as_is(BLANKED, name):
+            real = []  # New rows are read as the model's own were.
+        elif real:
+            checks.stop(
+                BLANKED,
+                f'--missing would blank values in "{name}" that lie among the others, as real '
+                f"ones do: {listing(real, quote=False)}.",
+                columns=[name],
+                remedies=[
+                    checks.Remedy(
+                        "If they mean no answer there too",
+                        {"missing": [as_missing_option(name, real)]},
+                    )
+                ],
+                as_is="To keep them as real values",
+            )
+        return [code for code in self.of_column(name) if _key(code) not in real]
 
     def unused_patterns(self, names: Collection[str]) -> list[str]:
         patterns = (pattern for pattern, _ in self.by_pattern)
@@ -94,19 +117,28 @@ def without_missing(
     return replace(column, cells=cells, field=replace(said, choices=choices or None))
 
 
-def warn_of_real_values(source: str, columns: Iterable[Column], given: Sequence[str]) -> None:
-    """--missing 7 is meant for a scale from 0 to 3, but would also blank 7 hours of sleep."""
-    codes = {code for code in map(_key, given) if not isinstance(code, str)}
-    names = []
-    for column in columns if codes else ():
-        values = {value for value in map(_key, column.cells) if not isinstance(value, str)}
-        rest = values - codes - HIGH_CODES - LOW_CODES
-        if rest and any(min(rest) < code < max(rest) for code in codes & values):
-            names.append(column.name)
-    if names:
-        checks.warn(
-            "real-values-blanked",
-            f"--missing also blanks what look like real values in {listing(names)} of {source}. "
-            f'To limit it to some columns, write --missing "PATTERN={",".join(given)}".',
-            columns=names,
-        )
+def _look_real(column: Column, codes: set[float]) -> list[Code]:
+    """Those of the codes that lie between a measurement's other values, and form no heap."""
+    said = column.field
+    if not codes or said.set_aside or said.kind not in (None, Kind.NUMERIC, Kind.ORDINAL):
+        return []
+    tally: Counter[float] = Counter()
+    for cell, times in column.counts().items():
+        if (value := number(cell)) is not None:
+            tally[value] += times
+    if not (present := sorted(codes & tally.keys())):
+        return []
+    if said.trained:
+        low, high = said.trained.span or (0, 0)
+        return [
+            as_code(code) for code in present if low < code < high or code in said.trained.choices
+        ]
+    suspects = suspected_codes(dict(sorted(tally.items())))
+    rest = tally.keys() - codes - CODES - set(suspects)
+    labels = said.choices or {}
+    return [
+        as_code(code)
+        for code in present
+        if rest and min(rest) < code < max(rest)
+        if code not in suspects and not may_be_no_answer(labels.get(code, ""))
+    ]

@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -15,9 +16,9 @@ from cohortsift.cohort import Code, Kind
 from cohortsift.errors import InputError
 from cohortsift.readers import limits
 from cohortsift.readers.columns import lists
-from cohortsift.readers.columns.detection import without_sign
+from cohortsift.readers.columns.decimals import mark_beside_commas, points_mark_thousands
 from cohortsift.readers.columns.faults import unreadable
-from cohortsift.readers.columns.numbers import code_of, decimal_marks, number
+from cohortsift.readers.columns.numbers import bare, code_of, decimal_marks, number
 from cohortsift.readers.columns.scales import folded
 from cohortsift.readers.sheet import Column, Field, Sheet
 
@@ -59,9 +60,12 @@ def split_multiselects(sheet: Sheet, decimal: str | None) -> None:
             for at, cells in doubtful.items()
             if not (at in punctuated and lists.could_list_codes(cells))
         )
-        marks = set().union(*map(decimal_marks, telling))
+        marks = set().union(*(decimal_marks([*map(bare, cells)]) for cells in telling))
         usual = marks.pop() if len(marks) == 1 else None
-    points_group = usual == "," and (decimal or sheet.separator == ";")
+
+    @cache
+    def has_decimal_points() -> bool:
+        return any("." in decimal_marks(cells) for cells in doubtful.values())
 
     def settled(at: int, column: Column) -> list[Column]:
         if column.field.multiple:
@@ -80,8 +84,13 @@ def split_multiselects(sheet: Sheet, decimal: str | None) -> None:
             )
             return boxes
         if at in punctuated:
-            return [column.described(Field(decimal=_decimal_mark(column, cells, sheet, usual)))]
-        if points_group and at in doubtful and not decimal_marks(cells):
+            mark = mark_beside_commas(column, cells, sheet, usual)
+            return [column.described(Field(decimal=mark))]
+        if (
+            decimal == "," and cells and "." not in decimal_marks([*map(bare, cells)])
+            if decimal
+            else points_mark_thousands(column, cells, sheet, usual, has_decimal_points)
+        ):
             return [column.described(Field(decimal=","))]
         return [column]
 
@@ -117,7 +126,7 @@ def _prefer_own_indicators(sheet: Sheet) -> None:
 
 
 def _has_decimal_comma(cells: Iterable[str]) -> bool:
-    return any("," in cell and number(cell, ",") is not None for cell in cells)
+    return any("," in cell and number(bare(cell), ",") is not None for cell in cells)
 
 
 def _recombines_choices(
@@ -168,19 +177,6 @@ def _lists_options(column: Column, cells: list[str], sheet: Sheet, usual: str | 
             "For a list, give the column the type multiple in a codebook.",
         )
     return True
-
-
-def _decimal_mark(column: Column, cells: list[str], sheet: Sheet, usual: str | None) -> str:
-    cells = [*map(without_sign, cells)]
-    if marks := decimal_marks(cells):
-        return "," if "," in marks else "."
-    if not any("," in cell and number(cell) is not None for cell in cells):
-        return "."
-    if usual is None and sheet.separator != ";":
-        raise _ambiguous(
-            column, sheet, "thousands or a decimal number. Pass --decimal '.' or --decimal ','."
-        )
-    return usual or ","
 
 
 def _ambiguous(column: Column, sheet: Sheet, readings: str) -> InputError:

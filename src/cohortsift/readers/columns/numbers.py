@@ -12,7 +12,12 @@ _GROUPED = {
     ",": re.compile(r"[+-]?[1-9]\d{0,2}(?:\.\d{3})+(?:,\d+)?"),
 }
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
-_WITH_UNIT = re.compile(r"(-?[\d.,]+) ?([a-zµ°][a-zµ°/²]{1,9}|(?<= )[gml])", re.IGNORECASE)
+#: What may follow a number as its unit: kg, mg/dL, °C, mL/min/1.73m2, x10^9/L or a sign.
+UNIT = (
+    r"(?:[%$€£¥]|/\w+"
+    r"|(?:[x×*] ?10[\^*e]?\d\d?|[°º]?[^\W\d_]{1,12}[23²³]?\.?)(?:/[\w.²³]{1,8}){0,2})"
+)
+_SIGN_AND_UNIT = re.compile(rf"^[<>≤≥= ]+|(?<=\d)\s*(?:{UNIT}|\+)$")
 _WHOLE = re.compile(r"-?(?:0|[1-9]\d{0,14})", re.ASCII)
 
 
@@ -43,16 +48,12 @@ def plain_numbers(cells: Collection[str]) -> list[float] | None:
         return None
 
 
-def numbers_in_one_unit(cells: Collection[str], decimal: str) -> list[float] | None:
-    """The values of cells such as "70 kg" and "81.5kg", if every one has the same unit."""
-    values, units = [], set()
-    for cell in cells:
-        match = _WITH_UNIT.fullmatch(cell)
-        if not match or (value := number(match[1], decimal)) is None:
-            return None
-        values.append(value)
-        units.add(match[2].casefold())
-    return values if len(units) == 1 else None
+def bare(cell: str) -> str:
+    """
+    >>> bare("< 0,5 mg/L"), bare("85+")
+    ('0,5', '85')
+    """
+    return _SIGN_AND_UNIT.sub("", cell) if len(cell) < 50 else cell
 
 
 def is_whole(cell: str) -> bool:

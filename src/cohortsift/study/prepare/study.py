@@ -14,6 +14,7 @@ from cohortsift.cohort import Cohort, Persons, Table
 from cohortsift.errors import InputError, listing
 from cohortsift.progress import Progress
 from cohortsift.readers import read_cohort
+from cohortsift.readers.columns.faults import tell_of_lost
 from cohortsift.readers.new_data import arranged, identified
 from cohortsift.selection.base import Training
 from cohortsift.settings import Settings
@@ -220,7 +221,9 @@ def _screened(
     were_recruited_apart(people, definition)
     used = dict.fromkeys([*table.names, *settings.confounders, *definition.columns])
     # The file's own rows are the ones that a user can look up, if its columns are the study's.
-    report_outliers(cohort if used.keys() <= cohort.variables.keys() else people.cohort, [*used])
+    shown = cohort if used.keys() <= cohort.variables.keys() else people.cohort
+    report_outliers(shown, [*used], definition.columns)
+    tell_of_lost(left_out)
     return people, definition, table, left_out
 
 
