@@ -11,7 +11,7 @@ from cohortsift import checks
 from cohortsift.appraisal.sets import CROSS_VALIDATION
 from cohortsift.errors import InputError
 from cohortsift.parallel import Cores
-from cohortsift.readers.new_data import Source, arranged, read_like
+from cohortsift.readers.new_data import Source, arranged, read_like, unneeded
 from cohortsift.runs.files import MODEL, MODEL_IN_POINTS, MODEL_WITH_CONFOUNDERS
 from cohortsift.runs.findings import Findings
 from cohortsift.runs.folder import locked
@@ -60,17 +60,19 @@ class Run(Findings):
         with checks.collecting():
             as_read, options = read_like(data, variables, settings.reading, reading)
         with checks.collecting(as_is=options.as_is):
-            checks.adopt(as_read.checks, as_read.variables.keys() - [v.name for v in variables])
+            checks.adopt(as_read.checks, unneeded(as_read, [each.name for each in variables]))
             cohort = arranged(as_read, (), options, settings.group)
             predictions = model.predict(cohort)
             checks.settle()
+            if MODEL_IN_POINTS in self.models:
+                is_unscored = predictions["unanswered"] == len(variables)
+                is_unscored |= predictions.iloc[:, 0].isna()
+                points = self.models[MODEL_IN_POINTS].add_up(cohort)
+                predictions = predictions.join(points[~is_unscored])
         ids = cohort.columns(cohort.id_columns)
         is_whole = isinstance(data, pd.DataFrame) and len(data) == len(ids)
         if is_whole and ids.equals(as_read.columns(ids.columns)):
             ids.index = data.index  # type: ignore[union-attr]
-        if MODEL_IN_POINTS in self.models:
-            is_silent = predictions["unanswered"] == len(variables)
-            predictions = predictions.join(self.models[MODEL_IN_POINTS].add_up(cohort)[~is_silent])
         predictions = predictions.set_axis(ids.index)
         ids = ids.rename(columns={name: f"{name}_id" for name in predictions})
         return pd.concat([ids, predictions], axis=1)

@@ -15,12 +15,17 @@ from cohortsift.cohort.table import as_years, encode
 from cohortsift.errors import InputError, counted, listing
 from cohortsift.models.ranks import ROWS_A_KNOT
 from cohortsift.readers.align import align, align_what_fits
-from cohortsift.stats.rounding import widened
+from cohortsift.readers.columns.suspects import CODES, as_missing_option
+from cohortsift.readers.columns.units import unit_of
+from cohortsift.stats.rounding import round_below, widened
 
 #: A few strange answers are slips or rarities. More than this share is another coding.
 _MOST_UNSEEN = 0.1
-#: The share of numbers outside the training range that suggests other units.
-_MOST_OUTSIDE = 0.25
+#: More numbers than this share outside the training range suggest other units, unless so few that
+#: they may be chance: two that are far out, or three.
+_MOST_OUTSIDE, _FEWEST_FAR, _FEWEST_OUTSIDE = 0.25, 2, 3
+#: A range whose ends differ by more than this factor has a long tail, and comes close to zero.
+_SKEWED = 20
 _MOST_POINTS = 11
 COPIES, CARRIERS = ("No copy", "1 copy", "2 copies"), ("Not a carrier", "Carrier")
 
@@ -42,6 +47,8 @@ class Coding(BaseModel):
     known: list[Code] | None = None
     #: Round numbers just beyond those in training, any stray values apart; or a scale's ends.
     span: tuple[float, float] | None = None
+    #: As the cells gave it, or else the wording or the name.
+    unit: str | None = None
 
     @staticmethod
     def of(variable: Variable, table: Table, column: int) -> "Coding":
@@ -80,11 +87,13 @@ class Coding(BaseModel):
             ordered=ordered,
             known=known,
             span=span,
+            unit=unit_of(variable),
         )
 
     @property
     def variable(self) -> Variable:
         unlabelled = {level: str(level) for level in self.levels or ()}
+        codes = [code for code in self.known or () if not isinstance(code, str)]
         return Variable(
             self.name,
             self.kind,
@@ -93,6 +102,8 @@ class Coding(BaseModel):
             alleles=self.alleles,
             carrier=self.carrier,
             frequency=self.frequency,
+            unit=self.unit,
+            span=(min(codes), max(codes)) if codes else self.span,
         )
 
     def label(self, answer: Code) -> str:
@@ -120,15 +131,47 @@ class Coding(BaseModel):
         low, high = self.span or (-np.inf, np.inf)
         return (values < low) | (values > high)
 
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """Beyond these a value is far out: likelier a slip, a code or another unit than real."""
+        if not self.span or self.kind is Kind.DATE:  # New people's dates are always later.
+            return -np.inf, np.inf
+        low, high = self.span
+        if self.kind is not Kind.NUMERIC:
+            # A count may go a little further than it did in training; 7 past 0 to 4 is a code.
+            slack = (high - low) // 2 if self.kind is Kind.ORDINAL else 0
+            past = [code - 1 for code in CODES if high < code <= 9]
+            return max(low - slack, min(low, 0)), min([high + slack, *past])
+        width, floor = high - low, -np.inf if low < 0 else -0.5
+        if low > 0 and high / low > _SKEWED:
+            return floor, high + 2 * width
+        return max(low - width, low / max(high / low, 3) if low > 0 else floor), high + width
+
+    def is_far(self, values: NDArray[np.float64]) -> NDArray[np.bool_]:
+        low, high = self.bounds
+        return (values < low) | (values > high)
+
 
 def _span(values: NDArray[np.floating], kind: Kind) -> tuple[float, float]:
-    low, high = float(values.min()), float(values.max())
-    is_measured = kind is Kind.DATE or (kind is Kind.NUMERIC and not _is_whole_scale(values))
-    if not is_measured:
-        return low, high
-    low, high = widened(low, high)
+    least, most = float(values.min()), float(values.max())
+    if kind is Kind.ORDINAL:
+        return -_scale_end(-values, (-1, 0, 5, 10)) + 0, _scale_end(values, (1, 5, 10))
+    if not (kind is Kind.DATE or (kind is Kind.NUMERIC and not _is_whole_scale(values))):
+        return least, most
+    low, high = widened(least, most)
+    # Zero would take in any smaller unit. A count that starts at 1 or 2 may well be 0, though.
+    if low == 0 and least > (0 if (values % 1).any() else 5):
+        low = round_below(least)
     is_out_of_ten = np.isin(values, range(_MOST_POINTS)).all()
     return low, min(high, _MOST_POINTS - 1) if is_out_of_ten else high
+
+
+def _scale_end(values: NDArray[np.floating], usual: Sequence[int]) -> float:
+    """The highest value; or, if that is a few people's own answer, the next usual end."""
+    end = float(values.max())
+    if (values == end).sum() >= ROWS_A_KNOT:
+        return end
+    return float(next((each for each in usual if each >= end), widened(0, abs(end))[1]))
 
 
 def _is_whole_scale(values: NDArray[np.floating]) -> bool:
@@ -143,12 +186,18 @@ class Recoded:
     table: Table
     #: Rows by variables: where an answer was one that training never saw, and so counts as none.
     unseen: NDArray[np.bool_]
+    #: The same for numbers outside the training range, and for those too far out to be used.
+    outside: NDArray[np.bool_]
+    far: NDArray[np.bool_]
     #: Why each variable that cannot be used cannot.
     problems: dict[str, str]
 
 
 def recode(cohort: Cohort, codings: Sequence[Coding]) -> Recoded:
-    """New people's answers as the training table had them. Whatever does not fit is named."""
+    """New people's answers as the training table had them. Whatever does not fit is named.
+
+    Another unit or range is a stop, which the caller settles.
+    """
     recoded = _recoded(align(cohort, [each.variable for each in codings]), codings, {})
     if recoded.problems:
         raise InputError(" ".join(recoded.problems.values()))
@@ -159,11 +208,14 @@ def recode_what_fits(cohort: Cohort, codings: Sequence[Coding]) -> Recoded:
     """The same with no warnings, leaving out the variables that do not fit."""
     with checks.quietly():
         frame, problems = align_what_fits(cohort, [each.variable for each in codings])
-        return _recoded(frame, [each for each in codings if each.name in frame], problems)
+        recoded = _recoded(frame, [each for each in codings if each.name in frame], problems)
+        stops = (each for each in checks.so_far() if each.level == "stop")
+        problems |= {name: each.message for each in stops for name in each.columns}
+        return recoded
 
 
 def _recoded(frame: pd.DataFrame, codings: Sequence[Coding], problems: dict[str, str]) -> Recoded:
-    unseen = np.zeros(frame.shape, bool)
+    unseen, outside, far = np.zeros((3, *frame.shape), bool)
     for column, coding in enumerate(codings):
         if coding.kind is Kind.DATE:
             frame[coding.name] = as_years(frame[coding.name])
@@ -173,12 +225,17 @@ def _recoded(frame: pd.DataFrame, codings: Sequence[Coding], problems: dict[str,
             if problem := _judge_unseen(coding, answers[unseen[:, column]], answers.count()):
                 problems[coding.name] = problem
         elif coding.span is not None:
-            _judge_range(coding, answers.dropna().astype(float))
+            numbers = answers.to_numpy(float, na_value=np.nan)
+            outside[:, column] = coding.is_out_of_range(numbers)
+            if not checks.is_as_is("out-of-range", coding.name):
+                far[:, column] = coding.is_far(numbers)
+            _judge_range(coding, numbers)
     levels = {each.name: tuple(each.levels) for each in codings if each.levels is not None}
-    values, _ = encode(frame.mask(unseen), levels)
+    values, _ = encode(frame.mask(unseen | far), levels)
     nominal = np.array([not each.ordered for each in codings], bool)
     genotype = np.array([each.kind is Kind.GENOTYPE for each in codings], bool)
-    return Recoded(Table(values, list(frame.columns), nominal, genotype, levels), unseen, problems)
+    table = Table(values, list(frame.columns), nominal, genotype, levels)
+    return Recoded(table, unseen, outside, far, problems)
 
 
 def _judge_unseen(coding: Coding, strange: pd.Series, n_answered: int) -> str | None:
@@ -200,18 +257,39 @@ def _judge_unseen(coding: Coding, strange: pd.Series, n_answered: int) -> str | 
     return None
 
 
-def _judge_range(coding: Coding, numbers: pd.Series) -> None:
+def _judge_range(coding: Coding, numbers: NDArray[np.float64]) -> None:
     assert coding.span is not None
-    low, high = coding.span
-    # A scale has no values past its ends; a measurement may well stray a little past them.
-    slack = high - low if coding.kind in (Kind.NUMERIC, Kind.DATE) else 0
-    outside = ~numbers.between(low, high)
-    if outside.mean() > _MOST_OUTSIDE or not numbers.between(low - slack, high + slack).all():
-        checks.caution(
+    name, n_given = coding.name, int((~np.isnan(numbers)).sum())
+    outside, far = numbers[coding.is_out_of_range(numbers)], numbers[coding.is_far(numbers)]
+    trained = "the range that the model was trained on"
+    if coding.kind is not Kind.DATE:
+        trained += " ({:g} to {:g}{})".format(*coding.span, f" {coding.unit}" * bool(coding.unit))
+    codes = [as_code(each) for each in np.unique(outside) if each in CODES]
+    remedies = []
+    if codes and np.isin(far if len(far) else outside, codes).all():
+        missing = {"missing": [as_missing_option(name, codes)]}
+        remedies.append(checks.Remedy("If those are codes for no answer", missing))
+    are_many = len(outside) > _MOST_OUTSIDE * n_given
+    are_many &= len(outside) >= _FEWEST_OUTSIDE or len(far) >= _FEWEST_FAR
+    what = f'"{name}" lies outside {trained} in {len(outside):,} of {counted(n_given, "row")}.'
+    if are_many and coding.kind is not Kind.DATE:
+        checks.stop(
             "out-of-range",
-            f'"{coding.name}" lies outside the range that the model was trained on in '
-            f"{counted(outside.sum(), 'row')}. Check its units and codes. If a code means no "
-            "answer, pass --missing with it.",
-            columns=[coding.name],
-            rows=outside.sum(),
+            f"{what} Check its unit, its decimal mark and its codes, and convert it to match.",
+            columns=[name],
+            rows=len(outside),
+            remedies=remedies,
+            as_is="If these people really differ so much",
         )
+    elif len(far) and not checks.is_as_is("out-of-range", name):
+        as_is = checks.Remedy("If the values are real", {"as_is": [f"out-of-range:{name}"]})
+        checks.mended(
+            "out-of-range",
+            f'"{name}" lies far outside {trained} in {counted(len(far), "row")}. Such a value was '
+            "not used.",
+            columns=[name],
+            rows=len(far),
+            remedies=[*remedies, as_is],
+        )
+    elif are_many or len(far):
+        checks.caution("out-of-range", what, columns=[name], rows=len(outside))

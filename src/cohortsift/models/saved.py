@@ -223,8 +223,9 @@ class Model(BaseModel):
         """A row for each of the cohort's: the prediction, and what was unanswered."""
         fitted, recoded = self.fitted, recode(cohort, self.variables)
         names = np.array(recoded.table.names, object)
-        n_unanswered = np.isnan(recoded.table.dense).sum(axis=1)
-        if blank := list(names[np.isnan(recoded.table.dense).all(axis=0)]):
+        is_blank = np.isnan(recoded.table.dense) & ~recoded.far
+        n_unanswered = is_blank.sum(axis=1)
+        if blank := list(names[is_blank.all(axis=0)]):
             checks.caution(
                 "unanswered",
                 f"Nobody answered {listing(blank)}, so the model predicts less well than reported.",
@@ -246,12 +247,16 @@ class Model(BaseModel):
             )
         for name in predictions.filter(regex="^predict") if n_silent else ():
             predictions[name] = predictions[name].convert_dtypes().mask(n_unanswered == len(names))
-        columns = zip(self.variables, recoded.table.dense.T, strict=True)
-        outside = np.array([each.is_out_of_range(values) for each, values in columns]).T
+        if (is_far := recoded.far.any(axis=1)).any():
+            message = f"{counted(is_far.sum(), 'row')} with a far-out value got no prediction."
+            checks.caution("out-of-range", message, rows=is_far.sum())
+            for name, values in predictions.items():
+                nullable = values if values.dtype.kind == "f" else values.convert_dtypes()
+                predictions[name] = nullable.mask(is_far)
         return predictions.assign(
             unanswered=n_unanswered,
             unseen_answers=["; ".join(names[row]) for row in recoded.unseen],
-            out_of_range=["; ".join(names[row]) for row in outside],
+            out_of_range=["; ".join(names[row]) for row in recoded.outside],
         )
 
     def add_up(self, cohort: Cohort) -> pd.DataFrame:

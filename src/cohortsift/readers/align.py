@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cohortsift import checks
 from cohortsift.cohort import OTHERS, Code, Cohort, Kind, Variable, as_code
 from cohortsift.errors import InputError, counted, listing, near_names
 from cohortsift.readers.columns.scales import folded
 from cohortsift.readers.columns.ticks import is_flag
+from cohortsift.readers.columns.units import are_one_unit, unit_of
 from cohortsift.readers.genotypes.matching import GenotypeMatcher, Mismatch
 
 _NAMES_A_FAULT = 50
@@ -52,6 +54,7 @@ def align_what_fits(
             if variable.kind is Kind.GENOTYPE:
                 values = genotypes.column(variable, name)
             elif name in cohort.variables:
+                _compare_units(variable, cohort.variables[name])
                 values = _answers(variable, cohort.variables[name], genotypes.values(name))
             if values is None:
                 raise Mismatch(_ABSENT)
@@ -60,6 +63,18 @@ def align_what_fits(
             reasons[variable.name] = str(fault)
     genotypes.warn_of_assumptions()
     return pd.DataFrame(columns, index=pd.RangeIndex(len(cohort))), reasons
+
+
+def _compare_units(expected: Variable, found: Variable) -> None:
+    """The names are the same, so only the new cells or their codebook can tell of another unit."""
+    if (here := unit_of(found, by_name=False)) and (trained := unit_of(expected)):
+        if not are_one_unit(here, trained):
+            checks.stop(
+                "other-unit",
+                f'"{expected.name}" is in {here} here, but {trained} in training. Convert it.',
+                columns=[expected.name],
+                as_is="If they are one unit",
+            )
 
 
 def _near(name: str, cohort: Cohort) -> str:

@@ -1,13 +1,16 @@
 """New people's data, read and arranged as a study's own was."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import pandas as pd
 
+from cohortsift.checks import Check
 from cohortsift.cohort import Cohort, Variable
 from cohortsift.readers.columns.missing import BLANKED, MissingCodes
+from cohortsift.readers.columns.scales import folded
 from cohortsift.readers.read import read_cohort
 from cohortsift.readers.rows.person import with_blank_ids_settled, with_person
 from cohortsift.readers.rows.responses import arrange
@@ -25,7 +28,8 @@ def read_like(
     options = reading.model_dump(include=_MEANING, exclude_defaults=True) | dict(own)
     if isinstance(source, Cohort):
         read_with = {name: value for name, value in source.read_with.items() if name != "data"}
-        return source, ReadOptions.of(**options | read_with)
+        asked = tuple(each for each in source.checks if not _is_known(each, source, variables))
+        return replace(source, checks=asked), ReadOptions.of(**options | read_with)
     names = {each.name for each in variables}
     missing = [
         code for code in reading.missing if not MissingCodes.of([code]).unused_patterns(names)
@@ -34,6 +38,21 @@ def read_like(
     kept = [each for each in reading.as_is if each.partition(":")[0] == BLANKED]
     options["as_is"] = [*kept, *ReadOptions.of(**options).as_is]
     return read_cohort(source, like=variables, **options), ReadOptions.of(**options)
+
+
+def _is_known(check: Check, cohort: Cohort, trained: Sequence[Variable]) -> bool:
+    """Whether it takes for codes what a model was trained on, as a few rows read alone may."""
+    if check.code != "missing-codes" or check.level != "stop":
+        return False
+    spans = (each.span for each in trained if each.span and each.name in check.columns)
+    values = cohort.columns(check.columns).to_numpy(float)
+    return any(not ((values < low) | (values > high)).any() for low, high in spans)
+
+
+def unneeded(cohort: Cohort, needed: Sequence[str]) -> set[str]:
+    """The columns whose stops do not matter. A needed one may have another letter case."""
+    spellings = set(map(folded, needed))
+    return {name for name in cohort.variables if folded(name) not in spellings}
 
 
 def identified(cohort: Cohort, group: str | None, taken: Collection[str] = ()) -> Cohort:

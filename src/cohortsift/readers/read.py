@@ -22,6 +22,7 @@ from cohortsift.readers.codebooks.codebook import (
 )
 from cohortsift.readers.codebooks.xlsform import Form
 from cohortsift.readers.columns.missing import MissingCodes
+from cohortsift.readers.columns.scales import folded
 from cohortsift.readers.columns.suspects import as_missing_option, report_accepted
 from cohortsift.readers.formats.frames import sheet_of_frame
 from cohortsift.readers.formats.layout import drop_second_header
@@ -96,6 +97,9 @@ def _read(
         for each in like
         if each.kind is not Kind.GENOTYPE
     }
+    by_spelling = {folded(name): said for name, said in expected.items()}
+    others = (name for name in headers if name not in expected) if like else ()
+    expected |= {name: by_spelling[folded(name)] for name in others if folded(name) in by_spelling}
     parts = [
         assemble(each, entries, expected, chosen) if isinstance(each, Sheet) else each
         for each in opened

@@ -24,6 +24,17 @@ def widened(low: float, high: float, n_steps: int = 10) -> tuple[float, float]:
     return float(f"{max(start, 0) if low >= 0 else start:.12g}"), float(f"{end:.12g}")
 
 
+def round_below(value: float) -> float:
+    """The largest of 1, 2 or 5 times a power of ten that is less than a positive number.
+
+    >>> round_below(333), round_below(0.5)
+    (200.0, 0.2)
+    """
+    power = 10.0 ** np.floor(np.log10(value))
+    rounds = (float(f"{each * power:.1g}") for each in (5, 2, 1, 0.5, 0.2))
+    return next(each for each in rounds if each < value * (1 - 1e-6))
+
+
 def roundest(low: float, high: float) -> float:
     """The number with the fewest digits above ``low`` and up to ``high``; a last 5 counts as half.
 

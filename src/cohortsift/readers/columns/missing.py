@@ -128,11 +128,9 @@ def _look_real(column: Column, codes: set[float]) -> list[Code]:
             tally[value] += times
     if not (present := sorted(codes & tally.keys())):
         return []
-    if said.trained:
-        low, high = said.trained.span or (0, 0)
-        return [
-            as_code(code) for code in present if low < code < high or code in said.trained.choices
-        ]
+    if said.trained and said.trained.span:
+        low, high = said.trained.span
+        return [as_code(code) for code in present if low < code < high]
     suspects = suspected_codes(dict(sorted(tally.items())))
     rest = tally.keys() - codes - CODES - set(suspects)
     labels = said.choices or {}

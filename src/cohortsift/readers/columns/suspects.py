@@ -168,8 +168,9 @@ def _is_left_to_the_model(trained: Variable, code: float, tally: Tally) -> bool:
     """A value that it was trained on is real, and a single stray one costs only its own row."""
     if code in trained.choices:
         return True
-    low, high = trained.span or (np.inf, -np.inf)
-    return low <= code <= high or (tally[code] == 1 and bool(trained.span or trained.choices))
+    if not trained.span:
+        return False
+    return trained.span[0] <= code <= trained.span[1] or tally[code] == 1
 
 
 def unlisted_in(values: Any, variable: Variable) -> list[Code]:

@@ -148,7 +148,9 @@ def without_units(column: Column, counts: Mapping[str, int], sheet: Sheet) -> Co
     Nothing is converted, so a column in two units cannot be read.
     """
     said = column.field
-    is_measured = said.kind is Kind.NUMERIC or bool(said.trained and said.trained.span)
+    is_measured = said.kind is Kind.NUMERIC or bool(
+        said.trained and said.trained.span and not said.choices
+    )
     if not is_measured and (said.kind or said.choices):
         return None
     bare: dict[str, str] = {}

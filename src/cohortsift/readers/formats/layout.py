@@ -10,6 +10,7 @@ from cohortsift.errors import InputError, counted
 from cohortsift.readers import limits
 from cohortsift.readers.columns.numbers import number
 from cohortsift.readers.columns.scales import is_off_scale
+from cohortsift.readers.columns.units import stated_unit
 from cohortsift.readers.formats.header import n_numbers
 from cohortsift.readers.rows.summaries import drop_summaries
 from cohortsift.readers.sheet import Field, Sheet
@@ -103,9 +104,13 @@ def drop_second_header(sheet: Sheet) -> None:
     )
     sheet.keep_rows(slice(1, None))
     sheet.columns = [
-        column.described(Field(cell)) if cell.count(" ") >= 2 else column
+        column.described(Field(cell) if cell.count(" ") >= 2 else Field(unit=_unit_in(cell)))
         for column, cell in zip(sheet.columns, cells, strict=True)
     ]
+
+
+def _unit_in(cell: str) -> str | None:
+    return stated_unit(f"({cell.strip('()[]')})")
 
 
 def _name_unnamed(sheet: Sheet) -> None:

@@ -34,6 +34,9 @@ class GenotypeMatcher:
         }
         self._same_strand = bool(cohort.read_with.get("same_strand"))
         self._assumed: dict[str, list[str]] = defaultdict(list)
+        #: The SNPs that cannot show their strand, and whether another has shown it to be the same.
+        self._strandless: list[str] = []
+        self._strand_is_shown = False
 
     def values(self, name: str) -> pd.Series:
         return self._block_of[name].frame([name])[name]
@@ -44,11 +47,8 @@ class GenotypeMatcher:
             copies = self._presence(expected, name)
         else:
             copies = self._snp(expected, name)
-            if not self._same_strand and copies is not None and _is_ambiguous(expected, copies):
-                self._assumed[
-                    "both alleles are common and read the same on either strand, so the strand "
-                    "cannot be checked. Make sure that both files use the same one."
-                ].append(expected.name)
+            if copies is not None and not self._same_strand:
+                self._note_strand(expected, copies)
         if copies is None:
             return None
         if name in self._block_of and self._cohort.variables[name].set_aside == FAILED:
@@ -56,9 +56,31 @@ class GenotypeMatcher:
         # Through single precision, as the training data's dosages came.
         return copies.astype(np.float32).astype(float)
 
+    def _note_strand(self, expected: Variable, copies: pd.Series) -> None:
+        letters = {*(expected.alleles or ())}
+        if _is_ambiguous(expected, copies):
+            self._strandless.append(expected.name)
+            # The very same frequency comes from the very same file.
+            self._strand_is_shown |= abs(copies.mean() / 2 - (expected.frequency or 0)) < 1e-4
+        elif len(letters & {*"ACGT"}) == 2 and not _is_palindrome(letters):
+            self._strand_is_shown = True
+
     def warn_of_assumptions(self) -> None:
         for assumption, names in self._assumed.items():
-            checks.warn("allele-coding", f"{listing(names)}: {assumption}", columns=names)
+            checks.caution("allele-coding", f"{listing(names)}: {assumption}", columns=names)
+        if not (names := self._strandless):
+            return
+        message = (
+            f"{listing(names)}: both alleles are common and read the same on either strand, so the "
+            "strand cannot be checked."
+        )
+        if self._strand_is_shown:
+            message += " The other variants give no cause to doubt it."
+            checks.caution("allele-coding", message, columns=names)
+        else:
+            sure = checks.Remedy("If both files are on one strand", {"same_strand": True})
+            stop = checks.Check("allele-coding", "stop", f"{message} {_OTHER_STRAND}", tuple(names))
+            checks.report(replace(stop, remedies=(sure,)))
 
     @cached_property
     def _loci(self) -> dict[str, Locus]:
@@ -212,7 +234,10 @@ def _frequency_checked(expected: Variable, copies: pd.Series, advice: str = "") 
     """Where the letters cannot show that the same allele is counted, the frequency may deny it."""
     if expected.frequency is not None and copies.count() >= _PEOPLE_FOR_FREQUENCY:
         before, now = expected.frequency, copies.mean() / 2
-        if min(before, now) < 0.5 - _CLEARLY_RARER and max(before, now) > 0.5 + _CLEARLY_RARER:
+        low, high = sorted([before, now])
+        error = np.sqrt(before * (1 - before) / copies.count())  # Of a difference of two samples.
+        is_mirrored = high - low > max(4 * error, 0.1) and abs(before + now - 1) < 2 * error
+        if is_mirrored or (low < 0.5 - _CLEARLY_RARER and high > 0.5 + _CLEARLY_RARER):
             raise Mismatch(
                 f"its allele had a frequency of {before:.2f} in training and has {now:.2f} here, "
                 f"so this is probably the other allele or strand. {_OTHER_STRAND} {advice}".strip()

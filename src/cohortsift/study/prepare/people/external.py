@@ -1,7 +1,7 @@
 """Another cohort, put into the study's coding so that its people can be scored."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from cohortsift.models.coding import Coding, recode, recode_what_fits
 from cohortsift.outcomes import Outcome
 from cohortsift.readers.align import align
 from cohortsift.readers.formats.redcap.timeline import EVENT
-from cohortsift.readers.new_data import arranged, identified, read_like
+from cohortsift.readers.new_data import arranged, identified, read_like, unneeded
 from cohortsift.readers.rows.person import Likeness
 from cohortsift.readers.rows.responses import people_of
 from cohortsift.stats.sampling import Survey
@@ -64,10 +64,10 @@ def read_external(study: Study) -> People | None:
         variables = study.people.cohort.variables
         names = [*study.data.rows.table.names, *outcome.columns, *settings.confounders]
         names += [*settings.comparator, *settings.subgroup, *study.appraising.described]
-        cohort, reading = read_like(
-            source, [variables[name] for name in dict.fromkeys(names)], settings.reading, own
-        )
-        checks.adopt(cohort.checks, cohort.variables.keys() - names)
+        like = {name: variables[name] for name in names}
+        like |= {name: replace(like[name], span=span) for name, span in _spans(study).items()}
+        cohort, reading = read_like(source, [*like.values()], settings.reading, own)
+        checks.adopt(cohort.checks, unneeded(cohort, names))
         if EVENT not in cohort.variables:
             reading = reading.model_copy(update={"predictor_event": (), "outcome_event": ()})
         design = Design(
@@ -108,10 +108,19 @@ def read_external(study: Study) -> People | None:
         return people
 
 
+def _spans(study: Study) -> dict[str, tuple[float, float]]:
+    """The ends of each candidate that is a number, by which a few external rows are read."""
+    table = study.data.rows.table
+    ends = zip(np.fmin.reduce(table.dense), np.fmax.reduce(table.dense), strict=True)
+    spans = zip(table.names, ends, strict=False)  # Packed genotypes come last.
+    return {name: span for name, span in spans if name not in table.levels}
+
+
 def check_external(study: Study, people: People, picks: Sequence[int]) -> None:
     """Say whatever there is to say of how the final model's variables fit the external data."""
     with checks.concerning(_ABOUT):
         recode(people.cohort, _codings(study, study.data.columns(picks)))
+        checks.settle()
 
 
 def code_external(study: Study, people: People, columns: Sequence[int]) -> External:
