@@ -138,4 +138,5 @@ def test_the_examples(shared, select, folder, data, outcome, code):
     assert stops_of(lambda: run.predict(folder / "new.csv"))[0][0] == code
     if code == "decimal-mark":
         scores = run.predict(folder / "new.csv", decimal=",")["probability"]
-        np.testing.assert_allclose(scores, run.predict(folder / data)["probability"][:6])
+        meant = pd.read_csv(folder / "new.csv", sep=";", thousands=".", decimal=",")
+        np.testing.assert_allclose(scores, run.predict(meant)["probability"])

@@ -67,14 +67,14 @@ def align_what_fits(
 
 def _compare_units(expected: Variable, found: Variable) -> None:
     """The names are the same, so only the new cells or their codebook can tell of another unit."""
-    if (here := unit_of(found, by_name=False)) and (trained := unit_of(expected)):
-        if not are_one_unit(here, trained):
-            checks.stop(
-                "other-unit",
-                f'"{expected.name}" is in {here} here, but {trained} in training. Convert it.',
-                columns=[expected.name],
-                as_is="If they are one unit",
-            )
+    here = unit_of(found, by_name=False)
+    if here and (trained := unit_of(expected)) and not are_one_unit(here, trained):
+        checks.stop(
+            "other-unit",
+            f'"{expected.name}" is in {here} here, but {trained} in training. Convert it.',
+            columns=[expected.name],
+            as_is="If they are one unit",
+        )
 
 
 def _near(name: str, cohort: Cohort) -> str:
