@@ -167,9 +167,11 @@ def test_an_entry_that_run_json_lacks_is_no_key_error(two_runs):
             "associations",
         ):  # Older runs, and some kinds of outcome, have none.
             assert key not in cs.load_run(old).summary
-            continue
-        with pytest.raises(InputError, match="damaged"):
-            cs.load_run(old)
+        elif key in ("cautions", "warnings"):  # They are made from the checks.
+            assert cs.load_run(old).summary[key] == summary[key]
+        else:
+            with pytest.raises(InputError, match="damaged"):
+                cs.load_run(old)
 
 
 def test_a_cut_off_table_of_format_1_is_refused(tmp_path):
@@ -205,7 +207,7 @@ def test_an_edited_study_file_does_not_rewrite_what_was_run(two_runs):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda model: model.update(format=3), "format 3.*Upgrade"),
+        (lambda model: model.update(format=99), "format 99.*Upgrade"),
         (lambda model: model.update(kind="count"), "newer"),
         (lambda model: model.update(interactions=[]), '"interactions"'),
         (lambda model: model["variables"][0].update(transform="log"), '"transform"'),

@@ -68,7 +68,7 @@ class Findings:
                 model.save(staged / f"{name}.json", with_estimator=self.record.model.saved)
             texts = {name: _text_columns(table) for name, table in self.tables.items()}
             entries = {"format": FORMAT, "settings": self.settings.without_paths(), "tables": texts}
-            unlisted = self.record.model_copy(update=entries | {"checksums": {}})
+            unlisted = self.record.model_copy(update=entries | {"files": [], "checksums": {}})
             write_summary(unlisted.model_dump(mode="json"), staged)
             draw(staged)
             record = unlisted.model_copy(
