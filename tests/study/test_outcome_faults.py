@@ -174,3 +174,35 @@ def test_the_shared_examples(shared):
     assert f" {severe} cases" in looked(path("graded_text"), "toxicity", case=">=3").outcome
     study = read_study(shared / "faults" / "defaults" / "reversed_items" / "study.toml")
     assert "counting" in answered(study["data"], study["outcome"], "reversed-items", include="q*")
+
+
+def coded(values, code):
+    return np.where(np.arange(N) % 10 == 7, code, values)
+
+
+@pytest.mark.parametrize(
+    ("columns", "options"),
+    [
+        ({"y": coded(DIED, 99)}, {"case": 1}),
+        ({"y": coded(DIED, 9)}, {}),
+        ({"y": coded(DAYS % 11, 99)}, {"case": ">=5"}),
+        ({"y": coded(DAYS % 4, 9)}, {"kind": "ordinal"}),
+        ({"y": coded(DAYS % 4, 99)}, {"kind": "classes"}),
+        ({"y": coded(DAYS / 20, 999)}, {}),
+        ({"y": coded(DAYS / 20, -9)}, {}),
+        ({"y": coded(DIED, 9)}, {"time": "t", "case": 1}),
+        ({"y": DIED * 1, "t": coded(DAYS, 9999)}, {"time": "t"}),
+        ({"y": DIED * 1, "t": coded(DAYS, -99)}, {"time": "t"}),
+        ({"q1": coded(DAYS % 4, 9), "q2": DAYS % 4}, {"outcome": {"sum": "q*"}}),
+        ({"q1": coded(DAYS % 4, 99), "q2": DAYS % 4}, {"outcome": {"sum": "q*", "case": ">3"}}),
+        ({"q1": coded(DIED, 9), "q2": DIED * 1}, {"outcome": {"any": "q*", "case": 1}}),
+    ],
+)
+def test_a_code_for_no_answer_stops_every_kind_of_outcome(columns, options):
+    data = table(**columns)
+    [stop] = [each for each in looked(data, **options).stops if each.code == "missing-codes"]
+    [name] = stop.columns
+    blank = data.assign(**{name: coded(data[name], np.nan)})
+    found = looked(data, **options, **stop.remedies[0].settings)
+    assert not found.stops
+    assert found.outcome == looked(blank, **options).outcome
