@@ -105,13 +105,16 @@ class Clock:
         times = end - start
         if (is_negative := times < 0).any():
             is_backwards = self.start and is_negative.sum() > (times > 0).sum()
-            raise InputError(
+            raise checks.question(
+                "negative-time",
                 f"The time {listing(self.columns)} is negative {in_rows(is_negative)}. "
                 + (
                     "The start date goes first."
                     if is_backwards
                     else "Correct it; if it is a code for no answer, pass --missing with it."
-                )
+                ),
+                columns=self.columns,
+                rows=is_negative.sum(),
             )
         known = times[~np.isnan(times)]
         is_calendar = any(((low <= known) & (known <= high)).all() for low, high in _CALENDARS)
