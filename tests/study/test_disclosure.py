@@ -171,7 +171,8 @@ def test_rare_answers_are_pooled_by_people_and_too_small_a_pool_is_no_answer(run
 
 def test_new_people_with_rare_answers_are_scored_as_the_pool_was(run):
     new = pd.DataFrame({"job": [f"{WORD}jobaa", "astronaut", OTHERS], "town": "Aston", "marker": 1})
-    scored = run.predict(new)
+    with pytest.warns(cs.CohortsiftWarning, match='"job", 3 rows'):
+        scored = run.predict(new)
     assert scored["probability"].nunique() == 1
     assert scored["unanswered"].tolist() == [0, 0, 0]
     assert run.predict(new[1:2])["probability"].item() == pytest.approx(scored["probability"][0])
@@ -257,3 +258,14 @@ def test_an_interrupted_compare_says_that_it_leaves_predictions(people, compare,
 def test_the_default_horizon_is_never_the_longest_follow_up():
     time = np.linspace(611, 897.3, 50)
     assert default_horizon(time, time > 0, "") in (700, 800)
+
+
+@pytest.mark.parametrize("method", ["guided", "cmim", "top:r"])
+def test_a_column_with_only_rare_answers_is_harmless(people, select, method):
+    data = people().assign(aside=None, postcode="00777")
+    data.loc[data.index[:3], ["aside", "postcode"]] = np.c_[words("job", 3), ["01234"] * 3]
+    run = select(data, method=method, force=["postcode"], folds=2)
+    assert "aside" in run.tables["left_out"]["variable"].tolist()
+    assert not re.search(f"{WORD}|01234", run.models["model"].model_dump_json())
+    assert run.predict(data.iloc[3:])["probability"].notna().all()
+    assert run.predict(data.iloc[:1])["unseen_answers"].tolist() == ["postcode"]

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict
 
 from cohortsift import checks
 from cohortsift.checks.outliers import are_far
-from cohortsift.cohort import Code, Cohort, Kind, Table, Variable, as_code
+from cohortsift.cohort import OTHERS, Code, Cohort, Kind, Table, Variable, as_code
 from cohortsift.cohort.table import as_years, encode
 from cohortsift.errors import InputError, counted, listing
 from cohortsift.models.ranks import ROWS_A_KNOT
@@ -221,6 +221,14 @@ def _recoded(frame: pd.DataFrame, codings: Sequence[Coding], problems: dict[str,
             frame[coding.name] = as_years(frame[coding.name])
         answers = frame[coding.name]
         if coding.known is not None:
+            if OTHERS in coding.known and (n_pooled := int((answers == OTHERS).sum())):
+                checks.mended(
+                    "rare-answers",
+                    f'In "{coding.name}", {counted(n_pooled, "row")} with an answer that the model '
+                    f'does not name counted as "{OTHERS}".',
+                    columns=[coding.name],
+                    rows=n_pooled,
+                )
             unseen[:, column] = answers.notna() & ~answers.isin(coding.known)
             if problem := _judge_unseen(coding, answers[unseen[:, column]], answers.count()):
                 problems[coding.name] = problem
@@ -244,7 +252,8 @@ def _judge_unseen(coding: Coding, strange: pd.Series, n_answered: int) -> str | 
         return None
     rows, found = counted(len(strange), "row"), listing(map(as_code, strange.unique()))
     what = f'"{coding.name}" has answers that the model never saw, in {rows}'
-    if len(strange) > _MOST_UNSEEN * n_answered and coding.kind not in (Kind.TEXT, Kind.ID):
+    n_new = (strange != OTHERS).sum()  # Training had rare answers too, if too few to pool.
+    if n_new > _MOST_UNSEEN * n_answered and coding.kind not in (Kind.TEXT, Kind.ID):
         return (
             f"{what}: {found}, where it knows {listing(coding.known or (), most=10)}. Recode them "
             "to match. If they mean no answer, pass --missing with each."

@@ -108,7 +108,8 @@ def indicator_texts(table: Table, wording: Mapping[str, str]) -> dict[str, list[
         for name in (table.names[column] for column in np.flatnonzero(table.nominal))
         if wording.get(name)
         for text_levels in [[x for x in table.levels[name] if isinstance(x, str) and x != OTHERS]]
-        if len(answers := list(table.labels.get(name, {}).values()) or text_levels) > 2
+        for labels in [[x for x in table.labels.get(name, {}).values() if x != OTHERS]]
+        if len(answers := labels or text_levels) > 2
     }
 
 

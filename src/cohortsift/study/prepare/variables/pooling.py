@@ -81,6 +81,7 @@ class Pooling:
             places = np.nan_to_num(table.dense[:, at], nan=len(answers)).astype(np.intp)
             kept = persons.per(places[train], len(answers)) >= persons.min_count
             kept |= [each in named for each in answers]
+            has_rare = np.append(~kept, False)[places[train]].any()
             if not kept.all():
                 kept &= [each != OTHERS for each in answers]
                 is_rare = np.append(~kept, False)[places]
@@ -91,6 +92,8 @@ class Pooling:
                 levels[name] = (*compress(answers, kept), *[OTHERS] * has_pool)
             shown = named.union(levels[name])
             labels[name] = {k: v for k, v in labels.get(name, {}).items() if k in shown}
+            if has_rare:  # It tells a model's reader to expect other answers, pooled or not.
+                labels[name] = {**labels[name], OTHERS: OTHERS}
         return replace(table, dense=dense, levels=levels, labels=labels)
 
 
@@ -129,7 +132,7 @@ def without_sparse(
     options = [each.name for each in cohort.variables.values() if each.option_of]
     ticks = cohort.columns(options).iloc[train] == 1
     rare = [name for name in options if persons.count(ticks[name]) < persons.min_count]
-    sparse = _sparse_measurements(table, cohort, persons, train)
+    sparse = _sparse_columns(table, cohort, persons, train)
     if not (dropped := {*rare, *sparse}):
         return table, reasons
     few = f"fewer than {persons.min_count} people"
@@ -153,19 +156,22 @@ def without_sparse(
     return Table.of_cohort(cohort, kept), reasons | dict.fromkeys(sparse, _FEW)
 
 
-def _sparse_measurements(
+def _sparse_columns(
     table: Table, cohort: Cohort, persons: Persons, train: NDArray[Any]
 ) -> list[str]:
+    """Those that few people answered, and the measurements in which few differ from the rest."""
     firsts = np.unique(persons.numbers, return_index=True)[1][: _FIRST_LOOK * persons.min_count]
     steps = np.diff(np.sort(table.dense[train[firsts]], axis=0), axis=0)
     found = []
     for at in np.flatnonzero((steps > 0).sum(axis=0) < persons.min_count):
-        if cohort.variables[table.names[at]].kind in (Kind.NUMERIC, Kind.DATE):
-            values = table.dense[train, at]
-            given, times = np.unique(values[~np.isnan(values)], return_counts=True)
-            usual = given[times.argmax()] if len(given) else np.nan
-            if persons.count(~np.isnan(values) & (values != usual)) < persons.min_count:
-                found.append(table.names[at])
+        if table.genotype[at]:
+            continue
+        telling = ~np.isnan(values := table.dense[train, at])
+        if cohort.variables[table.names[at]].kind in (Kind.NUMERIC, Kind.DATE) and telling.any():
+            given, times = np.unique(values[telling], return_counts=True)
+            telling &= values != given[times.argmax()]
+        if persons.count(telling) < persons.min_count:
+            found.append(table.names[at])
     return found
 
 
