@@ -87,6 +87,15 @@ def test_scales_changes_and_tails_do_not_stop(tally):
     assert look(repeated(tally)).stops == []
 
 
+@pytest.mark.parametrize("n", [30, 100])
+def test_counts_and_changes_in_a_small_cohort_seldom_stop(n):
+    rng = np.random.default_rng(n)
+    changes = rng.normal([0, 1, 4, 10] * 50, [3, 1.2, 3, 6] * 50, (n, 200)).round()
+    data = pd.DataFrame(np.hstack([changes, rng.negative_binomial(1, 0.4, (n, 100))]))
+    assert len(look(data.add_prefix("x")).stops) <= 30  # These are the hardest kinds.
+    assert len(look(data.iloc[:, :200].add_prefix("change_")).stops) <= 4
+
+
 @pytest.mark.parametrize(
     ("label", "is_asked"),
     [
@@ -188,6 +197,7 @@ def test_one_unit_in_any_spelling_is_read(forms):
         (["{:g} mg/dL", "{:g} µmol/L", "unknown"], ['"mg/dL"', '"µmol/L"']),
         (["{:g}%", "0.{:g}"], ['"%"', "no unit"]),
         (["{:g}", "{:g}", "{:g} lb"], ["no unit", '"lb" (rows 3, 6']),
+        (["{:g}y", "{:g}m"], ['"y"', '"m"']),
         (["${:g}", "{:g} €"], ['"$"', '"€"']),
     ],
 )

@@ -1,6 +1,7 @@
 """Values such as 9 or -99 that look like codes for no answer. Only the user can be sure."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from itertools import takewhile
@@ -13,6 +14,7 @@ from cohortsift import checks
 from cohortsift.cohort import Code, Kind, Variable, as_code
 from cohortsift.errors import counted, listing
 from cohortsift.readers.columns.non_answers import may_be_no_answer
+from cohortsift.readers.columns.texts import words_of
 from cohortsift.readers.sheet import Field
 
 #: What studies choose for no answer: 7 to 9, 95 to 99, 995 to 999, 77, 888, 99.9 and so on.
@@ -28,6 +30,8 @@ LOW_CODES = {-1, -55, -66} | {-code for code in HIGH_CODES}
 CODES = HIGH_CODES | LOW_CODES
 #: These are also sought among the values, where they show as a heap.
 _NINES = (99, 999, 9999)
+#: What is named so has small negative values of its own.
+_SIGNED = re.compile(r"\b(change|chg|delta|diff|difference|gain|balance|offset|excess|rass)\b")
 _FEW, _NEIGHBOURS, _MOST_NEGATIVE = 5, 10, 8
 
 Suspects = Mapping[str, tuple[Code, ...]]
@@ -56,8 +60,9 @@ def _are_whole(values: Collection[float]) -> bool:
 
 def _thins_out(tally: Tally, end: float, beyond: Sequence[float]) -> bool:
     """Whether the values fade towards this end, so that a gap there is nothing strange."""
-    is_rare = tally[end] <= min(_FEW, 0.15 * max(tally.values()))
-    return is_rare and max(tally[each] for each in beyond) <= max(2, tally[end])
+    peak = max(tally.values())
+    is_rare = tally[end] <= min(_FEW, max(0.15 * peak, 3 * (peak > 3)))
+    return is_rare and sum(tally[each] for each in beyond) <= max(2, tally[end])
 
 
 def _high(tally: Tally, is_scale: bool) -> list[float]:
@@ -70,6 +75,8 @@ def _high(tally: Tally, is_scale: bool) -> list[float]:
         if code <= 9:
             digits = [each for each in codes if each <= 9]
             is_tail = not is_scale and digits[-1] <= 2.5 * top and _thins_out(tally, top, digits)
+            is_sparse = max(tally[each] for each in (*rest[-2:], *digits)) <= _FEW
+            is_tail |= is_sparse and len(rest) > _FEW and times < 2 * _FEW and not is_scale
             # A dozen rows may skip a point, and a rare value just past the end weighs little.
             is_slight = tally[top] + times < 2 * _FEW or 200 * times < sum(tally.values())
             is_chance = code == top + 2 == digits[-1] and is_slight
@@ -81,7 +88,7 @@ def _high(tally: Tally, is_scale: bool) -> list[float]:
             stands_apart &= is_whole or code >= 99
         else:
             last = rest[-_FEW:]
-            is_heap = times >= max(_FEW, 3 * max(tally[each] for each in last))
+            is_heap = times >= max(3, sum(tally[each] for each in last) / len(last))
             has_gap = code - top > max(2, top - last[0])
             stands_apart = (is_heap and has_gap) or code > 1.5 * top
         if stands_apart:
@@ -115,12 +122,29 @@ def _negative(tally: Tally) -> list[float]:
     if _runs_through_zero(negative, rest):
         return []
     step = math.gcd(*map(int, values)) if _are_whole(values) else 1
+    if rest[0] - negative[-1] <= 4 * step and _is_a_bell(tally, negative, rest, step):
+        return []
     recur = sum(tally[each] for each in negative) >= 2 * len(negative)
     if rest[0] == 0 and -step in tally:  # They may go on from the rest, as changes do.
         is_parted = negative == [-1] or (len(negative) > 1 and -2 * step not in tally)
         return negative if recur and is_parted and rest[-1] >= 3 else []
     has_gap = rest[0] - negative[-1] > max(step, (rest[-1] - rest[0]) / 4)
     return negative if recur or (has_gap and rest[0] > 0) else []
+
+
+def _is_a_bell(tally: Tally, negative: Sequence[float], rest: Sequence[float], step: int) -> bool:
+    """Whether the values fall away to both sides, as changes do. Few rows leave gaps in that."""
+    peak, at_zero = max(tally.values()), tally.get(0, 0)
+    if any(tally[each] >= 4 and each + step not in tally for each in negative):
+        return False
+    mean = sum(value * n for value, n in tally.items()) / sum(tally.values())
+    below, above = mean - negative[0], rest[-1] - mean
+    # A count has a long tail above and ends sharply below.
+    is_even = below <= 3 * above and (below >= 0.8 * above or tally[negative[0]] < 4)
+    falls = tally[rest[-1]] <= max(3, peak / 3)
+    rises = peak <= 2 * _FEW or (at_zero < 1.25 * tally[rest[1]] and tally[rest[0]] < at_zero + 5)
+    is_low = max(tally[each] for each in negative) <= max(_FEW, 1.5 * at_zero)
+    return is_even and falls and rises and is_low and len(rest) > 3
 
 
 def _heaps(tally: Tally) -> list[float]:
@@ -155,11 +179,15 @@ def suspects_in(values: Any, variable: Variable, said: Field) -> tuple[Code, ...
         # Labelled points that nobody chose still belong to the scale, and may close the gap.
         whole = dict(sorted((dict.fromkeys(labels, 2 * _FEW) | tally).items()))
         codes = suspected_codes(whole, is_scale=said.kind in (Kind.ORDINAL, Kind.BINARY))
+    least_real = 0
+    if _SIGNED.search(words_of(f"{variable.name} {variable.wording or ''}")):
+        least_real = -8 if tally.get(-9, 0) >= 3 else -50
     return tuple(
         as_code(code)
         for code in codes
         if code in tally
         and (labels.get(code, str(code)) == str(code) or may_be_no_answer(labels[code]))
+        and not (least_real <= float(code) < 0)
         and not (said.trained and _is_left_to_the_model(said.trained, float(code), tally))
     )
 

@@ -54,8 +54,8 @@ _OTHERS = [
     ("pressure", 98.07, "cmh2o"),
     ("energy", 4184, "kcal"),
     ("energy", 1000, "kj"),
-    ("celsius", 1, "°c celsius degc"),
-    ("fahrenheit", 1, "°f fahrenheit degf"),
+    ("celsius", 1, "°c c celsius degc"),
+    ("fahrenheit", 1, "°f f fahrenheit degf"),
     ("share", 0.01, "% percent pct"),
     *((sign, 1, sign) for sign in "$€£¥"),
 ]
@@ -75,11 +75,11 @@ _AMOUNT = re.compile(
 )
 #: What follows a number without being its unit: 1st, or the stage 3a.
 _NO_UNIT = re.compile(r"st|nd|rd|th|[ap]m|[a-z]", re.IGNORECASE)
-_STATED = re.compile(r"[(\[]\s*(?:in )?([^()\[\]]{1,25})[)\]]|\bin ([^\s,;:?()]+)|, (\S+)$")
+_STATED = re.compile(r"[(\[]\s*(?:in )?([^()\[\]]{1,25})[)\]]|\bin (?!an\b)([^\s,;:?()]+)|, (\S+)$")
 _RATIO = re.compile(r"(?<![\w/])[^\s,;:()\[\]_/]+/[^\s,;:?()\[\]_]+")
 #: At the end of a name, few words are surely units: bp_min is no time.
 _ENDS_A_NAME = re.compile(
-    r"[_ .]((?:[munp]?(?:g|mol)|meq|m?i?u)[_ .]?[dm]?l|kg|g|lbs?|cm|mm|mmhg|kpa"
+    r"(?<!\d)[_ .]((?:[munp]?(?:g|mol)|meq|m?i?u)[_ .]?[dm]?l|kg|g|lbs?|cm|mm|mmhg|kpa"
     r"|hours|days|weeks|months|years)$"
 )
 
@@ -89,7 +89,7 @@ def _size(unit: str) -> tuple[tuple[str, ...], float] | None:
     """What a unit measures, and how large it is; None if it is not known."""
     plain = unicodedata.normalize("NFKC", unit.replace("º", "°")).casefold().replace("μ", "u")
     plain = re.sub(r"[\s.]|^degrees? ", "", re.sub(r" (per|an?) ", "/", plain))
-    top, *below = plain.split("/")
+    top, *below = plain.replace("/173m2", "/m2").split("/")
     if below and top not in _SIZES and (count := _COUNT.fullmatch(top)):
         parts = [("count", 10.0 ** int(count[1] or 3 * bool(count[2])))]
     elif top in _SIZES:
@@ -126,7 +126,7 @@ def stated_unit(text: str) -> str | None:
     known = [each for each in (*plausible, *_RATIO.findall(text)) if _size(each)]
     if known:
         return str(known[0]) if len(set(map(_identity, known))) == 1 else None
-    if ending := _ENDS_A_NAME.search(text.casefold()):
+    if text.count(" ") < 2 and (ending := _ENDS_A_NAME.search(text.casefold())):
         return re.sub(r"(?<=[glqu])[_ .]?(?=[dm]?l$)", "/", ending[1])
     return None
 
@@ -153,6 +153,7 @@ def without_units(column: Column, counts: Mapping[str, int], sheet: Sheet) -> Co
     )
     if not is_measured and (said.kind or said.choices):
         return None
+    letters = {*"gmdyhCF"} if is_measured or len(counts) > MOST_POINTS else {*"gm"}
     bare: dict[str, str] = {}
     values: dict[object, dict[str, float]] = defaultdict(dict)
     spelled: dict[object, str] = {}
@@ -163,7 +164,7 @@ def without_units(column: Column, counts: Mapping[str, int], sheet: Sheet) -> Co
         if not match or (value := number(match[2], said.decimal or ".")) is None:
             continue
         unit = match[1] or match[3]
-        if _NO_UNIT.fullmatch(unit) and not (_size(unit) and (" " in cell or unit in "gmd")):
+        if _NO_UNIT.fullmatch(unit) and not (unit in letters or (_size(unit) and " " in cell)):
             continue
         bare[cell] = match[2]
         values[key := _identity(unit)][cell] = value
