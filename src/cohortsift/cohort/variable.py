@@ -65,9 +65,9 @@ class Variable:
     #: For a genotype from a file of variants.
     site: Site | None = None
     #: Whether a codebook lists its choices. A factor's levels are only what the cells held.
-    is_listed: bool = False
+    is_listed: bool = field(default=False, compare=False)
     #: For a tick box that was made of words in a list, which no codebook has: that list's column.
-    option_of: str | None = None
+    option_of: str | None = field(default=None, compare=False)
     #: The unit that its cells were written with, as in "70 kg".
     unit: str | None = None
     #: For a model's variable: the range that it was trained on, by which new rows are read.
