@@ -111,7 +111,11 @@ def test_another_answer_beside_yes_and_no_is_asked_about():
 def test_unknown_in_external_data_is_no_outcome(select):
     with pytest.warns(cs.CohortsiftWarning, match='external data: Counted "Not recorded"'):
         run = select(
-            three("Yes", "No", "No"), "y", k=1, external=three("Yes", "No", "Not recorded")
+            three("Yes", "No", "No"),
+            "y",
+            k=1,
+            external=three("Yes", "No", "Not recorded"),
+            as_is="same-people",
         )
     assert run.summary["data"]["external"]["rows"] == 90
 

@@ -79,8 +79,9 @@ def test_a_blank_status_is_no_reason_to_study_only_the_dead():
 def test_last_seen_holds_for_external_data_that_has_it(select):
     whole = dated()
     apart = whole.assign(b=whole["b"].where(DIED), seen=whole["b"].mask(DIED))
-    options = {"time": BOTH, "k": 1, "folds": 2}
+    options = {"time": BOTH, "k": 1, "folds": 2, "as_is": "same-people"}
     expected = select(whole, "dead", external=whole, **options).performance
+    assert "external" in expected
     for external in (apart, whole):
         run = select(apart, "dead", last_seen="seen", external=external, **options)
         assert run.performance == expected
