@@ -46,6 +46,8 @@ def outcomes(score):
         "binary": ({"y": 1 * (score > 0.5)}, {"prevalence": 0.1}),
         "case-control": ({"y": np.where(score > 0.5, "case", "control")}, {}),
         "continuous": ({"y": 100 + 20 * score}, {}),
+        "cost": ({"y": np.exp(4 + score.clip(-6, 6) / 2) * (score > -2)}, {}),
+        "dose": ({"y": (7 + score.clip(-6.5, 6.5)) ** 2}, {}),
         "ordinal": ({"y": third}, {"kind": "ordinal"}),
         "classes": ({"y": np.array(["b", "a", "c"])[third]}, {"points": False}),
         "survival": (
@@ -90,7 +92,7 @@ def new_people(run):
             cuts = variable.terms[0].knots
             data.loc[2 : 1 + len(cuts), variable.name] = cuts
     with warnings.catch_warnings(action="ignore"):
-        return data, run.predict(data)
+        return data, run.predict(data, as_is="out-of-range")
 
 
 def as_asked(run, data):
@@ -131,6 +133,8 @@ def test_the_runs_have_every_kind_of_term_and_question(run_of):
         "genotype",
     }
     assert run_of("unit norm").models["model"].unit_norm
+    scales = [run_of(kind).models["model"].link.transform for kind in ("cost", "dose")]
+    assert scales == ["log", "sqrt"]
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -168,6 +172,9 @@ def test_the_calculator_by_keyboard_on_a_phone(browser, run_of):
     assert 0 < risk.bounding_box()["y"] < 800
     assert "7 questions are not answered" in page.inner_text(".result")
     assert f"Higher: {WORDING['Na+']} — 150.5" in page.inner_text(".drivers")
+    assert "few people" not in page.inner_text(".result")
+    page.locator("[data-variable=rs123]").select_option(page.get_attribute("[data-rare]", "value"))
+    assert "rests on few people" in page.inner_text(".result")
     for unclear in ("1,500", "140 mmol", "<130"):
         sodium.fill(unclear)
         assert not risk.is_visible()
@@ -203,7 +210,7 @@ def by_card(card, variable, answer):
     return points
 
 
-@pytest.mark.parametrize("kind", ["binary", "continuous", "ordinal", "survival"])
+@pytest.mark.parametrize("kind", ["binary", "continuous", "cost", "ordinal", "survival"])
 def test_the_card_added_up_by_hand_gives_what_predict_gives(run_of, kind):
     run = cs.load_run(run_of(kind).folder)
     card, totals = run.tables["points"], run.tables["totals"].set_index("points")

@@ -35,7 +35,8 @@ def by_hand(model, person):
                 x = variable["levels"].index(answer) if variable["levels"] else answer
                 x = np.interp(x, term["knots"], term["heights"]) if term["x"] == "curve" else x
             z = (x - term["center"]) / (term["scale"] or np.inf)
-            log_odds += term["coefficient"] * np.clip(z, -model["clip"], model["clip"])
+            z = np.clip(z, -model["clip"], model["clip"]) if term["clipped"] else z
+            log_odds += term["coefficient"] * z
     return expit(log_odds)
 
 

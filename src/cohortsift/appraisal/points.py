@@ -49,7 +49,7 @@ def card_of(model: Model, training: Table) -> Card:
     scores = model.intercept + np.outer(totals, model.variables[0].terms[0].coefficient or 0)
     seen = np.sort(model.fitted.preparation.transform(training).sum(axis=1))
     low, high = seen.take([_FEWEST_BEYOND - 1, len(seen) - _FEWEST_BEYOND], mode="clip")
-    meanings = pd.DataFrame({"points": totals} | model.link.predict(scores))
+    meanings = pd.DataFrame({"points": totals} | model.link.predict(model.link.from_sums(scores)))
     meanings = meanings.drop(columns="score", errors="ignore")
     return Card(points, meanings.assign(rare=(totals < low) | (totals > high)))
 

@@ -5,6 +5,7 @@ Carbonetto and Stephens (2020), from their score statistics. A group is a credib
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from scipy.special import softmax
 
 from cohortsift.association.regression import Regression, centred_or_zero
 from cohortsift.association.scan import beyond_covariates, centred_sums
+from cohortsift.checks.outliers import are_far
 from cohortsift.cohort import Table
 from cohortsift.stats.newton import Floats
 
@@ -34,6 +36,16 @@ class Group(NamedTuple):
     r2: Floats
     #: Each one's chance of being the cause; NaN where the pick stands for no clear signal.
     chances: Floats
+
+
+def without_strays(table: Table) -> Table:
+    """One row of slips, such as a code for no answer, would make any two columns look alike."""
+    is_measured = ~(table.genotype | table.nominal)[: table.dense.shape[1]]
+    is_stray = np.zeros(table.dense.shape, bool)
+    is_stray[:, is_measured] = are_far(table.dense[:, is_measured].astype(float))
+    return (
+        replace(table, dense=np.where(is_stray, np.nan, table.dense)) if is_stray.any() else table
+    )
 
 
 def r2_with(table: Table, picks: Sequence[int], threads: int = 1) -> Floats:

@@ -6,13 +6,11 @@ import numpy as np
 from scipy.special import chdtrc
 
 from cohortsift.compiled import dense, kernel
-from cohortsift.models.evaluation import TermArrays
+from cohortsift.models.evaluation import WIDEST_SCALE, TermArrays
 from cohortsift.models.terms import Curve
 from cohortsift.outcomes import Outcome
 from cohortsift.stats.newton import Floats, Loss, minimise
 
-#: Whole numbers within a range this wide are the points of a scale.
-WIDEST_SCALE = 10
 #: How large a departure may be: each of these is as likely as the others. They are standard
 #: deviations for a score on whose scale a row carries one unit of information.
 SIZES = np.array([0.1, 0.2, 0.4, 0.8])

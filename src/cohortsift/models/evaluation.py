@@ -12,6 +12,8 @@ from cohortsift.models.terms import Answer, Curve, Steps, Term, Unanswered, Valu
 from cohortsift.stats.newton import Floats
 
 Integers = NDArray[np.intp]
+#: Whole numbers within a range this wide are the points of a scale.
+WIDEST_SCALE = 10
 _KINDS = {kind: code for code, kind in enumerate((Value, Answer, Unanswered, Curve, Steps))}
 _VALUE, _ANSWER, _UNANSWERED, _CURVE, _STEPS = _KINDS.values()
 
@@ -21,7 +23,7 @@ class TermArrays(NamedTuple):
 
     #: A row a term: its variable, its kind, and where its numbers start.
     terms: Integers
-    #: An answer's level; or the count of knots, the knots and the heights.
+    #: An answer's level; whether a value is clipped; or the count of knots, the knots and heights.
     numbers: Floats
 
     @classmethod
@@ -31,6 +33,8 @@ class TermArrays(NamedTuple):
             starts.append(len(numbers))
             if type(term) is Answer:
                 numbers.append(term.level)
+            elif type(term) is Value:
+                numbers.append(term.clipped)
             elif type(term) is Curve or type(term) is Steps:
                 numbers += (len(term.knots), *term.knots, *term.heights)
         rows = np.empty((len(terms), 3), np.intp)
@@ -50,14 +54,17 @@ class TermArrays(NamedTuple):
         """NaN where there is no answer."""
         return self.scaled(values, np.outer([np.nan, 0, 1], np.ones(len(self.terms))), np.inf)
 
-    def moments(self, values: NDArray[Any], weights: Floats) -> tuple[Floats, Floats]:
-        """Each term's mean, and its deviation once that mean fills the missing answers."""
+    def moments(self, values: NDArray[Any], weights: Floats) -> tuple[Floats, Floats, Floats]:
+        """Each term's mean, its deviation once that mean fills the missing answers, and its reach.
+
+        The reach is how far the farthest answer lies from the mean; 0 for a measurement's value.
+        """
         if len(weights) != len(values):
             raise ValueError(f"There are {len(weights)} weights for {len(values)} rows.")
-        means, squares = np.empty((2, len(self.terms)))
+        means, squares, reaches = np.empty((3, len(self.terms)))
         scratch = np.empty(len(values))
-        _moments(self._columns(values), *self, dense(weights), scratch, means, squares)
-        return means, np.sqrt(squares / weights.sum())
+        _moments(self._columns(values), *self, dense(weights), scratch, means, squares, reaches)
+        return means, np.sqrt(squares / weights.sum()), reaches
 
     def scaled(
         self, values: NDArray[Any], scaling: Any, clip: float, out: Floats | None = None
@@ -112,6 +119,18 @@ def _write_pieces(column: Floats, is_steps: bool, numbers: Floats, start: int, o
             out[row] = slope * (value - knot) + height if value >= knot else before
 
 
+@inlined
+def _reach(raw: Floats, weights: Floats, mean: float, is_value: bool) -> float:
+    low = high = mean
+    for row in range(len(raw)):
+        value = raw[row]
+        if value == value and weights[row] > 0:
+            low, high = min(low, value), max(high, value)
+            if is_value and (value != np.floor(value) or high - low > WIDEST_SCALE):
+                return 0.0
+    return max(high - mean, mean - low)
+
+
 @summing_kernel
 def _moments(
     columns: Floats,
@@ -121,6 +140,7 @@ def _moments(
     raw: Floats,
     means: Floats,
     squares: Floats,
+    reaches: Floats,
 ) -> None:
     for at in range(len(terms)):
         _write(columns[terms[at, 0]], terms[at, 1], numbers, terms[at, 2], raw)
@@ -134,6 +154,7 @@ def _moments(
             distance, weight = raw[row] - mean, weights[row]
             square += weight * distance * distance if distance == distance else 0.0
         means[at], squares[at] = mean, square
+        reaches[at] = _reach(raw, weights, mean, terms[at, 1] == _VALUE)
 
 
 @kernel
@@ -143,10 +164,11 @@ def _scaled(
     for at in range(len(terms)):
         own, fill, center, scale = out[at], scaling[0, at], scaling[1, at], scaling[2, at]
         _write(columns[terms[at, 0]], terms[at, 1], numbers, terms[at, 2], own)
+        most = np.inf if terms[at, 1] == _VALUE and not numbers[terms[at, 2]] else clip
         for row in range(len(own)):
             value = own[row]
             z = ((value if value == value else fill) - center) / scale
-            own[row] = clip if z > clip else -clip if z < -clip else z
+            own[row] = most if z > most else -most if z < -most else z
 
 
 @kernel

@@ -82,8 +82,12 @@ class FittedModel:
     scorer: Scorer
     link: Link
 
-    def scores(self, table: Table) -> Floats:
+    def sums(self, table: Table) -> Floats:
+        """On the scale that the model was fitted on."""
         return self.scorer.scores(self.preparation.transform(table))
+
+    def scores(self, table: Table) -> Floats:
+        return self.link.from_sums(self.sums(table))
 
 
 @dataclass(frozen=True)

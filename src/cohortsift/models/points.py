@@ -12,7 +12,7 @@ from scipy.special import ndtr
 from scipy.stats import rankdata
 
 from cohortsift.cohort import Table
-from cohortsift.models.curves import WIDEST_SCALE
+from cohortsift.models.evaluation import WIDEST_SCALE
 from cohortsift.models.fitted import FittedModel, Linear
 from cohortsift.models.preparation import Preparation
 from cohortsift.models.ranks import ROWS_A_KNOT
@@ -66,7 +66,7 @@ def as_points(
     Its terms are the points, and its score a straight line in their total.
     """
     weights, values = outcome.as_row(weights)[0], table.values().astype(float)
-    scores = model.scores(table)[:, 0]
+    scores = model.sums(table)[:, 0]
     variance = float(np.cov(scores, aweights=weights, ddof=0))
     bands = [_bands(model, table, at, weights, variance) for at in range(table.shape[1])]
     of_rows = [each.of_rows(column) for each, column in zip(bands, values.T, strict=True)]
@@ -86,11 +86,11 @@ def as_points(
     slope = max(shared, 0) / spread if spread > 1e-12 else 0.0
 
     intercept, link = np.average(scores - slope * total, weights=weights, keepdims=True), model.link
-    if outcome.has_intercept:
-        intercept = outcome.intercept(fit_baseline(outcome, slope * total[:, None], weights))
-    else:
+    if not outcome.has_intercept:
         refitted = outcome.link(slope * total[:, None] + intercept, weights)
         link = link.model_copy(update=refitted.model_dump(exclude_none=True))
+    elif not outcome.links_errors:  # A number keeps the model's mean, on the model's own scale.
+        intercept = outcome.intercept(fit_baseline(outcome, slope * total[:, None], weights))
     kept = [at for at, each in enumerate(points) if each.any()] or [0]
     ones = np.ones(len(kept))
     terms = tuple(_steps(bands[at].cuts, points[at][:-1]) for at in kept)

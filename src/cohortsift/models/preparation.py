@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from cohortsift.cohort import Table
 from cohortsift.models.evaluation import TermArrays, answers_given
-from cohortsift.models.terms import VALUE, Answer, Array, Term, Value
+from cohortsift.models.terms import ALLELE_COUNT, VALUE, Answer, Array, Term, Value
 
 CLIP = 5.0
 _ARRAYS = ("variable", "fill", "center", "scale")
@@ -30,7 +30,7 @@ class Preparation:
     fill: Array
     center: Array
     scale: Array
-    #: Terms are cut off this many scales from the centre.
+    #: A stray value is cut off this many scales from the centre.
     clip: float = CLIP
     #: Whether each row's values (not its indicators) are then scaled to unit length.
     unit_norm: bool = False
@@ -46,9 +46,14 @@ class Preparation:
 
         Two levels need one indicator. A missing answer is filled with the term's mean.
         ``shapes`` has other terms for some numbers.
+
+        No answer is cut off. Where one is so rare that it would be, the term's scale is widened
+        instead. A penalty then shrinks its effect the more, the fewer people gave it.
         """
         values, nominal = np.asfortranarray(table.values(), float), np.flatnonzero(table.nominal)
-        by_variable: list[tuple[Term, ...]] = [(VALUE,)] * table.shape[1]
+        by_variable: list[tuple[Term, ...]] = [
+            (ALLELE_COUNT if each else VALUE,) for each in table.genotype.tolist()
+        ]
         indicators = map(_indicators, answers_given(values, nominal) if len(nominal) else ())
         for column, own in (
             *(shapes or {}).items(),
@@ -58,10 +63,12 @@ class Preparation:
         terms = tuple(chain.from_iterable(by_variable))
         variable = np.repeat(np.arange(table.shape[1]), np.fromiter(map(len, by_variable), np.intp))
         weights = np.ones(len(table)) if weights is None else weights
-        mean, deviation = TermArrays.of(terms, variable).moments(values, weights)
+        mean, deviation, reach = TermArrays.of(terms, variable).moments(values, weights)
+        if table.genotype.any():  # It is the first copy that must fit.
+            reach[[term is ALLELE_COUNT for term in terms]] = 1
         # Rounding leaves a constant column with a deviation a few bits above zero.
         scale = np.where(deviation > 1e-12 * np.abs(mean), deviation, np.inf)
-        return cls(terms, variable, mean, mean, scale)
+        return cls(terms, variable, mean, mean, np.maximum(scale, reach / CLIP))
 
     def as_warner(self) -> Self:
         """As in Warner et al.: the mode fills a category, and rows are scaled, not terms."""

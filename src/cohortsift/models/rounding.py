@@ -9,6 +9,7 @@ from collections.abc import Collection
 import numpy as np
 
 from cohortsift.cohort import Kind
+from cohortsift.models.preparation import CLIP
 from cohortsift.models.saved import Model, ModelVariable, SavedTerm
 from cohortsift.stats.newton import Floats
 from cohortsift.stats.rounding import round_step
@@ -40,7 +41,8 @@ def _rounded(
     model: Model, variable: ModelVariable, term: SavedTerm, share: float
 ) -> tuple[SavedTerm, Floats]:
     assert term.scale
-    clip, is_measured = model.clip or np.inf, variable.kind in _MEASURED and term.x != "unanswered"
+    clip = term.clip_in(model)
+    is_measured = variable.kind in _MEASURED and term.x != "unanswered"
     ends = list(variable.answers) or variable.span or [0, 1]
     low, high = (min(ends), max(ends)) if term.x == "value" else (0, 1)
     step = round_step((high - low or 1) * (1 / _STEPS_A_MEASUREMENT if is_measured else share))
@@ -62,7 +64,8 @@ def _rounded(
         scale = float(f"{term.scale:.2g}")
         old = z(x := center + np.array([0, scale]))
     elif len(variable.answers) != 2 and high - low > 1:
-        scale = max(round(term.scale * min(clip, 5)), 1) / min(clip, 5)
+        # Upwards, so that the farthest answer is still not cut off.
+        scale = float(np.ceil(term.scale * CLIP + step / 2)) / CLIP
         usual = np.rint(center)
         old = z(x := usual + np.array([0, 1 if usual < high else -1]))
     center = _nearest(center, step)

@@ -20,12 +20,13 @@ from pydantic import (
 )
 
 from cohortsift import checks
-from cohortsift.cohort import Code, Cohort, Table, Variable
+from cohortsift.cohort import Code, Cohort, Persons, Table, Variable
 from cohortsift.errors import InputError, counted, listing
 from cohortsift.models.coding import Coding, recode
 from cohortsift.models.fitted import Estimator, FittedModel, Linear, Scorer
 from cohortsift.models.preparation import Preparation
-from cohortsift.models.terms import VALUE, Answer, Curve, Steps, Term, Unanswered
+from cohortsift.models.rare import rare_answers
+from cohortsift.models.terms import Answer, Curve, Steps, Term, Unanswered, Value
 from cohortsift.outcomes import Link
 
 #: Of model.json and of the run folder.
@@ -64,6 +65,8 @@ class SavedTerm(BaseModel):
     center: float
     #: None where the term did not vary in training, and is always 0.
     scale: float | None
+    #: False for copies of an allele, to which the model's ``clip`` does not apply.
+    clipped: bool = True
     #: For several classes, one for each.
     coefficient: float | list[float] | None = None
 
@@ -80,6 +83,9 @@ class SavedTerm(BaseModel):
             )
         return self
 
+    def clip_in(self, model: "Model") -> float:
+        return model.clip if model.clip and self.clipped else np.inf
+
     @model_serializer(mode="wrap")
     def _without_absent_curve(self, dump: Any) -> dict[str, Any]:
         return {
@@ -89,13 +95,15 @@ class SavedTerm(BaseModel):
 
 class ModelVariable(Coding):
     terms: list[SavedTerm]
+    #: The labels of the answers whose effect rests on few people.
+    rare_answers: tuple[str, ...] = ()
 
     def term(self, saved: SavedTerm) -> Term:
         if saved.heights:
             return (Steps if saved.x == "steps" else Curve)(saved.knots or (), saved.heights)
         if saved.x == "answer" and self.levels and saved.answer is not None:
             return Answer(self.levels.index(saved.answer))
-        return Unanswered() if saved.x == "unanswered" else VALUE
+        return Unanswered() if saved.x == "unanswered" else Value(saved.clipped)
 
 
 class Model(BaseModel):
@@ -130,15 +138,20 @@ class Model(BaseModel):
 
     @staticmethod
     def of(
-        fitted: FittedModel, table: Table, variables: Mapping[str, Variable], **about: Any
+        fitted: FittedModel,
+        table: Table,
+        variables: Mapping[str, Variable],
+        persons: Persons,
+        **about: Any,
     ) -> "Model":
-        """``table`` holds the model's variables for its training rows."""
+        """``table`` holds the model's variables for its training rows, who are ``persons``."""
         scorer, preparation = fitted.scorer, fitted.preparation
         stored = []
         for column, name in enumerate(table.names):
             coding = Coding.of(variables[name], table, column)
             terms = [_saved(fitted, at, coding) for at in preparation.terms_of([column])]
-            stored.append(ModelVariable(**dict(coding), terms=terms))
+            rare = rare_answers(coding, table.select([column]).dense[:, 0], persons)
+            stored.append(ModelVariable(**dict(coding), terms=terms, rare_answers=rare))
         model = Model(
             linear=isinstance(scorer, Linear),
             intercept=np.squeeze(scorer.intercept).tolist(),
@@ -288,6 +301,7 @@ def _saved(fitted: FittedModel, at: int, coding: Coding) -> SavedTerm:
         fill=preparation.fill[at],
         center=preparation.center[at],
         scale=scale if np.isfinite(scale) else None,
+        clipped=not isinstance(term, Value) or term.clipped,
         coefficient=scorer.coefficients[at].squeeze().tolist()
         if isinstance(scorer, Linear)
         else None,

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from cohortsift.cohort import Table
-from cohortsift.models.curves import WIDEST_SCALE, CurveBasis, nonlinearity_p
+from cohortsift.models.curves import CurveBasis, nonlinearity_p
+from cohortsift.models.evaluation import WIDEST_SCALE
 from cohortsift.models.preparation import Preparation
 from cohortsift.models.ranks import (
     FEWEST_ROWS,

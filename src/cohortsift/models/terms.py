@@ -17,6 +17,8 @@ Array: TypeAlias = Annotated[
 class Value:
     """The number itself, or an ordered answer's place."""
 
+    #: Copies of an allele are not, so that the second counts as much as the first.
+    clipped: bool = True
     x: Literal["value"] = "value"
 
 
@@ -54,4 +56,4 @@ class Steps:
 
 
 Term: TypeAlias = Annotated[Value | Answer | Unanswered | Curve | Steps, Field(discriminator="x")]
-VALUE = Value()
+VALUE, ALLELE_COUNT = Value(), Value(clipped=False)

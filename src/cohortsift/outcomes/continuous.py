@@ -1,7 +1,7 @@
-"""A score or a measurement. A model's score is its prediction."""
+"""A score or a measurement. A model's score is its prediction, in the outcome's own units."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Literal, Self, cast
 
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from cohortsift.outcomes.base import DIFFERENCE, Labels, Outcome, Scored, Words
 from cohortsift.outcomes.link import BaseLink, Output, literal
+from cohortsift.outcomes.scale import Ends, Scale, within, within_formula, within_words
 from cohortsift.outcomes.slopes import INTERCEPT, SLOPE
 from cohortsift.stats.concordance import concordance_influence, variance_of
 from cohortsift.stats.metrics import Metric, ratio
@@ -40,19 +41,41 @@ class SquaredLoss:
         return np.asarray(-self.working(parameters, weights)[0][:, None] * self._design)
 
 
-class Prediction(BaseLink):
+class Prediction(Scale, BaseLink):
+    """From a model's sum on the outcome's scale to the mean outcome, in its own units."""
+
     kind: Literal["continuous"] = "continuous"
-    #: Added to a prediction, these give the range that holds 95% of outcomes.
+    #: The sum is first held within these.
+    limits: Ends = (None, None)
+    #: The way back from a skewed outcome's scale leads to about its median. These give its mean.
+    factor: float = 1
+    addend: float = 0
+    #: Added to the sum before the way back, these give the range that holds 95% of outcomes.
     prediction_interval: tuple[float, float]
 
+    def from_sums(self, sums: Floats) -> Floats:
+        mean = self.factor * self.back(within(sums, self.limits)) + self.addend
+        return within(mean, self.bounds)
+
+    def interval(self, predictions: Floats) -> tuple[Floats, Floats]:
+        sums = self.forward((predictions - self.addend) / self.factor)
+        low, high = (self.back(sums + end) for end in self.prediction_interval)
+        return low, high
+
     def predict(self, scores: Floats) -> dict[str, NDArray[Any]]:
-        (low, high), value = self.prediction_interval, scores[:, 0]
-        return {"prediction": value, "prediction_low": value + low, "prediction_high": value + high}
+        low, high = self.interval(scores[:, 0])
+        return {"prediction": scores[:, 0], "prediction_low": low, "prediction_high": high}
 
     def outputs(self, scores: Sequence[str], exp: str, names: Sequence[str]) -> list[Output]:
-        low, high = (f"{scores[0]} + {literal(end)}" for end in self.prediction_interval)
+        mean = held = within_formula(scores[0], self.limits)
+        if self.transform != "none":
+            mean = f"{literal(self.factor)} * {self.back_formula(held, exp)}"
+            mean += f" + {literal(self.addend)}" * bool(self.addend)
+        low, high = (
+            self.back_formula(f"({held} + {literal(end)})", exp) for end in self.prediction_interval
+        )
         return [
-            Output("prediction", "Prediction", scores[0], False),
+            Output("prediction", "Prediction", mean, False),
             Output("prediction_low", "Lower end of the 95% range", low, False),
             Output("prediction_high", "Upper end of the 95% range", high, False),
         ]
@@ -61,11 +84,39 @@ class Prediction(BaseLink):
         return "95 in 100 outcomes should lie between prediction_low and prediction_high."
 
     def by_hand(self) -> str:
-        low, high = self.prediction_interval
+        low, high, factor, addend = (
+            f"{each:z.5g}".replace("-", "−")
+            for each in (*self.prediction_interval, self.factor, self.addend)
+        )
+        limits, bounds = within_words(self.limits), within_words(self.bounds)
+        score = "the intercept plus the sum of coefficient × z" + f", kept {limits}" * bool(limits)
+        kept = f", and keep both ends {bounds}" * bool(bounds)
+        if self.transform == "none":
+            return (
+                f"The prediction is {score}. For the range that holds 95% of outcomes, add {low} "
+                f"and {high} to it{kept}."
+            )
+        back = "exp(s)" + f" − {self.shift:g}" * bool(self.shift)
+        back = back if self.transform == "log" else "max(s, 0)²"
         return (
-            "The prediction is the intercept plus the sum of coefficient × z. For the range that "
-            f"holds 95% of outcomes, add {low:.4g} and {high:.4g} to it."
-        ).replace("-", "−")
+            f"The model is of {self.name}. Its score s is {score}. In the outcome's own units that "
+            f"is u = {back}, and the prediction is {factor} × u{f' + {addend}' * bool(self.addend)}"
+            f". For the range that holds 95% of outcomes, work out u after adding {low} and {high} "
+            f"to s{kept}."
+        )
+
+    def methods(self) -> Iterator[str]:
+        if self.transform != "none":
+            yield (
+                f"As the outcome is positive and skewed, the final model was fitted to {self.name}"
+                ". That scale was chosen from the identity, the square root and the logarithm on "
+                "the training rows, afresh in each fold. Predictions were transformed back and "
+                "corrected to estimate the mean, and accuracy is in the outcome's own units."
+            )
+        else:
+            yield "The final model was fitted to the outcome on its own scale."
+        if bounds := within_words(self.bounds):
+            yield f"Predictions and their intervals were kept {bounds}."
 
 
 def _concordance_variance(scored: Scored) -> float:
@@ -109,6 +160,10 @@ class Continuous(Outcome):
     to_cut: Floats | None = None
     #: The standard deviation under some weights.
     deviation: float | None = None
+    #: The least and the most that a codebook allows.
+    listed_ends: tuple[float, float] | None = None
+    #: The scale that ``y`` is on.
+    scale: Scale = field(default_factory=Scale)
 
     @cached_property
     def labels(self) -> Labels:
@@ -158,13 +213,31 @@ class Continuous(Outcome):
     def needed(self, n_parameters: int, explained: float) -> Needed:
         return for_values(n_parameters, explained)
 
+    def on(self, scale: Scale) -> Self:
+        """To fit a model to. The link of that model leads back to the outcome's own units."""
+        return replace(self, y=scale.forward(self.y), scale=scale)
+
     def link(self, scores: Floats, weights: Floats) -> Prediction:
-        """Quantiles of the errors, as in conformal prediction, since many outcomes are skewed."""
-        errors = self.y - scores[:, 0]
+        """Quantiles of the errors, as in conformal prediction, which need not be symmetric."""
+        scale, own = self.scale, self.scale.back(self.y)
+        reach = np.array(scale.reach(own))
+        usual = scale.back(scores[:, 0].clip(*scale.forward(reach)))
+        factor, addend = scale.to_mean(usual, own, weights)
+        # The mean must stay in bounds too.
+        corrected = ((reach - addend) / factor).clip(*reach)
+        limits = scale.forward(corrected)
+        errors = self.y - scores[:, 0].clip(*limits)
         order = np.argsort(errors)
         shares = weights[order].cumsum() / (weights.sum() + 1)
         low, high = np.interp([0.025, 0.975], shares, errors[order])
-        return Prediction(prediction_interval=(low, high))
+        first, last = (end if np.isfinite(end) else None for end in limits.tolist())
+        return Prediction(
+            **dict(scale),
+            limits=(first, last),
+            factor=factor,
+            addend=addend,
+            prediction_interval=(low, high),
+        )
 
     def headline(self, scores: Floats, weights: NDArray[Any]) -> Floats:
         y, total = (self.y - self.y.mean()) / self.unit, weights.sum(axis=1)
@@ -180,14 +253,15 @@ class Continuous(Outcome):
         y, predicted = ((each - self.y.mean()) / self.unit for each in (self.y, scores[:, 0]))
         covariance = shares @ (y * predicted) - (shares @ y) * (shares @ predicted)
         spread = (shares @ predicted**2 - (shares @ predicted) ** 2).round(14)
-        low, high = link.prediction_interval
+        (low, high), rounding = link.interval(scores[:, 0]), 1e-9 * self.unit
+        is_covered = (low - rounding <= self.y) & (self.y <= high + rounding)
         return {
             "r2": self.headline(scores, weights),
             "rmse": np.sqrt(shares @ errors**2),
             "mae": shares @ np.abs(errors),
             "concordance": self.discrimination(scores, weights),
             "agreement": ratio(2 * covariance, shares @ (y - predicted) ** 2 + 2 * covariance),
-            "interval_coverage": shares @ ((low <= errors) & (errors <= high)),
+            "interval_coverage": shares @ is_covered,
             "calibration_intercept": shares @ errors,
             "calibration_slope": ratio(covariance, spread),
         }

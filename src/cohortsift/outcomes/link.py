@@ -1,6 +1,6 @@
 """From a model's scores to its predictions: in numbers, in words and as formulas."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,12 +25,16 @@ class BaseLink(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
+    def from_sums(self, sums: Floats) -> Floats:
+        """A model's scores, from what its terms add up to."""
+        return sums
+
     def predict(self, scores: Floats) -> dict[str, NDArray[Any]]:
         """The columns that ``predict`` writes."""
         raise NotImplementedError
 
     def outputs(self, scores: Sequence[str], exp: str, names: Sequence[str]) -> list[Output]:
-        """From the scores' formulas, a pattern for e to a power, and any names for its parts."""
+        """From the sums' formulas, a pattern for e to a power, and any names for its parts."""
         raise NotImplementedError
 
     def meaning(self) -> str:
@@ -40,6 +44,10 @@ class BaseLink(BaseModel):
     def by_hand(self) -> str:
         """How a reader gets from the terms to the prediction."""
         raise NotImplementedError
+
+    def methods(self) -> Iterator[str]:
+        """What the methods paragraph must say of it."""
+        yield from ()
 
     @property
     def offset(self) -> float:

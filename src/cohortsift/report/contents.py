@@ -7,7 +7,8 @@ from functools import partial
 import pandas as pd
 
 from cohortsift.appraisal.sets import CROSS_VALIDATION, TITLES
-from cohortsift.errors import counted
+from cohortsift.errors import counted, listing
+from cohortsift.models.rare import FEW_PEOPLE
 from cohortsift.report import figures, views
 from cohortsift.report.bedside.questions import MOST_QUESTIONS, Questionnaire
 from cohortsift.report.phrases import number, winner, wording_of
@@ -81,6 +82,16 @@ def _effects(run: Findings) -> Iterator[Part]:
             "show where the people are. The effects are shrunk for prediction, and are not causal."
             + whose,
             figures.effects,
+        )
+    if rare := [
+        f"{listing(each.rare_answers)} for {each.name}"
+        for each in run.models[MODEL].variables
+        if each.rare_answers
+    ]:
+        rare[MOST_QUESTIONS:] = ["and more in model.json"] * (len(rare) > MOST_QUESTIONS)
+        yield (
+            f"Few people gave some answers (under {FEW_PEOPLE} each), so their effects, and the "
+            f"predictions for people who give them, are less sure: {'; '.join(rare)}."
         )
 
 
@@ -314,7 +325,9 @@ def _model(run: Findings) -> Iterator[Part]:
                 "beyond them take the nearest one."
             )
         if model.clip:
-            steps.append(f"Keep z within ±{model.clip:g}.")
+            is_free = any(not term.clipped for each in model.variables for term in each.terms)
+            but = ", except for copies of an allele" * is_free
+            steps.append(f"Keep z within ±{model.clip:g}{but}.")
         if model.unit_norm:
             steps.append(
                 "Divide each z but those of “1 if …” rows by the root of their sum of squares."

@@ -200,7 +200,7 @@ class ScoreFile(Entry):
     #: What to add to PLINK's sum, and whether that is then the model's whole score.
     intercept: float | None = None
     is_whole: bool | None = None
-    #: The rare alleles whose effect the model caps, as PLINK cannot.
+    #: The rare alleles whose effect a model of format 1 or 2 caps, as PLINK cannot.
     capped: list[str] | None = None
     #: If there is no file: the picks that it could not hold.
     unfit: list[str] | None = None

@@ -88,7 +88,7 @@ class Formulas:
     def _term(
         self, model: Model, variable: ModelVariable, term: SavedTerm, question: Question, field: str
     ) -> str:
-        language, clip = self.language, model.clip or np.inf
+        language, clip = self.language, term.clip_in(model)
 
         def z(x: float) -> str:
             return literal(np.clip((x - term.center) / (term.scale or 1), -clip, clip))
@@ -107,7 +107,7 @@ class Formulas:
             answered = self._of_number(term, self._number(question, field))
             if term.center or term.scale != 1:
                 answered = f"(({answered} - {literal(term.center)}) / {literal(term.scale or 1)})"
-            answered = _within(answered, -clip, clip) if model.clip else answered
+            answered = _within(answered, -clip, clip) if np.isfinite(clip) else answered
         # The blank is tested first, as REDCap can take it for 0.
         return language.choose.format(language.is_blank.format(field), z(term.fill), answered)
 

@@ -8,8 +8,9 @@ import numpy as np
 
 from cohortsift.cohort import Kind, as_code
 from cohortsift.cohort.table import as_day
-from cohortsift.models.coding import Coding
-from cohortsift.models.saved import Model
+from cohortsift.errors import listing
+from cohortsift.models.rare import FEW_PEOPLE
+from cohortsift.models.saved import Model, ModelVariable
 from cohortsift.runs.files import MODEL, MODEL_IN_POINTS
 from cohortsift.runs.findings import Findings
 
@@ -25,12 +26,12 @@ class Choice(NamedTuple):
 
 @dataclass(frozen=True)
 class Question:
-    coding: Coding
+    coding: ModelVariable
     #: Empty if it asks for a number or a date.
     choices: list[Choice]
 
     @classmethod
-    def of(cls, coding: Coding) -> Self:
+    def of(cls, coding: ModelVariable) -> Self:
         """The study's own codes are kept if a form can store them all."""
         answers = coding.answers
         own = [as_code(coding.levels[int(at)] if coding.levels else at) for at in answers]
@@ -63,6 +64,9 @@ class Question:
         coding = self.coding
         if coding.alleles and coding.alleles[0] != "present":
             yield f"This counts the allele {coding.alleles[0]}."
+        if rare := coding.rare_answers:
+            which = listing(rare, most=len(rare))
+            yield f"Rare in the study (under {FEW_PEOPLE} people), and so less sure: {which}."
         if self.ends:
             yield "The study’s range is about {} to {}.".format(*self.ends)
             yield from (f"{code} is “{label}”." for code, label in coding.choices)

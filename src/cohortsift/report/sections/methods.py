@@ -8,6 +8,7 @@ from cohortsift.association.regression import FIRTH, SCORE
 from cohortsift.errors import counted, listing
 from cohortsift.report.phrases import dropped, people
 from cohortsift.report.sections.references import REFERENCES
+from cohortsift.runs.files import MODEL
 from cohortsift.runs.findings import Findings
 from cohortsift.runs.record import Counts
 from cohortsift.stats.sampling import MOST_REPLICATES
@@ -31,6 +32,7 @@ def _unusable(counts: Counts) -> list[str]:
 class Methods:
     def __init__(self, run: Findings) -> None:
         self._record, self._settings, self._tables = run.record, run.settings, run.tables
+        self._link = run.models[MODEL].link
         self._has_net_benefit = (run.tables["curves"]["curve"] == "net_benefit").any()
         #: In the order of their numbers.
         self.references: list[str] = []
@@ -157,6 +159,7 @@ class Methods:
                 "was given a curve in place of a straight line where a Bayes factor on the "
                 "training rows favoured one."
             )
+        yield from self._link.methods()
         filling = "mean or mode" if self._settings.preparation == "warner" else "mean"
         yield f"In the model, missing values were filled with the training rows' {filling}."
         if record.points:

@@ -78,8 +78,10 @@ function sum(numbers) {
       cell.textContent = decimals ? value.toFixed(decimals).replace("-", "−") : ("ratio" in cell.dataset ? ratio : percent)(value);
     });
     if (result.points !== null) figures.querySelector(".total").textContent = result.points;
+    const rare = form.querySelectorAll("[data-rare]:checked").length;
     state.textContent = [
       outside && `${counted(outside, "value")} outside the study’s range, so the result may be wrong.`,
+      rare && `${counted(rare, "answer")} rare in the study, so the result rests on few people.`,
       skipped && `${counted(skipped, "question")} not answered, so the result is less sure.`,
     ].filter(Boolean).join(" ");
     showDrivers(result);

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from cohortsift.selection.guided.sample import Sample
+from cohortsift.selection.guided.terms import NORMAL_MEAN_SIZE
 from cohortsift.stats.newton import Floats
 
 #: Beyond this, a larger z² or expected signal counts for less: the term is plainly real, and
@@ -29,6 +30,9 @@ STANDING_OUT = 3.0
 MOST_STRONG = 10
 #: A term that rests on few rows reorders few pairs of people, and its z is the least reliable.
 MEAN_SIZE_POWER = 1.5
+#: An answer is rare below the first share, and not from the second. The z of so few people, which
+#: is far from normal, is half believed.
+RARE_SHARES, FEW_PEOPLE = (0.03, 0.06), 5
 #: With less residual variance than this, given the causes so far, a term is collinear with them.
 _LEAST_NEW_VARIANCE = 0.05
 #: Not answering becomes a term only beyond this z, and if it is among a step's likeliest causes.
@@ -67,7 +71,18 @@ def effect_sizes(sample: Sample, log_signal: Floats, ld_weights: Floats) -> Effe
     z_squared = sample.z_squared / np.sqrt(1 + sample.z_squared / PLAINLY_REAL)
     weak = expit(log_signal) ** 2 * z_squared * favour * answers * ld_weights
     mixture = weak + weight * search.as_cause
-    return EffectSizes(mixture * terms.mean_size**MEAN_SIZE_POWER, sparseness)
+    return EffectSizes(mixture * _for_rarity(sample), sparseness)
+
+
+def _for_rarity(sample: Sample) -> Floats:
+    """A term that rests on few rows counts for less, until its own evidence outweighs that."""
+    sizes, variances = sample.terms.mean_size, np.where(sample.varies, sample.deviations, 1) ** 2
+    share = (sizes * NORMAL_MEAN_SIZE) ** 2 / (4 * variances)  # Exact for an indicator: p (1 − p).
+    people = sample.size * share
+    is_real = sample.z_squared**2 / (sample.z_squared**2 + PLAINLY_REAL**2)
+    trusted = is_real * people / (people + FEW_PEOPLE) * np.interp(share, RARE_SHARES, (1, 0))
+    # Dividing by the variance undoes the widened scale of a rare answer.
+    return np.asarray(sizes ** (MEAN_SIZE_POWER * (1 - trusted)) / variances**trusted)
 
 
 def _search(sample: Sample, log_signal: Floats, favour: Floats, odds_of_one: float) -> _Search:

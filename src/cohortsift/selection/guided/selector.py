@@ -13,6 +13,8 @@ from cohortsift.cohort import Table
 from cohortsift.cohort.table import as_pandas, column_names, encode, is_polars
 from cohortsift.errors import InputError, listing
 from cohortsift.models.fitted import LinearModel
+from cohortsift.models.outcome_scale import best_scale
+from cohortsift.outcomes import Continuous
 from cohortsift.selection.base import Selector, Training, checked_k
 from cohortsift.selection.guided import explanation
 from cohortsift.selection.guided.fit import Fit
@@ -52,7 +54,7 @@ class GuidedSelector(Selector):
     expected : each variable's expected correlation with the outcome by name, for all or some of
         them. Positive means that higher values, or the later of two answers, go with a case, a
         higher outcome or an earlier event. Without an order on either side, the size alone counts.
-    linear : take every number as a straight line, with no ranks and no curves
+    linear : take every number as a straight line, with no ranks, curves or logarithms
     nominal : columns of numbers that have no order
     forced : variables that are picked first
     adjust : "balance" or "subsample", for the confounders given to ``fit``
@@ -85,12 +87,17 @@ class GuidedSelector(Selector):
         names, first = training.table.names, training.forced(self.forced).tolist()
         k = checked_k(self.k, len(names), len(first))
         priors = named_priors(self.priors, names)
-        row_weights = RowWeights.of(training, self._adjustment(training), self.random_state)
+        adjust = self._adjustment(training)
+        row_weights = RowWeights.of(training, adjust, self.random_state)
         shortlist = Shortlist.of(training, row_weights, k, first, self.random_state)
         if len(kept := shortlist.kept) < len(names):
             training = replace(training, table=training.table.select(kept))
             first = np.searchsorted(kept, first).tolist()
         table = training.table
+        if isinstance(outcome := training.outcome, Continuous):
+            rows = table, outcome, training.sample_weight, training.groups
+            training = replace(training, outcome=outcome.on(best_scale(*rows, linear=self.linear)))
+            row_weights = RowWeights.of(training, adjust, self.random_state)
         similarity = self._similarity(table, names)
 
         def consult(sample: Sample) -> list[Opinion]:

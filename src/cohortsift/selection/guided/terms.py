@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from cohortsift.cohort import Table
 from cohortsift.compiled import dense, summing_kernel
 from cohortsift.errors import InputError, listing
-from cohortsift.models.preparation import Preparation
+from cohortsift.models.preparation import CLIP, Preparation
 from cohortsift.models.shapes import Shapes
 from cohortsift.models.terms import Curve, Term, Unanswered
 from cohortsift.stats.moments import Moments
@@ -21,7 +21,7 @@ MOST_LEVELS = 1000
 #: Leaving a question unanswered can become a term if at least this share do, and this share don't.
 _RAREST_GAP = 0.03
 #: The mean size of a standard normal number.
-_NORMAL_MEAN_SIZE = np.sqrt(2 / np.pi)
+NORMAL_MEAN_SIZE = np.sqrt(2 / np.pi)
 _VALUES_AT_ONCE = 1 << 20
 _FEWEST_COLUMNS_AT_ONCE = 32
 
@@ -135,7 +135,7 @@ def _mean_sizes(terms: Floats, shares: Floats, sizes: Floats) -> None:
         term, total = terms[at], 0.0
         for row in range(len(term)):
             total += shares[row] * abs(term[row])
-        sizes[at] = total / _NORMAL_MEAN_SIZE
+        sizes[at] = total / NORMAL_MEAN_SIZE
 
 
 def _prepare(
@@ -145,9 +145,8 @@ def _prepare(
     # A failed genotype call tells of the laboratory's batches, not of the person.
     gappy = np.flatnonzero((np.minimum(missing, 1 - missing) > _RAREST_GAP) & ~table.genotype)
     share = missing[gappy]
-    gaps = Preparation(
-        (Unanswered(),) * len(gappy), gappy, share, share, np.sqrt(share * (1 - share))
-    )
+    scale = np.maximum(np.sqrt(share * (1 - share)), np.maximum(share, 1 - share) / CLIP)
+    gaps = Preparation((Unanswered(),) * len(gappy), gappy, share, share, scale)
     shapes = shapes_for(table) if shapes_for else Shapes()
     return (
         Preparation.joined([Preparation.fit(table, weights, shapes.terms), gaps]),

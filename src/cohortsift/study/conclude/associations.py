@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cohortsift.association.linkage import Group, groups_of, r2_with
+from cohortsift.association.linkage import Group, groups_of, r2_with, without_strays
 from cohortsift.association.regression import (
     SCORE,
     Estimates,
@@ -186,6 +186,7 @@ class _Associations:
         picks = [at for at in self.picks if not np.isnan(self.z[:, at]).all()]
         if not picks:
             return pd.DataFrame(), pd.DataFrame()
+        table = without_strays(table)
         r2 = r2_with(table, picks, self.threads)
         strongest, groups = np.nanargmax(np.abs(self.z[:, picks]), axis=0), dict[int, Group]()
         for at, null in enumerate(self.nulls.values()):

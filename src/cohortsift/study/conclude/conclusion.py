@@ -253,6 +253,7 @@ class Conclusion:
             fitted,
             study.data.columns(tuned.picks, recipe.beside(study.settings)).take(study.final.train),
             study.people.cohort.variables,
+            study.persons.take(study.final.train),
             classifier=recipe.classifier,
             case=study.definition.description,
         )

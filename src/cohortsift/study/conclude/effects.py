@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from cohortsift.cohort import Kind, Persons, Table, as_code
-from cohortsift.models.curves import WIDEST_SCALE
-from cohortsift.models.fitted import Linear
+from cohortsift.models.evaluation import WIDEST_SCALE
+from cohortsift.models.fitted import FittedModel, Linear
 from cohortsift.models.preparation import Preparation
 from cohortsift.models.saved import Model, ModelVariable
-from cohortsift.outcomes import Outcome
+from cohortsift.outcomes import Outcome, Prediction
 from cohortsift.stats.newton import Floats
 from cohortsift.stats.rounding import round_step
 from cohortsift.study.conclude.directions import Direction, direction_of
@@ -64,7 +64,8 @@ def effects_of(
         if variable.name in leading[:_MOST_DRAWN]:
             parts = titles if has_several else [""]
             known = ~np.isnan(values)
-            points += _drawn(variable, values[known], effect_at, parts, persons.take(known))
+            in_units = partial(_in_own_units, fitted, effect_at)
+            points += _drawn(variable, values[known], in_units, parts, persons.take(known))
     columns = ["coefficient", "direction", "higher_risk_with", "reversed_alone", "missing"]
     return Effects(
         pd.DataFrame.from_dict(rows, orient="index", columns=columns),
@@ -74,6 +75,14 @@ def effects_of(
 
 def _effect_at(preparation: Preparation, column: Table, coefficients: Floats, x: Floats) -> Floats:
     return np.asarray(preparation.transform(replace(column, dense=x[:, None])) @ coefficients)
+
+
+def _in_own_units(model: FittedModel, effect_at: Callable[[Floats], Floats], x: Floats) -> Floats:
+    """On a skewed outcome's scale an effect depends on the rest, so it is an average person's."""
+    if not isinstance(link := model.link, Prediction) or link.transform == "none":
+        return effect_at(x)
+    usual = np.atleast_2d(model.scorer.intercept)
+    return link.from_sums(usual + effect_at(x)) - link.from_sums(usual)
 
 
 def _has_answers(variable: ModelVariable, values: Floats) -> bool:

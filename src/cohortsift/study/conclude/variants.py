@@ -67,7 +67,7 @@ def score_table(
     sites = [variables[each.name].site for each in variants]
     if not (any(sites) and model.linear and not model.unit_norm and np.ndim(model.intercept) == 0):
         return None, None
-    rows, intercept, capped, unfit = [], float(np.ravel(model.intercept)[0]), [], []
+    rows, intercept, unfit = [], float(np.ravel(model.intercept)[0]), []
     for variant, site in zip(variants, sites, strict=True):
         term, *others = variant.terms
         is_named = (
@@ -87,10 +87,8 @@ def score_table(
                 rows.append((site.id, site.other, site.counted, -per_copy * share, 1 - share))
             else:
                 rows.append((site.id, site.counted, site.other, per_copy, share))
-            if max(term.center, 2 - term.center) > term.scale * (model.clip or np.inf):
-                capped.append(variant.name)
     if unfit or not rows:
         return None, ScoreFile(unfit=unfit) if unfit else None
     table = pd.DataFrame(rows, columns=["variant", "allele", "other_allele", "weight", "frequency"])
     is_whole = len(variants) == len(model.variables)
-    return table, ScoreFile(intercept=intercept, is_whole=is_whole, capped=capped or None)
+    return table, ScoreFile(intercept=intercept, is_whole=is_whole)

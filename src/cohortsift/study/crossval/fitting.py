@@ -12,10 +12,12 @@ from numpy.typing import NDArray
 from cohortsift.appraisal.cutoffs import threshold_for
 from cohortsift.models.classifiers import OWN_MODEL, Ridge
 from cohortsift.models.fitted import FittedModel, Scorer
+from cohortsift.models.outcome_scale import best_scale
 from cohortsift.models.points import as_points
 from cohortsift.models.preparation import Preparation
 from cohortsift.models.shapes import beside_a_score, shaped
-from cohortsift.outcomes import Scored
+from cohortsift.outcomes import Continuous, Scored
+from cohortsift.outcomes.scale import Scale
 from cohortsift.outcomes.slopes import fit_slope
 from cohortsift.progress import stop_if_cancelled
 from cohortsift.stats.newton import Floats
@@ -55,6 +57,7 @@ class Fitter:
         self._tests = [(data.rows.outcome.take(at), data.weights_of(at)) for _, at in fold.inner]
         self._inner: dict[tuple[int, Picks], Iterator[Trial]] = {}
         self._outer: dict[tuple[Picks, int], tuple[Preparation, Floats, Scorer]] = {}
+        self._by_scale: dict[Scale, Fitter] = {}
 
     @classmethod
     def of(cls, data: Dataset, fold: Fold, recipe: Recipe) -> "Fitter":
@@ -88,6 +91,27 @@ class Fitter:
             own = ranked.first(size)
             inner = self._own_inner(ranked, size) if self._scores_inner else []
             return Tuned(tuple(own), ranked.outer.models[len(own)], {}, inner)
+        return self._on_scale(ranked.first(size))._refit(ranked, size)
+
+    def _on_scale(self, picks: Sequence[int]) -> "Fitter":
+        """One whose outcome is on the scale that suits these variables in the training rows."""
+        data, rows, train = self.data, self.data.rows, self.fold.train
+        if not isinstance(rows.outcome, Continuous):
+            return self
+        scale = best_scale(
+            data.columns(sorted(picks), self.beside).take(train),
+            rows.outcome.take(train),
+            data.weights_of(train),
+            None if rows.groups is None else rows.groups[train],
+            # An existing score enters as a straight line, in the outcome's own units.
+            linear=data.settings.linear or bool(set(self.beside) & set(data.settings.comparator)),
+        )
+        if scale not in self._by_scale:
+            data = replace(data, rows=replace(rows, outcome=rows.outcome.on(scale)))
+            self._by_scale[scale] = Fitter(data, self.fold, self.name, self.beside)
+        return self._by_scale[scale]
+
+    def _refit(self, ranked: Ranked, size: Size) -> Tuned:
         classifier, train = self.data.classifiers[self.name], self.fold.train
         best, scores = self._tune(ranked, size)
         picks = tuple(sorted(ranked.first(size)))
@@ -104,18 +128,19 @@ class Fitter:
         if classifier.calibrated or seen.outcome.links_errors:
             seen = self._pooled(scores)
         link = seen.outcome.link(seen.scores, seen.row_weights)
+        scores = list(map(link.from_sums, scores))
         return Tuned(picks, FittedModel(preparation, scorer, link), classifier.grid[best], scores)
 
     def auto_size(self, ranked: Ranked, sizes: Sequence[int]) -> int:
         """The smallest size whose inner headline is within one standard error of the best."""
-        merits = []
+        merits, own = [], self.name == OWN_MODEL
+        judge = self if own else self._on_scale(ranked.first(max(sizes)))
         for size in sizes:
-            own = self.name == OWN_MODEL
-            scores = self._own_inner(ranked, size) if own else self._tune(ranked, size)[1]
+            scores = self._own_inner(ranked, size) if own else judge._tune(ranked, size)[1]
             merits.append(
                 [
                     test.merit(each, weights)
-                    for (test, weights), each in zip(self._tests, scores, strict=True)
+                    for (test, weights), each in zip(judge._tests, scores, strict=True)
                 ]
             )
         merits = np.nan_to_num(merits).tolist()

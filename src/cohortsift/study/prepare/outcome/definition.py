@@ -130,7 +130,19 @@ class Number(Definition):
             raise InputError(
                 f'The outcome "{self.name}" must have finite values, and not all the same.'
             )
-        return known, Continuous(values[known])
+        return known, Continuous(values[known], listed_ends=self._listed_ends)
+
+    @property
+    def _listed_ends(self) -> tuple[float, float] | None:
+        """The least and the most that its questions' answers can add up to."""
+        ends = []
+        for each in self.questions:
+            codes = [code for code in each.choices if not isinstance(code, str)]
+            if each.kind not in (Kind.BINARY, Kind.ORDINAL) or len(codes) < 2:
+                return None
+            ends.append((min(codes), max(codes)))
+        low, high = np.sum(ends, axis=0, dtype=float).tolist()
+        return low, high
 
 
 @dataclass(frozen=True)
