@@ -40,7 +40,7 @@ class Inspection:
 def inspect(cohort: Source, outcome: Any = None, **options: Any) -> Inspection:
     """Read the data and run a study's checks, without computing or raising a stop.
 
-    The options are those of ``select``. Only a file that cannot be read at all raises an error.
+    The options are those of ``select``. Input that no answer could mend still raises an error.
 
     >>> from cohortsift.simulate import simulate_hla
     >>> found = inspect(simulate_hla().data, "psoriatic_arthritis", wording=False)
@@ -75,9 +75,14 @@ def inspect(cohort: Source, outcome: Any = None, **options: Any) -> Inspection:
             else:
                 from cohortsift.study.prepare.study import look_over
 
-                # Looking needs no choice of events or of a rule for repeats, as a study does.
-                settings = reading | given | ({} if is_arranged else {"responses": "keep"})
-                description = look_over(cohort, outcome, **settings)[0]
+                try:
+                    description = look_over(cohort, outcome, **reading | given)[0]
+                except Stopped as stopped:
+                    if stopped.checks[-1].code not in ("events", "responses") or is_arranged:
+                        raise
+                    found += stopped.checks  # With every row kept, the other checks can still run.
+                    settings = reading | given | {"responses": "keep"}
+                    description = look_over(cohort, outcome, **settings)[0]
         except Stopped as stopped:
             found += [each for each in stopped.checks if each not in found]
         return Inspection(arranged, description, tuple(checks.so_far()))

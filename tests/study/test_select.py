@@ -108,7 +108,7 @@ def test_excluding_including_and_forcing(people, select):
     assert "patient_id" in left_out
     assert run.selected["variable"][0] == "noise3"
     assert (run.summary["data"]["rows"], run.summary["data"]["rows_without_outcome"]) == (190, 10)
-    with pytest.warns(CohortsiftWarning, match='matches no column.*"pain"'):
+    with pytest.raises(InputError, match=r'matches no column.*"pain"'):
         select(data, exclude="pian")
 
 

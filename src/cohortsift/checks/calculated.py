@@ -77,7 +77,7 @@ def _forward(X: Floats, y: Floats) -> list[int]:
     X /= np.linalg.norm(X, axis=0).clip(1e-12)
     left = y - y.mean()
     likeliest = np.argsort(-np.abs(left @ X), kind="stable")[:_MOST_COLUMNS]
-    X, path = X[:, likeliest], []
+    X, path = X[:, likeliest], list[int]()
     while len(path) < _MOST_TERMS:
         lengths = np.einsum("ij,ij->j", X, X)
         gains = np.where(lengths > 1e-9, (left @ X) ** 2 / lengths.clip(1e-9), 0)

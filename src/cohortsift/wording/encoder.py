@@ -106,13 +106,16 @@ def unit_rows(vectors: Any, n_texts: int, name: str) -> Vectors:
 
 
 def warn_if_trained_on(encoder: Encoder, cohort: Cohort) -> bool:
-    """Warn of the leak if the cohort's people are among those the model learned from."""
+    """Report the leak if the cohort's people are among those the model learned from."""
     seen = [survey.name for survey in encoder.trained_on if survey.matches(cohort)]
     if seen:
-        checks.caution(
-            "text-model-saw-data",
+        code = "text-model-saw-data"
+        message = (
             f"The text model {encoder.name} was trained on these very responses "
             f"({listing(seen)}), so it already knows which questions go together in them, and "
-            "the performance figures may be too good. Pass an --encoder that never saw this data.",
+            "the performance figures may be too good. Pass an --encoder that never saw this data."
         )
+        checks.stop(code, message, as_is="If you want the picks, and will not report the figures")
+        if checks.is_as_is(code):
+            checks.caution(code, message)
     return bool(seen)

@@ -39,6 +39,8 @@ from cohortsift.settings import GenotypeOptions
 
 #: A column whose first cells are plainly something else is not looked at further.
 _FIRST_ROWS = 20
+#: So many people with one allele, and none with the same two, are a convention and no accident.
+_SEVERAL = 5
 
 
 class Extracted(NamedTuple):
@@ -226,7 +228,24 @@ def _warn_of_gaps(loci: Mapping[str, Locus], n_fields: int, source: str) -> None
         coarse = [at for at, each in enumerate(locus.alleles) if each in shallow]
         return np.asarray(np.isin(locus.pairs, coarse).any(axis=1))
 
-    if halves := tally(lambda locus: (locus.pairs < 0).sum(axis=1) == 1):
+    def half_typed(locus: Locus) -> NDArray[Any]:
+        return np.asarray((locus.pairs < 0).sum(axis=1) == 1)
+
+    # Most people have one copy of DRB3, DRB4 or DRB5 at most.
+    if without_homozygotes := [
+        name
+        for name, locus in loci.items()
+        if half_typed(locus).sum() >= _SEVERAL
+        and not ((locus.pairs[:, 0] >= 0) & (locus.pairs[:, 0] == locus.pairs[:, 1])).any()
+        and not name.upper().endswith(("DRB3", "DRB4", "DRB5"))
+    ]:
+        checks.stop(
+            "partly-typed",
+            f"{source}: at {listing(without_homozygotes)}, some people have only one allele and "
+            "nobody has one twice. If a single allele means homozygous, write it in both columns.",
+            as_is="If their other allele was not typed",
+        )
+    elif halves := tally(half_typed):
         checks.warn(
             "partly-typed",
             f"{source}: some people have only one of their two alleles at {halves}, and count "

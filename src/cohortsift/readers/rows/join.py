@@ -183,12 +183,17 @@ def _report(cohort: Cohort, key: Key, other: Cohort, other_key: Key, rows: NDArr
         if ids:
             rest = f"{counted(len(ids), 'row')} of {_name(source)} had no match ({fate})"
             note += f"; {rest}"
-            near = _near_misses(lacking, unused) if ids is lacking else ""
-            unmatched.append(f"{rest}: {_examples(ids, _PEOPLE_NAMED)}.{near}")
+            unmatched.append(f"{rest}: {_examples(ids, _PEOPLE_NAMED)}.")
     checks.note("join", f"{note}.")
     if unmatched:
         message = f"Some rows of {_name(cohort)} and {_name(other)} had no match."
-        checks.warn("join", message, rows=len(lacking) + len(unused), private="\n".join(unmatched))
+        private, n_rows = "\n".join(unmatched), len(lacking) + len(unused)
+        if near := _near_misses(lacking, unused):
+            private += f"{near} Write those ids alike in both files."
+            as_is = "If they are different people"
+            checks.stop("join", message + near, rows=n_rows, private=private, as_is=as_is)
+        else:
+            checks.warn("join", message, rows=n_rows, private=private)
 
 
 def _examples(ids: Sequence[tuple[str, ...] | None], most: int = 2) -> str:

@@ -43,7 +43,7 @@ def blank_unasked_boxes(sheet: Sheet, dictionary: Dictionary | None) -> None:
                 asked = opened if visible is None else opened & visible
             _blank(sheet, boxes, asked, entry.columns if entry and entry.type == "checkbox" else [])
     if unsure:
-        checks.warn(
+        checks.caution(
             "branching-logic",
             f"The branching logic of {listing(unsure)} uses a function, or a field that is not in "
             f"{sheet.source}. Their unticked boxes count as no, even where they were hidden.",

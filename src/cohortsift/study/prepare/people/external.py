@@ -92,7 +92,7 @@ def read_external(study: Study) -> People | None:
         answers = align(cohort, outcome.variables)
         outcome.refuse_other_coding(answers)
         if lacking := [name for name in settings.design_columns if name not in cohort.variables]:
-            checks.warn(
+            checks.caution(
                 "external-lacks",
                 f"There is no {listing(lacking)}, so the figures are made without.",
                 columns=lacking,

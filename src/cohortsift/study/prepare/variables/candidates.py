@@ -1,6 +1,7 @@
 """Which columns may be picked, and why each of the others may not."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from difflib import get_close_matches
 from fnmatch import filter as matching
 
 from cohortsift import checks
@@ -13,6 +14,8 @@ from cohortsift.study.prepare.people.rows import People
 from cohortsift.study.prepare.people.survey_design import settle_design_columns
 
 EXCLUDED = "excluded"
+#: How alike a pattern and a name are, from 0 to 1, if a slip of the hand parts them.
+_MISTYPED = 0.75
 _OF_DESIGN = "part of the survey's design"
 
 
@@ -108,9 +111,18 @@ def matched(names: Collection[str], patterns: Iterable[str], option: str) -> set
             folded = set(matching([name.casefold() for name in names], pattern.casefold()))
             matches = [name for name in names if name.casefold() in folded]
         if not matches:
-            checks.warn(
-                "unmatched-pattern",
-                f"{option} '{pattern}' matches no column.{near_names(pattern, names)}",
-            )
+            _tell_of_unmatched(pattern, names, option)
         found.update(matches)
     return found
+
+
+def _tell_of_unmatched(pattern: str, names: Collection[str], option: str) -> None:
+    """A mistyped --exclude would leave in what the user knows to be unfair."""
+    stem, _, end = pattern.partition("*")
+    known = {f"{name[: len(stem)]}*" for name in names} if stem != pattern and not end else names
+    message = f"{option} '{pattern}' matches no column.{near_names(pattern, known)}"
+    folded = [name.casefold() for name in known]
+    if option == "--exclude" and get_close_matches(pattern.casefold(), folded, cutoff=_MISTYPED):
+        checks.stop("unmatched-pattern", message, as_is="If these data have no such column")
+    else:
+        checks.warn("unmatched-pattern", message)
