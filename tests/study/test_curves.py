@@ -146,7 +146,7 @@ def test_a_curve_can_be_applied_by_hand_and_never_runs_away(laboratory):
         x = pd.Series(np.interp(data[variable["name"]], term["knots"], term["heights"]))
         z = (x.fillna(term["fill"]) - term["center"]) / term["scale"]
         log_odds += term["coefficient"] * z.clip(-model["clip"], model["clip"])
-    predicted = run.predict(data.drop(columns="id"))
+    predicted = run.predict(data.drop(columns="id"), as_is="out-of-range")
     np.testing.assert_allclose(predicted["probability"], expit(log_odds))
     assert predicted["probability"][500] == predicted["probability"][501]
     marked = predicted["out_of_range"][predicted["out_of_range"] != ""]

@@ -119,7 +119,7 @@ def test_a_missing_variable_or_another_coding_is_refused(people, run):
         run.predict(new.drop(columns="pain"))
     with pytest.raises(InputError, match='"site"'):
         run.predict(new.assign(site=new["site"].replace("north", "N")))
-    with pytest.warns(CohortsiftWarning, match='"pain".*units'):
+    with pytest.raises(InputError, match=r'"pain".*its unit'):
         run.predict(new.assign(pain=new["pain"] / 10))
 
 

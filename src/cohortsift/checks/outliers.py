@@ -126,7 +126,7 @@ def report_outliers(cohort: Cohort, names: Sequence[str], outcome: Collection[st
             if is_looked_at and (is_low := in_two_units(values[:, at])).any():
                 _ask_of_units(name, values[:, at], is_low)
                 far[:, at] = False
-        for at in np.flatnonzero(far.any(axis=0)):
+        for at in np.flatnonzero(far.any(axis=0)).tolist():
             found.append(frame.columns[at])
             strays = _past_a_wide_gap(values[:, at], far[:, at]) if found[-1] in outcome else []
             if len(found) > _MOST_COLUMNS and not strays:

@@ -144,7 +144,7 @@ class Coding(BaseModel):
             return max(low - slack, min(low, 0)), min([high + slack, *past])
         width, floor = high - low, -np.inf if low < 0 else -0.5
         if low > 0 and high / low > _SKEWED:
-            return floor, high + 2 * width
+            return floor, high * max(3, (high / low) ** (1 / 3))
         return max(low - width, low / max(high / low, 3) if low > 0 else floor), high + width
 
     def is_far(self, values: NDArray[np.float64]) -> NDArray[np.bool_]:
@@ -272,7 +272,8 @@ def _judge_range(coding: Coding, numbers: NDArray[np.float64]) -> None:
     outside, far = numbers[coding.is_out_of_range(numbers)], numbers[coding.is_far(numbers)]
     trained = "the range that the model was trained on"
     if coding.kind is not Kind.DATE:
-        trained += " ({:g} to {:g}{})".format(*coding.span, f" {coding.unit}" * bool(coding.unit))
+        low, high = coding.span
+        trained += f" ({low:g} to {high:g}{f' {coding.unit}' if coding.unit else ''})"
     codes = [as_code(each) for each in np.unique(outside) if each in CODES]
     remedies = []
     if codes and np.isin(far if len(far) else outside, codes).all():

@@ -98,8 +98,8 @@ def _read(
         if each.kind is not Kind.GENOTYPE
     }
     by_spelling = {folded(name): said for name, said in expected.items()}
-    others = (name for name in headers if name not in expected) if like else ()
-    expected |= {name: by_spelling[folded(name)] for name in others if folded(name) in by_spelling}
+    rest = [name for name in headers if like and name not in expected]
+    expected |= {name: by_spelling[folded(name)] for name in rest if folded(name) in by_spelling}
     parts = [
         assemble(each, entries, expected, chosen) if isinstance(each, Sheet) else each
         for each in opened

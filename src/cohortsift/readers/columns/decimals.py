@@ -42,7 +42,7 @@ def points_mark_thousands(
         return False
     # The usual case: a measurement with three decimals, in a file that gives no cause for doubt.
     trained = column.field.trained
-    is_doubted = usual == "," or sheet.separator == ";" or (trained and trained.span)
+    is_doubted = usual == "," or sheet.separator == ";" or bool(trained and trained.span)
     if not is_doubted and joined.count(".") == len(cells):
         return False
     numbers = [*map(bare, cells)]

@@ -174,7 +174,7 @@ def suspects_in(values: Any, variable: Variable, said: Field) -> tuple[Code, ...
     tally = dict(zip(distinct.tolist(), times.tolist(), strict=True))
     labels = {code: label for code, label in variable.choices.items() if not isinstance(code, str)}
     if variable.kind is Kind.NOMINAL:  # Its codes are names, so only a list can tell against one.
-        codes: Collection[Code] = [v for v in tally if labels and v in CODES and v not in labels]
+        codes: Collection[Any] = [v for v in tally if labels and v in CODES and v not in labels]
     else:
         # Labelled points that nobody chose still belong to the scale, and may close the gap.
         whole = dict(sorted((dict.fromkeys(labels, 2 * _FEW) | tally).items()))
