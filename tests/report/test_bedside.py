@@ -113,6 +113,7 @@ FILL_IN = """
       const cells = [...document.querySelectorAll("[data-column]")];
       return {
         ...Object.fromEntries(cells.map((each) => [each.dataset.column, each.dataset.value])),
+        hidden: document.querySelector(".calculator dl").hidden,
         points: document.querySelector(".total")?.textContent,
         marked: [...document.querySelectorAll("[aria-invalid=true]")]
           .map((each) => each.dataset.variable).sort().join("; "),
@@ -142,9 +143,12 @@ def test_the_calculator_gives_what_predict_gives(visit, run_of, kind):
     run = run_of(kind)
     data, expected = new_people(run)
     found = pd.DataFrame(visit(run.folder / "calculator.html")(FILL_IN, as_asked(run, data)))
+    with warnings.catch_warnings(action="ignore"):
+        is_far = run.predict(data).iloc[:, 0].isna()
+    assert found.pop("hidden").tolist() == is_far.tolist()
     outside = expected["out_of_range"].map(lambda names: "; ".join(sorted(names.split("; "))))
     assert found.pop("marked").tolist() == outside.tolist()
-    found = found.dropna(axis=1, how="all").astype(float)
+    found, expected = found[~is_far].dropna(axis=1, how="all").astype(float), expected[~is_far]
     assert ("points" in found) == run.settings.points
     assert found.columns.str.match("probability|prediction|relative_odds").any()
     np.testing.assert_allclose(found, expected[found.columns].astype(float), rtol=1e-9, atol=1e-6)

@@ -38,12 +38,11 @@ def points_mark_thousands(
 ) -> bool:
     """For a column with no comma. Where it is not clear they do not, and the user is asked."""
     joined = " ".join(cells)
-    if "." not in joined or _SHORT_DECIMAL.search(joined):
-        return False
     # The usual case: a measurement with three decimals, in a file that gives no cause for doubt.
     trained = column.field.trained
     is_doubted = usual == "," or sheet.separator == ";" or bool(trained and trained.span)
-    if not is_doubted and joined.count(".") == len(cells):
+    n_points = joined.count(".")
+    if not n_points or (not is_doubted and n_points == len(cells)) or _SHORT_DECIMAL.search(joined):
         return False
     numbers = [*map(bare, cells)]
     pointed = [cell for cell in numbers if _POINTED.fullmatch(cell)]

@@ -22,6 +22,9 @@ function sum(numbers) {
       if (!/^[-+]?(\d+[.,]?\d*|[.,]\d+)$/.test(text)) return { fault: "Type a number only." };
     }
     const value = asNumber(field, text.replace(",", "."));
+    if (value < Number(field.dataset.least) || value > Number(field.dataset.most)) {
+      return { fault: "Too far outside the study’s range for a result. Check the value and its units." };
+    }
     const isOutside = value < asNumber(field, field.dataset.low) || value > asNumber(field, field.dataset.high);
     return { value, warning: isOutside && "Outside the study’s range. Check the value and its units." };
   };
