@@ -88,6 +88,11 @@ def test_bounds(y, listed, bounds):
     assert Scale.plain(y, np.ones(len(y)), listed).bounds == bounds
 
 
+def test_one_persons_visits_make_no_ceiling():
+    y, person = np.repeat(np.arange(30.5, 50), 6), np.repeat(np.arange(20), 6)
+    assert Scale.plain(y, np.ones(120), None, person).bounds == (0, None)
+
+
 def by_hand(model, data):
     """model.json applied as docs/topics/run-folder.md says, with none of our code."""
 
@@ -196,6 +201,17 @@ def test_no_answer_is_cut_off_but_a_stray_measurement_is():
     z = Preparation.fit(table).transform(table)
     assert np.diff(np.unique(z[:, 0]), 2) == pytest.approx([0, 0])
     assert z[-1] == pytest.approx([5, 5])
+
+
+@pytest.mark.usefixtures("no_report")
+@pytest.mark.parametrize("method", ["guided", "top:r"])
+def test_a_second_copy_of_a_rare_allele_counts_as_much_as_the_first(select, method):
+    X, _, _ = people("score", 600)
+    copies = np.repeat([0, 1, 2], [568, 30, 2])
+    data = X[["a"]].assign(rs1=np.array(["AA", "AG", "GG"])[copies], y=2 * copies + X["b"])
+    run = select(data, "y", method=method, k=2, folds=2)
+    first, second = np.diff(run.predict(data.assign(a=0.0))["prediction"][[0, 568, 599]])
+    assert 1 < first == pytest.approx(second)
 
 
 def test_a_rare_answer_is_shrunk_by_its_evidence():

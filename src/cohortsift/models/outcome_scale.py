@@ -32,7 +32,7 @@ def best_scale(
     outcome's own units, the one with the most symmetric errors is taken.
     """
     weights = np.ones(len(table)) if weights is None else weights
-    plain = Scale.plain(outcome.y, weights, outcome.listed_ends)
+    plain = Scale.plain(outcome.y, weights, outcome.listed_ends, groups)
     if linear or not (others := plain.others(outcome.y, weights)):
         return plain
     tried = [outcome.on(scale) for scale in (plain, *others)]

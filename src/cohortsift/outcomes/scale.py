@@ -3,6 +3,7 @@
 from typing import Literal, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 from scipy.special import softmax
 
@@ -37,13 +38,23 @@ class Scale(BaseModel):
     bounds: Ends = (None, None)
 
     @classmethod
-    def plain(cls, y: Floats, weights: Floats, listed: tuple[float, float] | None) -> Self:
+    def plain(
+        cls,
+        y: Floats,
+        weights: Floats,
+        listed: tuple[float, float] | None,
+        groups: NDArray[np.intp] | None = None,
+    ) -> Self:
         """The outcome as it is, within the ends that a codebook has ``listed`` or the rows show."""
         y, people = y[weights > 0], as_people(weights[weights > 0])
         low, high = float(y.min()), float(y.max())
         if listed and listed[0] <= low and high <= listed[1]:
             return cls(bounds=listed)
-        has_floor, has_ceiling = (people[y == end].sum() >= _AT_AN_END for end in (low, high))
+        has_floor, has_ceiling = (
+            (people[at].sum() if groups is None else len(np.unique(groups[weights > 0][at])))
+            >= _AT_AN_END
+            for at in (y == low, y == high)
+        )
         has_floor |= low == 1 and not (y % 1).any()
         bottom = low if has_floor else 0.0 if low >= 0 else None
         top = high if has_ceiling else None

@@ -12,7 +12,8 @@ from cohortsift.models.evaluation import WIDEST_SCALE
 from cohortsift.models.fitted import FittedModel, Linear
 from cohortsift.models.preparation import Preparation
 from cohortsift.models.saved import Model, ModelVariable
-from cohortsift.outcomes import Outcome, Prediction
+from cohortsift.outcomes import Outcome
+from cohortsift.outcomes.continuous import Prediction
 from cohortsift.stats.newton import Floats
 from cohortsift.stats.rounding import round_step
 from cohortsift.study.conclude.directions import Direction, direction_of
