@@ -8,6 +8,7 @@ that soon covers every pair of those, and a study's number fixes its data.
 """
 
 import argparse
+import json
 import sys
 import tempfile
 import traceback
@@ -24,6 +25,7 @@ import pandas as pd
 
 import cohortsift as cs
 from cohortsift.errors import CohortsiftWarning, InputError
+from cohortsift.report.sections.methods import Methods
 
 KINDS = ("binary", "continuous", "ordinal", "classes", "survival")
 METHODS = ("guided", "jmi", "vote:mim", "top:r", "mrmr:f", "threshold:mi", "lasso", "rfe", "all")
@@ -223,6 +225,59 @@ def missed_estimates(run: cs.Run) -> list[str]:
     return missed
 
 
+def untrue_methods(run: cs.Run) -> list[str]:
+    """The steps that the methods name though they did not run, and those that they pass over.
+
+    What ran is read from the files' own entries, and not from what the methods are written from.
+    """
+    text, summary = Methods(run).paragraph, run.summary
+    model = json.loads(run.models["model"].model_dump_json())
+    curves = [term for each in model["variables"] for term in each["terms"] if term["x"] == "curve"]
+    cohort, picks = run.tables["cohort"], run.selected
+    is_lacking = (cohort["level"] == "No answer") & cohort["variable"].isin(picks["variable"])
+    is_guided, sites = summary["model"]["method"] == "guided", run.tables.get("sites")
+    has_wording = "+wording" in summary["model"]["method"] and summary["model"]["alpha"]
+    has_wording = has_wording or summary["model"]["method"].endswith(":wording")
+    ran = {
+        "drew on the likeness": has_wording
+        or (is_guided and "wording" in summary["wording"]["trust"]),
+        "normal ranks": any(each["ranks"] for each in curves),
+        "Bayes factor": any(not each["ranks"] for each in curves),
+        "In the model, missing": (picks["missing"] > 0).any() or is_lacking.any(),
+        "We forced in": run.settings.force,
+        "Selection was adjusted": summary["model"]["treated"],
+        "We held out": "hold_out" in summary["performance"],
+        "tested the model on external": "external" in summary["performance"],
+        "We compared the model with": "comparator" in run.results
+        and run.results["comparator"].any(),
+        "sites in turn": sites is not None,
+        "Hartung-Knapp": sites is not None and sites.filter(like="_low").count().max() > 1,
+        "assess subgroups": "subgroups" in run.tables,
+        "For the points score": "points" in run.tables,
+        "its stability": "frequency" in picks,
+        "permuted decoys": "real" in picks,
+        "information criteria put": "votes" in run.tables,
+        "net benefit": (run.tables["curves"]["curve"] == "net_benefit").any(),
+        "Fine and Gray": summary["data"].get("competing"),
+        "used the survey's weights": run.settings.weight,
+        "stayed together": summary["data"]["grouped_by"],
+        "with no outcome": any(
+            each.get("rows_without_outcome")
+            for each in (summary["data"], summary["data"].get("external", {}))
+        ),
+    }
+    cautions = [each["message"] for each in summary["checks"] if each["level"] == "caution"]
+    steps, _, end = text.partition("with random seed")
+    faults = [
+        f'The methods {"omit" if is_run else "wrongly say"} "{words}"'
+        for words, is_run in ran.items()
+        if bool(is_run) != (words in steps)
+    ]
+    return faults + [
+        f'The methods do not end with "{each}"' for each in cautions if each not in end
+    ]
+
+
 class Ending(NamedTuple):
     #: The message, if the study was refused.
     refusal: str | None
@@ -230,11 +285,12 @@ class Ending(NamedTuple):
 
 
 def ending(study: Callable[[], cs.Run]) -> Ending:
-    """Run any study. A fault is a crash, another library's warning, or a stray interval."""
+    """Run any study. A fault is a crash, a raw warning, a stray interval or untrue methods."""
     refusal, faults = None, []
     with warnings.catch_warnings(record=True, action="always") as caught:
         try:
-            faults += missed_estimates(study())
+            faults += missed_estimates(run := study())
+            faults += untrue_methods(run)
         except InputError as error:
             refusal = str(error)
         except Exception:

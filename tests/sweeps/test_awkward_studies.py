@@ -28,7 +28,9 @@ def test_the_first_studies_give_each_kind_each_quirk_and_use_everything():
     assert {each.option for each in FIRST} == set(OPTIONS)
 
 
-def test_the_sweep_sees_each_kind_of_fault():
+def test_the_sweep_sees_each_kind_of_fault(monkeypatch):
+    monkeypatch.setattr("benchmarks.awkward.untrue_methods", lambda run: ["Untrue"])
+
     def faulty():
         np.log(np.zeros(1))
         summary = {"sets": [{"slope": 3, "slope_interval": [None, 2]}]}
@@ -38,6 +40,7 @@ def test_the_sweep_sees_each_kind_of_fault():
     assert ending(faulty).faults == [
         "run.json.sets.0.slope is 3, outside nan to 2",
         "results.0.c is 0.5, outside 0.6 to nan",
+        "Untrue",
         "RuntimeWarning: divide by zero encountered in log",
     ]
     assert "LinAlgError" in ending(lambda: np.linalg.inv(np.zeros((2, 2)))).faults[0]

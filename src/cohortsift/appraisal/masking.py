@@ -18,6 +18,10 @@ from cohortsift.stats.rounding import round_step
 WITHHELD = "withheld"
 #: The cohort table's columns for rows that trained nothing.
 OTHER_SETS = ("hold-out", "external data")
+#: Where fewer people than this set a variable apart, its association would give a masked count
+#: back; and where fewer than the second do, its last digits might.
+FEWEST_TO_SHOW, FEWEST_UNROUNDED = 20, 100
+_BANDS = [0, FEWEST_TO_SHOW, FEWEST_UNROUNDED]
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,26 @@ class Masking:
         """A share that is not 0 stays so."""
         coarse = (np.rint(shares / self.step).clip(lower=0.5) * self.step).round(3)
         return shares.mask(variables.isin(self.names) & (shares > 0), coarse)
+
+    def associations(self, table: pd.DataFrame, min_count: int) -> pd.DataFrame:
+        """associations.csv, without the counts and exact shares of the masked variables."""
+        names, is_masked = table["variable"], table["variable"].isin(self.names)
+        shares = table.filter(["frequency", "frequency_in_controls"])
+        changed = {name: self.shares(each, names) for name, each in shares.items()}
+        if "call_rate" in table:
+            changed["call_rate"] = table["call_rate"].mask(
+                is_masked, 1 - self.shares(1 - table["call_rate"], names)
+            )
+            rough = table.loc[is_masked, "hardy_weinberg_p"].clip(lower=1e-300).map(np.log10)
+            changed["hardy_weinberg_p"] = table["hardy_weinberg_p"].mask(
+                is_masked, 10 ** np.ceil(rough)
+            )
+        few_lack = (table["rows"].max() - table["rows"]).between(1, min_count - 1)
+        changed["rows"] = table["rows"].mask(is_masked & few_lack)
+        if "fewest" in table:
+            bands = pd.cut(table["fewest"], [*_BANDS, np.inf], right=False, labels=_BANDS)
+            changed["fewest"] = table["fewest"].mask(is_masked, bands.astype(float))
+        return table.assign(**{str(name): each for name, each in changed.items()})
 
 
 def masked_rows(parts: Sequence[NDArray[np.bool_]], total: int, persons: Persons) -> list[str]:

@@ -14,7 +14,7 @@ from cohortsift.appraisal.sets import (
 )
 from cohortsift.cli.console import out, say, show_table
 from cohortsift.errors import counted, listing
-from cohortsift.report.phrases import dropped, estimate, number, people, winner
+from cohortsift.report.phrases import dropped, estimate, number, on_wording, people, winner
 from cohortsift.report.sections.associations import in_words, linked
 from cohortsift.report.sections.overview import beyond_groups
 from cohortsift.report.views import contenders, with_interval
@@ -120,7 +120,8 @@ def _show_picks(run: Run) -> None:
         picks["higher_risk_with"].str.replace("answers towards ", "→ "), 60
     ) + picks["reversed_alone"].map({True: " *", False: ""})
     if "frequency" in picks:
-        columns["Picked"] = picks["frequency"].map("{:.0%}".format)
+        is_forced = picks["variable"].isin(run.settings.force)
+        columns["Picked"] = picks["frequency"].map("{:.0%}".format).mask(is_forced, "forced")
     if "real" in picks:
         columns["Real"] = picks["real"].map({True: "yes", False: ""})
     show_table(list(columns), zip(*columns.values(), strict=True), numeric=["#", "Picked"])
@@ -142,9 +143,10 @@ def _show_picks(run: Run) -> None:
                 f"{pick.variable} takes turns with {pick.stand_ins}: one of them was picked in "
                 f"{pick.frequency_with_stand_ins:.0%}."
             )
-    for part in (record.false_discovery, record.wording, record.expectations):
-        if part and part.sentence:
-            say(part.sentence)
+    decoys, given = record.false_discovery, record.expectations
+    for sentence in (decoys and decoys.sentence, on_wording(record), given and given.sentence):
+        if sentence:
+            say(sentence)
     say()
 
 
@@ -187,7 +189,7 @@ def _show_performance(run: Run) -> None:
             for each in metrics
         )
         rows.append(("By chance", *(number(each, 3) for each in chances)))
-        show_table([TITLES[data], *(metric.label for metric in metrics)], rows)
+        show_table([TITLES[data], *map(record.label_of, metrics)], rows)
         if "observed_risk" in own and number(own["observed_risk"].value):
             say(
                 f"Risk by {record.at_horizon()}: {own['predicted_risk'].value:.1%} predicted on "

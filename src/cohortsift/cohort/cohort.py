@@ -18,6 +18,9 @@ from cohortsift.errors import InputError, counted, near_names
 if TYPE_CHECKING:
     from cohortsift.checks import Check
 
+#: The one cause in ``rows_left_out`` that no check tells of.
+BLANK = "with no answer at all"
+
 
 class Block(Protocol):
     """A run of columns stored one way: a survey's table, or packed genotypes."""

@@ -108,4 +108,4 @@ def rank_transformed(
         dict(zip(*pair, strict=True))
         for pair in zip(knots.T.tolist(), heights.T.tolist(), strict=True)
     )
-    return [Curve(tuple(each), tuple(each.values())) for each in points], z
+    return [Curve(tuple(each), tuple(each.values()), ranks=True) for each in points], z

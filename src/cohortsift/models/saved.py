@@ -61,6 +61,8 @@ class SavedTerm(BaseModel):
     answer: Code | None = None
     knots: tuple[float, ...] | None = None
     heights: tuple[float, ...] | None = None
+    #: Whether a curve transforms a skewed number, or else was fitted. Format 2 does not say.
+    ranks: bool | None = None
     fill: float
     center: float
     #: None where the term did not vary in training, and is always 0.
@@ -88,8 +90,11 @@ class SavedTerm(BaseModel):
 
     @model_serializer(mode="wrap")
     def _without_absent_curve(self, dump: Any) -> dict[str, Any]:
+        of_curves = ("knots", "heights", "ranks")
         return {
-            k: v for k, v in dump(self).items() if self.heights or k not in ("knots", "heights")
+            k: v
+            for k, v in dump(self).items()
+            if getattr(self, k) is not None or k not in of_curves
         }
 
 
@@ -296,6 +301,7 @@ def _saved(fitted: FittedModel, at: int, coding: Coding) -> SavedTerm:
     return SavedTerm(
         knots=term.knots if isinstance(term, Curve | Steps) else None,
         heights=term.heights if isinstance(term, Curve | Steps) else None,
+        ranks=term.ranks if isinstance(term, Curve) else None,
         x=term.x,
         answer=coding.levels[term.level] if isinstance(term, Answer) and coding.levels else None,
         fill=preparation.fill[at],

@@ -43,6 +43,8 @@ class Curve:
 
     knots: tuple[float, ...]
     heights: tuple[float, ...]
+    #: Whether it only transforms a skewed number towards its ranks, and was not fitted.
+    ranks: bool = False
     x: Literal["curve"] = "curve"
 
 

@@ -293,7 +293,8 @@ class Continuous(Outcome):
     @staticmethod
     def in_words(counts: Mapping[str, Any]) -> str:
         decimals = int(np.clip(2 - np.floor(np.log10(counts["sd"] or 1)), 0, 6))
-        return f"mean {counts['mean']:,.{decimals}f}, SD {counts['sd']:,.{decimals}f}"
+        mean, sd = (f"{counts[key]:z,.{decimals}f}".replace("-", "−") for key in ("mean", "sd"))
+        return f"mean outcome {mean} {counts.get('unit', '')}".strip() + f", SD {sd}"
 
 
 def standardised(values: Floats, weights: Floats) -> Floats:

@@ -11,7 +11,7 @@ from cohortsift.errors import counted, listing
 from cohortsift.models.rare import FEW_PEOPLE
 from cohortsift.report import figures, views
 from cohortsift.report.bedside.questions import MOST_QUESTIONS, Questionnaire
-from cohortsift.report.phrases import number, winner, wording_of
+from cohortsift.report.phrases import has_only_names, number, on_wording, winner, wording_of
 from cohortsift.report.sections import appraisal, associations, tables
 from cohortsift.report.sections.parts import Bedside, Figure, Part, Table
 from cohortsift.report.vote_changes import VoteChanges
@@ -38,7 +38,7 @@ def sections(run: Findings) -> dict[str, list[Part]]:
         "Comparison": _comparison,
         "Confounders" if run.record.confounders else "Votes": _confounders,
         "Expectations": _expectations,
-        "Wording" if views.is_worded(run) else "Overlap": _wording,
+        "Wording" if _has_wording(run) else "Overlap": _wording,
         "Model": _model,
         "Sample size": appraisal.sample_size,
     }
@@ -213,6 +213,8 @@ def _confounders(run: Findings) -> Iterator[Part]:
         yield from (each.sentence for each in (run.record.rivals or ())[:1])
     if run.record.votes:
         reading = f"How often each criterion had the variable in its top {run.record.votes.k}."
+        if forced := run.settings.force:
+            reading += f" Being forced in, {listing(forced)} had every vote."
         stages = {
             "plain": ("Votes", "A row that is dark throughout is a sturdy pick."),
             "before": ("Votes before adjusting", "The confounders (◆) compete here too."),
@@ -279,10 +281,16 @@ def _expectations_table(run: Findings, given: Expectations) -> Table:
     return Table("tables/evidence.csv", title, caption, shown, list(cells)[:3], grouped_by="kind")
 
 
+def _has_wording(run: Findings) -> bool:
+    return views.is_worded(run) and not has_only_names(run.record)
+
+
 def _wording(run: Findings) -> Iterator[Part]:
-    worded, verdict = views.is_worded(run), run.record.wording
-    if worded:
-        yield verdict.sentence or "The wording had no part in the final model."
+    if sentence := on_wording(run.record) if views.is_worded(run) else "":
+        yield sentence
+    if worded := _has_wording(run):
+        if not sentence:
+            yield "The wording had no part in the final model."
         yield Figure(
             "wording",
             "Wording against data",

@@ -1,11 +1,14 @@
 """The names and number formats that the page, the figures and the methods paragraph share."""
 
+import math
 from collections.abc import Sequence
 
 import pandas as pd
 
 from cohortsift.errors import counted
 from cohortsift.runs.record import Counts, Record
+from cohortsift.selection.guided.opinions import WORDING
+from cohortsift.study.methods import METHODS
 
 REFERENCE_MODELS = {
     "points": "Points score",
@@ -26,18 +29,36 @@ def number(value: float | None, decimals: int = 2) -> str:
 
 
 def span(ends: Sequence[float], decimals: int = 2) -> str:
-    return "" if any(map(pd.isna, ends)) else " to ".join(number(end, decimals) for end in ends)
+    """An end that is missing leaves the interval open on that side.
+
+    >>> span((1, 2)), span((1, math.nan)), span((-math.inf, 2)), span((math.nan, math.nan))
+    ('1.00 to 2.00', '1.00 or more', '2.00 or less', '')
+    """
+    low, high = ("" if pd.isna(end) or math.isinf(end) else number(end, decimals) for end in ends)
+    if low and high:
+        return f"{low} to {high}"
+    return f"{low} or more" if low else high and f"{high} or less"
 
 
 def estimate(figure: Sequence[float] | None, decimals: int = 2) -> str:
     """
     >>> estimate((0.8, 0.7, 0.9)), estimate((0.8, float("nan"), float("nan")))
     ('0.80 (0.70 to 0.90)', '0.80')
+
+    Rounding must not put the figure at an end of its interval.
+
+    >>> estimate((0.94, 0.86, 1.06), 1)
+    '0.94 (0.86 to 1.06)'
     """
-    if figure is None:
+    if figure is None or pd.isna(value := figure[0]):
         return ""
-    value, ends = number(figure[0], decimals), span(figure[1:], decimals)
-    return f"{value} ({ends})" if ends else value
+    others = [end for end in figure[1:] if not pd.isna(end) and end != value]
+    for places in range(decimals, decimals + 3):
+        if all(number(end, places) != number(value, places) for end in others):
+            decimals = places
+            break
+    ends = span(figure[1:], decimals)
+    return f"{number(value, decimals)} ({ends})" if ends else number(value, decimals)
 
 
 def p_value(p: float) -> str:
@@ -73,6 +94,27 @@ def winner(record: Record) -> str:
         return f"{kept} Every other model is clearly worse."
     n_tied = n_others - grid.clearly_worse
     return f"{kept} It ties with {n_tied:,} of the others, and the rest are clearly worse."
+
+
+def has_only_names(record: Record) -> bool:
+    """Whether column names stood in for the wording of every candidate."""
+    return 0 < record.data.without_wording == record.data.candidates - record.data.genotypes
+
+
+def drew_on_wording(record: Record) -> bool:
+    """Whether the final model's selection did. An encoder may have served other ends alone."""
+    if (trust := record.wording.trust) is not None:
+        return bool(trust.get(WORDING, {}).get("applied"))
+    return METHODS[record.model.method].needs_wording and record.model.alpha != 0
+
+
+def on_wording(record: Record) -> str:
+    """What part the wording had in the final model; empty if that needs no saying."""
+    if not has_only_names(record):
+        return record.wording.sentence or ""
+    if drew_on_wording(record):
+        return "No variable had wording, so the selection drew on the columns' names in its place."
+    return ""
 
 
 def percentage(figure: Sequence[float]) -> str:

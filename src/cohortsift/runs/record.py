@@ -13,12 +13,18 @@ from cohortsift.appraisal.rivals import Rival
 from cohortsift.appraisal.sample_size import SampleSize
 from cohortsift.appraisal.sets import CROSS_VALIDATION, SurveyEntry
 from cohortsift.checks import Check
+from cohortsift.errors import counted
 from cohortsift.models.saved import FORMAT
 from cohortsift.outcomes import KINDS, Outcome
+from cohortsift.outcomes.survival.horizons import whole_years
 from cohortsift.stats.metrics import Metric
 
 #: The names of the reference models in ``comparisons``, or how they begin.
 COMPARATOR, PICKS_AND, POINTS = "comparator:", "picks_and_", "points"
+_LONGEST_TITLE = 80
+#: The metrics that are in a number's own unit, and those of a time to an event with no horizon.
+_IN_UNITS = ("rmse", "mae", "calibration_intercept")
+_AT_ALL_TIMES = ("concordance", "calibration_slope")
 
 
 class Input(Entry):
@@ -41,6 +47,8 @@ class OutcomeEntry(Entry):
     labels: list[str] | None = None
     horizons: list[float] | None = None
     time_unit: str | None = None
+    #: Of a number, such as "mg a week".
+    unit: str | None = None
     #: For a short form: the questions of a summed outcome that were candidates themselves.
     own_items: list[str] | None = None
     #: Whether the guided method learned from the score that was cut to make cases.
@@ -283,20 +291,69 @@ class Record(Entry):
         return KINDS[self.outcome.kind]
 
     @property
+    def outcome_label(self) -> str:
+        """Its wording, if it has one that is short; else its name."""
+        wording = self.outcome.wording
+        is_short = len(wording) == 1 and len(wording[0]) <= _LONGEST_TITLE
+        return wording[0].rstrip(".") if is_short else self.outcome.name.replace("_", " ")
+
+    @property
+    def title(self) -> str:
+        label = self.outcome_label
+        is_worded = any(label == each.rstrip(".") for each in self.outcome.wording)
+        return f"Predicting “{label}”" if is_worded else f"Predicting {label}"
+
+    @property
+    def unit(self) -> str:
+        """The outcome's; empty if it is no number, or nothing gives one."""
+        return self.outcome.unit or ""
+
+    def in_unit(self, label: str) -> str:
+        """The label of something that is measured as the outcome is."""
+        return f"{label} ({self.unit})" if self.unit and self.unit not in label else label
+
+    def by_horizon(self, label: str) -> str:
+        """The label of something that holds at the first horizon, if there is one."""
+        return f"{label} by {self.at_horizon()}" if self.outcome.horizons else label
+
+    def label_of(self, metric: Metric) -> str:
+        """With the unit or the horizon that its figure is for."""
+        if metric.key in _IN_UNITS and self.unit:
+            return self.in_unit(metric.label)
+        return metric.label if metric.key in _AT_ALL_TIMES else self.by_horizon(metric.label)
+
+    @property
     def definition(self) -> str:
         """The outcome, in a sentence or two."""
-        horizon = self.at_horizon() and f" Risks are by {self.at_horizon()}."
-        return self.kind.words.definition.format(self.outcome.case) + horizon
+        text = self.kind.words.definition.format(self.outcome.case)
+        if self.unit:
+            return text.replace(", as a number.", f", in {self.unit}.")
+        if not (horizons := self.outcome.horizons):
+            return text
+        said, exact = self.at_horizon(), self._time(horizons[0])
+        return f"{text} Risks are by {said}{f' ({exact})' * (said != exact)}."
 
     def in_words(self, counts: Counts) -> str:
-        return self.kind.in_words(counts.model_dump())
+        return self.kind.in_words(counts.model_dump() | {"unit": self.unit})
 
     def at_horizon(self, horizon: float | None = None) -> str:
-        """Such as "1,826 days"; empty if the outcome has no time."""
+        """Such as "90 days" or "5 years"; empty if the outcome has no time."""
         if not (horizons := self.outcome.horizons):
             return ""
-        time, unit = f"{horizon or horizons[0]:,g}", self.outcome.time_unit
-        return f"{time} {unit.removesuffix('s' * (time == '1'))}" if unit else f"time {time}"
+        horizon = horizon or horizons[0]
+        years = self.in_years(horizon)
+        is_clear = years and [*map(self.in_years, horizons)].count(years) < 2
+        return counted(years, "year") if is_clear else self._time(horizon)
+
+    def in_years(self, time: float) -> int:
+        """0 unless a clinician would give that time in years."""
+        if self.outcome.time_unit == "months" and time > 12 and not time % 12:
+            return int(time // 12)
+        return whole_years(time) if self.outcome.time_unit == "days" else 0
+
+    def _time(self, time: float) -> str:
+        text, unit = f"{time:,g}", self.outcome.time_unit
+        return f"{text} {unit.removesuffix('s' * (time == 1))}" if unit else f"time {text}"
 
     @property
     def parts(self) -> list[str]:

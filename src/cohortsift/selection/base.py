@@ -120,8 +120,8 @@ class Training:
             return Adjusted(self.outcome, self.sample_weight, None)
         if adjust == "subsample" and not self.outcome.has_classes:
             raise InputError(
-                f"A {self.outcome.kind} outcome has no classes to subsample. Leave --adjust out: "
-                "what the confounders explain is then taken out of the outcome."
+                f"This outcome ({self.outcome.kind}) has no classes to subsample. Leave --adjust "
+                "out: what the confounders explain is then taken out of the outcome."
             )
         strata = self.strata(adjust == "condition")
         within = strata.labels if adjust == "condition" else None

@@ -108,7 +108,7 @@ class Resampled:
         """The near-equivalent variables that take turns with each pick. A row a pick:
 
         frequency : the share of resamples that chose the pick
-        stand_ins : the names of the closest three, closest first
+        stand_ins : the names of the closest three that are not picks themselves, closest first
         correlations : theirs with the pick, without sign; canonical for a nominal variable
         frequency_with_stand_ins : the share of resamples that chose the pick or one of them
         """
@@ -124,6 +124,7 @@ class Resampled:
             correlations = {
                 other: _correlation(spans[name], spans[other])
                 for other in instead.index[(instead >= TAKES_TURNS) & apart]
+                if other not in names
             }
             near = [other for other, r in correlations.items() if r >= NEAR_EQUIVALENT]
             near = sorted(near, key=correlations.__getitem__, reverse=True)[:MOST_STAND_INS]

@@ -76,6 +76,16 @@ def rounded_up(time: float) -> float:
     return float(f"{(time // step + 1) * step:.2g}")
 
 
+def whole_years(days: float) -> int:
+    """How many years that is, with or without leap days; 0 if it is no whole number of them.
+
+    >>> whole_years(365), whole_years(1826), whole_years(3650), whole_years(1000)
+    (1, 5, 10, 0)
+    """
+    years = round(days / 365.25)
+    return years if 365 * years <= days < 365.25 * years + 1 else 0
+
+
 def default_horizon(time: Floats, is_event: NDArray[np.bool_], unit: str) -> float:
     """The longest usual time that a quarter of the rows are followed to, and with events by it."""
     limit = np.quantile(time, 0.75) or time.max()

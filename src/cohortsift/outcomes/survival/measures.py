@@ -18,6 +18,7 @@ from cohortsift.outcomes.risk_curves import (
 )
 from cohortsift.outcomes.slopes import calibration_intercept
 from cohortsift.outcomes.survival.follow_up import FollowUp
+from cohortsift.outcomes.survival.horizons import whole_years
 from cohortsift.outcomes.survival.sweeps import COMPETING, EVENT
 from cohortsift.stats.concordance import pairs_below
 from cohortsift.stats.metrics import ratio, weighted_aurocs
@@ -88,7 +89,7 @@ def survival_curves(folds: Sequence[Followed], horizon: float, n_repeats: int) -
     follow_up = FollowUp(*everyone[:2])
     once = Followed(*map(np.concatenate, zip(*folds[: len(folds) // n_repeats], strict=True)))
     if everyone.time.max() < horizon:
-        return _by_risk_group(once)
+        return _by_risk_group(once, horizon)
     y = follow_up.has_event_by(horizon)
 
     def observed(rows: NDArray[np.bool_]) -> Floats:
@@ -97,7 +98,7 @@ def survival_curves(folds: Sequence[Followed], horizon: float, n_repeats: int) -
 
     points = calibration(everyone.risks, y.astype(np.intp), observed, n_repeats)
     lines = mean_curves([each for fold in folds if (each := _of_fold(fold, horizon))])
-    return pd.concat([lines, points, _by_risk_group(once)])
+    return pd.concat([lines, points, _by_risk_group(once, horizon)])
 
 
 def _of_fold(fold: Followed, horizon: float) -> dict[str, tuple[Floats, Floats]]:
@@ -116,12 +117,14 @@ def _of_fold(fold: Followed, horizon: float) -> dict[str, tuple[Floats, Floats]]
     }
 
 
-def _by_risk_group(rows: Followed) -> pd.DataFrame:
+def _by_risk_group(rows: Followed, horizon: float) -> pd.DataFrame:
     """On a grid of round times, so that no step is one person's time."""
     follow_up, n_groups = FollowUp(*rows[:2]), 3 if len(rows.time) >= _FEWEST_FOR_THIRDS else 2
     group = ((pd.Series(rows.risks).rank() - 0.5) * n_groups // len(rows.time)).to_numpy()
     end = np.sort(rows.time)[-min(_FEWEST_AT_RISK, len(rows.time))] or rows.time.max() or 1
-    times = round_step(end / _MOST_STEPS) * np.arange(_MOST_STEPS + 1)
+    # Where the horizon is whole years in days, so are the ticks under which the numbers stand.
+    year = horizon / years if (years := whole_years(horizon)) and end >= 2 * 365 else 1
+    times = year * round_step(end / year / _MOST_STEPS) * np.arange(_MOST_STEPS + 1)
     frames = []
     for number, title in enumerate(_GROUPS[n_groups]):
         members = (group == number)[None].astype(float)

@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from cohortsift import checks
+from cohortsift.cohort.cohort import BLANK
 from cohortsift.errors import InputError, counted
 from cohortsift.readers import limits
 from cohortsift.readers.columns.numbers import number
@@ -39,11 +40,16 @@ def tidy(sheet: Sheet, *, header: bool = True) -> Sheet:
             rows=repeats_header.sum(),
         )
         sheet.rows_left_out["repeating the header"] += int(repeats_header.sum())
+    blank_rows = sheet.rows[blank]
     if (unwanted := blank | repeats_header).any():
         sheet.keep_rows(~unwanted)
     if header:
         drop_summaries(sheet)
         _name_unnamed(sheet)
+    # Those under the last person are the rest of the page, and one after everyone is spacing.
+    n_blank = int((blank_rows < sheet.rows.max(initial=0)).sum())
+    if n_blank and not (np.diff(sheet.rows) > 1).all():
+        sheet.rows_left_out[BLANK] += n_blank
     return sheet
 
 

@@ -5,6 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from scipy import stats
 
+from cohortsift.appraisal.masking import FEWEST_TO_SHOW, FEWEST_UNROUNDED
 from cohortsift.association.regression import FIRTH
 from cohortsift.errors import InputError
 from cohortsift.report.figures.canvas import (
@@ -33,15 +34,42 @@ _FLANK, _FEWEST_IN_REGION = 250_000, 30
 _BY_R2 = {0.2: COLOURS[5], 0.4: COLOURS[2], 0.6: COLOURS[4], 0.8: RED}
 
 
+def as_shown(run: Findings) -> pd.DataFrame:
+    """associations.csv, with ``is_coarse`` and ``is_withheld`` for the picks with masked counts.
+
+    The height of a dot must say no more than the page's table does.
+    """
+    table = table_of(run, "associations", "a newer run")
+    if "fewest" not in table:
+        return table.assign(is_coarse=False, is_withheld=False)
+    is_masked = table["variable"].isin(run.masking.names) & table["fewest"].notna()
+    # Of several answers, p is for them all, and so for the rare ones too.
+    by_answer = run.tables.get("associations_by_answer", table[:0])
+    has_several = table["variable"].isin(by_answer["variable"]) & table["sd"].isna()
+    is_coarse = is_masked & ((table["fewest"] < FEWEST_UNROUNDED) | has_several)
+    is_withheld = is_masked & (table["fewest"] < FEWEST_TO_SHOW)
+    rounded = table.loc[is_coarse, "p"].map(coarse_p)
+    heights = table[_HEIGHT].mask(is_coarse, -np.log10(rounded.astype(float))).mask(is_withheld)
+    return table.assign(is_coarse=is_coarse, is_withheld=is_withheld, **{_HEIGHT: heights})
+
+
+def coarse_p(p: float) -> float:
+    """
+    >>> coarse_p(0.0312), coarse_p(4.2e-8)
+    (0.03, 1e-07)
+    """
+    return float(f"{p:.1g}" if not p < 0.001 else f"1e{np.ceil(np.log10(max(p, 1e-300))):.0f}")
+
+
 def placed(run: Findings) -> pd.DataFrame:
     """The variants that have a position and a p."""
-    table = run.tables.get("associations", pd.DataFrame())
+    table = as_shown(run) if "associations" in run.tables else pd.DataFrame()
     return table.dropna(subset=["position", _HEIGHT]) if "position" in table else table[:0]
 
 
 def measured(run: Findings) -> pd.DataFrame:
     """The candidates that are numbers in units of their own."""
-    table = table_of(run, "associations", "a newer run").dropna(subset=["sd", _HEIGHT])
+    table = as_shown(run).dropna(subset=["sd", _HEIGHT])
     return table[table["per"].str.fullmatch(r"[\d.]+ units?")]
 
 
@@ -71,7 +99,7 @@ def manhattan(run: Findings, ax: Axes | None = None) -> Axes:
 
 def qq(run: Findings, ax: Axes | None = None) -> Axes:
     """The variants' p, or all candidates', against those that chance would give."""
-    table = table_of(run, "associations", "a newer run").dropna(subset=_HEIGHT)
+    table = as_shown(run).dropna(subset=_HEIGHT)
     table = table.dropna(subset="call_rate") if "call_rate" in table else table
     table, n, ax = table.sort_values(_HEIGHT, ascending=False), len(table), prepared(ax)
     ranks = np.unique(np.geomspace(1, max(n, 1), 60).round())
@@ -121,13 +149,17 @@ def volcano(run: Findings, ax: Axes | None = None) -> Axes:
     table = table.assign(x=(np.log2(table[name]) if is_ratio else table[name]) * table["sd"])
     # A corrected estimate shows only that the effect is large, and would squeeze all the others.
     reach = table.loc[table["test"] != FIRTH, "x"].abs().max()
+    is_beyond = table["x"].abs() > 1.1 * reach
     table["x"] = table["x"].clip(-1.1 * reach, 1.1 * reach)
+    for x, height in table.loc[is_beyond, ["x", _HEIGHT]].to_numpy(float):
+        ax.plot(x + 0.05 * np.copysign(reach, x), height, "<>"[int(x > 0)], ms=4, color=GREY)
     is_found = table["p_adjusted"] < 0.05
     _dots(ax, table[~is_found], "#b3bcc6")
     if is_found.any():
         _dots(ax, table[is_found], RED, "Adjusted p < 0.05")
     ax.axvline(0, **REFERENCE)
-    ax.set_xlabel(f"log2 {words} for one SD" if is_ratio else "Difference for one SD")
+    label = f"log2 {words} for one SD" if is_ratio else run.record.in_unit("Difference for one SD")
+    ax.set_xlabel(label, **as_typed([label]))
     return _finished(run, ax, table)
 
 

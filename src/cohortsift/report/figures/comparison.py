@@ -123,7 +123,8 @@ def train_against_test(
     ax.plot(*kept, "o", ms=9, mfc="none", mec=INK, label="The model kept")
     ends = [table[xy].min(axis=None), table[xy].max(axis=None)]
     ax.plot(ends, ends, **REFERENCE)
-    ax.set(xlabel=f"{label} on training rows", ylabel=f"{label}, {TITLES[data].lower()}")
+    rows = "each fold’s training rows (mean)" if data == CROSS_VALIDATION else "all training rows"
+    ax.set(xlabel=f"{label} on {rows}", ylabel=f"{label}, {TITLES[data].lower()}")
     legend(ax, 3)
     return ax
 

@@ -1,5 +1,7 @@
 """Each pick's effect in its own units, above the spread of the data."""
 
+from typing import NamedTuple, Self
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -21,10 +23,46 @@ from cohortsift.report.figures.lettering import as_typed, wrapped
 from cohortsift.report.phrases import wording_of
 from cohortsift.runs.findings import Findings
 
-#: In inches: a panel with its margins, and the room for its title and for its labels.
-_WIDTH, _HEIGHT, _LEFT, _ABOVE, _BELOW = 2.35, 1.95, 0.32, 0.4, 0.5
-_RATIOS = (0.01, 0.03, 0.1, 0.25, 0.5, 0.7, 0.8, 0.9, 1, 1.1, 1.25, 1.5, 2, 4, 10, 30, 100)
-_LETTERS_ACROSS = 34
+#: In inches: a panel's width with its margins, its own height, and the room beside and above it.
+_WIDTH, _HEIGHT, _LEFT, _ABOVE = 2.2, 1.1, 0.32, 0.42
+_RATIOS = (1.01, 1.02, 1.05, 1.1, 1.25, 1.5, 2, 3, 5, 10, 20, 50, 100, 1e3, 1e4, 1e6)
+_LETTERS_ACROSS, _LETTERS_UPRIGHT, _MOST_UPRIGHT = 34, 22, 16
+
+
+class _Labels(NamedTuple):
+    """The answers under a panel."""
+
+    places: list[float]
+    texts: list[str]
+    #: Where they would touch each other, they run upwards.
+    upright: bool = False
+
+    @classmethod
+    def of(cls, points: pd.DataFrame) -> Self:
+        answers = points.drop_duplicates("x")
+        if answers["answer"].isna().any():
+            return cls([], [])
+        choices = [answers, answers.iloc[[0, -1]]][: 1 + answers["ordered"].all()]
+        for shown in choices:  # A crowded scale keeps the labels of its ends.
+            step = min(np.diff(shown["x"]), default=1) / (np.ptp(shown["x"]) + 1)
+            letters = int(_LETTERS_ACROSS * min(step, 1 / len(shown))) - 1
+            texts = [wrapped(each, max(letters, 3), 3) for each in shown["answer"]]
+            is_whole = " ".join(texts).split() == " ".join(shown["answer"]).split()
+            is_narrow = max(len(line) for each in texts for line in each.split("\n")) <= letters
+            if (is_whole and is_narrow) or shown is not answers:
+                return cls(shown["x"].tolist(), texts)
+        shown = answers.nlargest(_MOST_UPRIGHT, "share").sort_values("x")
+        lines = 1 + (len(answers) <= 6)
+        texts = [wrapped(each, _LETTERS_UPRIGHT, lines) for each in shown["answer"]]
+        return cls(shown["x"].tolist(), texts, upright=True)
+
+    @property
+    def depth(self) -> float:
+        """In inches."""
+        lines = [each.split("\n") for each in self.texts or [""]]
+        if self.upright:
+            return 0.15 + 0.056 * max(len(line) for each in lines for line in each)
+        return 0.15 + 0.115 * max(map(len, lines))
 
 
 def effects(run: Findings, ax: Axes | None = None, *, top: int = 12) -> Axes:
@@ -34,29 +72,34 @@ def effects(run: Findings, ax: Axes | None = None, *, top: int = 12) -> Axes:
     if picks.empty:
         raise InputError("No pick has enough people at any of its values to be drawn.")
     table = table[table["variable"].isin(picks["variable"])].fillna({"part": ""})
-    across = min(len(picks), 3 if len(picks) in (5, 6, 9) else 4)
-    down = -(-len(picks) // across)
-    ax = prepared(ax, _WIDTH * across, _HEIGHT * down, labels=0.3)
+    across = 2 if len(picks) == 4 else min(len(picks), 3)
+    by_pick = [table[table["variable"] == name] for name in picks["variable"]]
+    below = [
+        max(_Labels.of(each).depth for each in by_pick[at : at + across])
+        for at in range(0, len(picks), across)
+    ]
+    bottoms = np.cumsum(_ABOVE + _HEIGHT + np.array(below))
+    ax = prepared(ax, _WIDTH * across, bottoms[-1], labels=0.3)
     ax.set_axis_off()
     low, high = min(table["effect"].min(), 0), max(table["effect"].max(), 0)
+    measure, unit = run.record.kind.words.measure, run.record.unit
+    ticks, numbers = _ticks(low, high, measure.endswith("ratio"))
+    low, high = min(low, ticks[0]), max(high, ticks[-1])
     room = (high - low) or 1
-    limits, measure = (low - 0.3 * room, high + 0.08 * room), run.record.kind.words.measure
+    limits = low - 0.3 * room, high + 0.05 * room
     by_part = styles(table["part"].unique())
-    for at, (name, title) in enumerate(zip(picks["variable"], wording_of(picks), strict=True)):
+    for at, (points, title) in enumerate(zip(by_pick, wording_of(picks), strict=True)):
         row, column = divmod(at, across)
-        corner = (column + _LEFT / _WIDTH) / across, (down - 1 - row + _BELOW / _HEIGHT) / down
-        size = (1 - (_LEFT + 0.15) / _WIDTH) / across, (1 - (_ABOVE + _BELOW) / _HEIGHT) / down
+        corner = (column + _LEFT / _WIDTH) / across, 1 - (bottoms[row] - below[row]) / bottoms[-1]
+        size = (1 - (_LEFT + 0.15) / _WIDTH) / across, _HEIGHT / bottoms[-1]
         panel = ax.inset_axes((*corner, *size))
-        _draw(panel, table[table["variable"] == name], by_part, limits)
-        title = wrapped(title, 36, 2)
+        _draw(panel, points, by_part, limits)
+        title = wrapped(title, 34, 2)
         panel.set_title(title, loc="left", size=SMALL, color=INK, y=1, **as_typed([title]))
-        if measure.endswith("ratio"):
-            ticks = _ratio_ticks(low - 0.05 * room, limits[1])
-            panel.set_yticks(np.log(ticks), [f"{each:g}" for each in ticks])
-        else:
-            panel.yaxis.set_major_locator(MaxNLocator(4))
+        panel.set_yticks(ticks, [f"{each:zg}".replace("-", "−") for each in numbers])
         if not column:
-            panel.set_ylabel(measure, size=SMALL, color=INK)
+            label = f"{measure}\n({unit})" if unit else measure
+            panel.set_ylabel(label, size=SMALL, color=INK, **as_typed([label]))
     for part, style in by_part.items():
         ax.plot([], [], label=part, ms=3.5, **style)
     if len(by_part) > 1:
@@ -82,28 +125,19 @@ def _draw(
     )
     ax.axhline(0, **REFERENCE)
     for part, rows in points.groupby("part", sort=False):
-        line = "-" if rows["ordered"].all() else ""
         ax.plot(
             x,
             rows["effect"],
-            line,
+            linestyle="-" if rows["ordered"].all() else "none",
             color=by_part[part]["color"],
             marker=by_part[part]["marker"] * has_answers,
             ms=3.5,
             lw=1.4,
         )
     if has_answers:
-        # Where their longest words would touch, a scale keeps the labels of its ends.
-        longest = max(len(word) for each in first["answer"] for word in [*each.split(), ""])
-        is_crowded = (longest + 1) * len(x) > _LETTERS_ACROSS
-        labelled = first.iloc[[0, -1]] if is_crowded and first["ordered"].all() else first
-        letters = _LETTERS_ACROSS // len(labelled)
-        if longest >= letters and not first["ordered"].all():
-            ax.tick_params(axis="x", labelrotation=30)
-        labels = [
-            wrapped(each, max(letters - 1, min(longest, 14)), 2) for each in labelled["answer"]
-        ]
-        ax.set_xticks(labelled["x"], labels, **as_typed(labels))
+        places, labels, upright = _Labels.of(points)
+        ax.set_xticks(places, labels, rotation=90 * upright, **as_typed(labels))
+        ax.set_xlim(x.min() - 0.5, x.max() + 0.5)
     else:
         ax.xaxis.set_major_locator(MaxNLocator(4))
     ax.set_ylim(limits)
@@ -112,11 +146,21 @@ def _draw(
     ax.tick_params(color=GREY, labelcolor=INK, labelsize=SMALL - 1, length=2)
 
 
-def _ratio_ticks(low: float, high: float) -> list[float]:
-    """Round ratios, outwards from 1, that leave each other room."""
-    ticks = [1.0]
-    for ratio in sorted(_RATIOS, key=lambda each: abs(np.log(each))):
-        apart = np.abs(np.log(ticks) - np.log(ratio)).min() > (high - low) / 6
-        if apart and low <= np.log(ratio) <= high:
-            ticks.append(ratio)
-    return sorted(ticks)
+def _ticks(low: float, high: float, of_ratios: bool) -> tuple[list[float], list[float]]:
+    """Places and their round numbers. The outer two hold every effect between them."""
+    if not of_ratios:
+        places = list(MaxNLocator(4).tick_values(low, high if high > low else 1))
+        return places, places
+    ratios = np.array([*(float(f"{1 / each:.2g}") for each in _RATIOS[::-1]), 1, *_RATIOS])
+    logs, middle = np.log(ratios), len(_RATIOS)
+    first = max(int(np.searchsorted(logs, low, "right")) - 1, 0)
+    last = min(int(np.searchsorted(logs, high)), len(logs) - 1)
+    room, kept = (logs[last] - logs[first]) / 7, [middle]
+    for end, step in [(first, -1), (last, 1)]:  # An end too near to 1 moves outwards.
+        while end != middle and abs(logs[end]) < room:
+            end += step
+        kept.append(end)
+    for at in range(first, last):
+        kept += [at] * bool(np.abs(logs[kept] - logs[at]).min() > 1.3 * room)
+    kept = sorted(set(kept))
+    return logs[kept].tolist(), ratios[kept].tolist()

@@ -1,6 +1,6 @@
 """Forest plots: a figure with its interval for each site or subgroup."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -21,13 +21,15 @@ from cohortsift.report.figures.canvas import (
     table_of,
 )
 from cohortsift.report.figures.lettering import wrapped
-from cohortsift.report.phrases import estimate, wording_of
+from cohortsift.report.phrases import estimate, span, wording_of
 from cohortsift.report.views import with_interval
 from cohortsift.runs.findings import Findings
 from cohortsift.stats.intervals import Estimate
 
 #: Where a well-calibrated model lies.
 _IDEAL = {"observed_to_expected": 1, "calibration_slope": 1, "calibration_intercept": 0}
+_POOLED, _NEW = "All sites", "A new site"
+_DIAMOND = np.array([0, -0.35, 0, 0.35])
 
 
 def sites(run: Findings, ax: Axes | None = None, *, metric: str | None = None) -> Axes:
@@ -35,15 +37,11 @@ def sites(run: Findings, ax: Axes | None = None, *, metric: str | None = None) -
     table = table_of(run, "sites", "--site")
     assert run.record.sites is not None
     key = _chosen(run, table, metric)
-    summary, last = run.record.sites.summary[key], len(table) + 0.5
-    mean, low, high = summary.mean
-    ax = _forest(run, ax, table, key, list(table["site"]), [Estimate(*summary.mean)])
-    if np.isfinite(mean):
-        ax.fill(
-            [low, mean, high, mean], last + np.array([0, -0.35, 0, 0.35]), color=INK, lw=0, zorder=3
-        )
-    if np.isfinite(summary.prediction_interval).all():
-        ax.plot(summary.prediction_interval, [last] * 2, color=RED, lw=1.2, label="A new site")
+    summary = run.record.sites.summary[key]
+    summaries = {_POOLED: Estimate(*summary.mean)}
+    if np.isfinite(summary.prediction_interval).any():
+        summaries[_NEW] = Estimate(np.nan, *summary.prediction_interval)
+    ax = _forest(run, ax, table, key, list(table["site"]), summaries)
     legend(ax)
     return ax
 
@@ -63,7 +61,7 @@ def subgroups(
         f"{wrapped(name, 22, 1)}: {part}"
         for name, part in zip(wording_of(table), table["subgroup"], strict=True)
     ]
-    ax = _forest(run, ax, table, key, labels, [], data)
+    ax = _forest(run, ax, table, key, labels, {}, data)
     legend(ax)
     return ax
 
@@ -78,37 +76,62 @@ def _forest(
     table: pd.DataFrame,
     key: str,
     labels: Sequence[str],
-    summaries: Sequence[Estimate],
+    summaries: Mapping[str, Estimate],
     data: str = CROSS_VALIDATION,
 ) -> Axes:
-    figures = with_interval(table, key)
-    places = [*range(len(table)), *[len(table) + 0.5] * len(summaries)]
+    figures, metric = [*with_interval(table, key), *summaries.values()], run.record.metrics[key]
+    places = [*range(len(table)), *(len(table) + 0.5 + np.arange(len(summaries)))]
     ax = prepared(ax, 2.3, max(0.2 * (places[-1] + 1), 0.9), labels=3)
-    value, low, high = np.transpose(figures)
-    ax.hlines(range(len(table)), low, high, BLUE, linewidth=1.1)
-    ax.plot(value, range(len(table)), "s", ms=4, color=BLUE)
     line = _IDEAL.get(key, run.record.performance[data][key].value)
     ax.axvline(line, label="Ideal" if key in _IDEAL else "Everyone, together", **REFERENCE)
-    # One very wide interval must not squeeze the rest.
-    reach = 1.5 * np.nan_to_num(pd.Series(high - low).median())
-    ends = [line, *np.maximum(low, value - reach), *np.minimum(high, value + reach), *value]
-    ends += [end for each in summaries for end in each]
-    margin = 0.08 * (np.nanmax(ends) - np.nanmin(ends)) or 0.1
-    ax.set(xlim=(np.nanmin(ends) - margin, np.nanmax(ends) + margin), ylim=(places[-1] + 0.6, -0.6))
-    ax.set_xlabel(run.record.metrics[key].label)
-    label_rows(
-        ax, [wrapped(each, 40, 1) for each in (*labels, *["All sites"] * len(summaries))], places
-    )
+    limits = _limits(figures, line, is_bounded=bool(np.isfinite(metric.bounds).all()))
+    ax.set(xlim=limits, ylim=(places[-1] + 0.6, -0.6))
+    ax.set_xlabel(run.record.label_of(metric))
+    label_rows(ax, [wrapped(each, 40, 1) for each in (*labels, *summaries)], places)
     notes = [*table["note"].astype(object).fillna(""), *[""] * len(summaries)]
-    for place, figure, note in zip(places, [*figures, *summaries], notes, strict=True):
-        text, beside = estimate(figure) or note, ax.get_yaxis_transform()
+    names = [*[""] * len(table), *summaries]
+    for place, figure, name, note in zip(places, figures, names, notes, strict=True):
+        colour = {_POOLED: INK, _NEW: RED}.get(name, BLUE)
+        low, high = _interval(ax, place, figure, colour)
+        if name == _POOLED:
+            corners = [low, figure.value, high, figure.value], place + _DIAMOND
+            ax.fill(*corners, color=colour, lw=0, zorder=3)
+        else:
+            ax.plot(figure.value, place, "s", ms=4, color=colour)
         ax.text(
-            1.04,
+            1.06,
             place,
-            text,
-            transform=beside,
+            estimate(figure) or span(figure[1:]) or note,
+            transform=ax.get_yaxis_transform(),
             va="center",
             size=SMALL,
             color=GREY if note else INK,
         )
     return ax
+
+
+def _limits(figures: Sequence[Estimate], line: float, is_bounded: bool) -> tuple[float, float]:
+    """On a scale with no ends, one very wide interval must not squeeze the rest."""
+    value, low, high = np.transpose(figures)
+    ends = np.array([line, *value, *low, *high])
+    if not is_bounded:
+        middles = pd.Series([line, *value])
+        reach = 1.5 * np.nan_to_num(pd.Series(high - low).median(), nan=1)
+        ends = ends.clip(middles.min() - reach, middles.max() + reach)
+    first, last = pd.Series([*ends, 0.5 if np.isnan(ends).all() else np.nan]).agg(["min", "max"])
+    margin = 0.08 * (last - first) or 0.1
+    return first - margin, last + margin
+
+
+def _interval(ax: Axes, place: float, figure: Estimate, colour: str) -> tuple[float, float]:
+    """Draw a line, with an arrow where it leaves the axes or has no end. Gives its ends there."""
+    if np.isnan(figure[1:]).all():
+        return np.nan, np.nan
+    edges = ax.get_xlim()
+    ends = np.where(np.isnan(figure[1:]), [-np.inf, np.inf], figure[1:])
+    low, high = shown = ends.clip(*edges)
+    ax.hlines(place, low, high, colour, linewidth=1.1)
+    for end, at, arrow in zip(ends, shown, "<>", strict=True):
+        if end != at:
+            ax.plot(at, place, marker=arrow, ms=5, mew=0, color=colour, clip_on=False, zorder=4)
+    return low, high

@@ -18,6 +18,8 @@ def wrapped(text: str, width: int = 46, most_lines: int = 3) -> str:
 
     >>> wrapped("How often did pain keep you from your work?", 20, 2)
     'How often did pain\\n… from your work?'
+    >>> wrapped("No symptoms", 8)
+    'No\\nsymptoms'
     """
     visible = "".join(" " if unicodedata.category(each) == "Cc" else each for each in str(text))
     rest = " ".join(visible.split())
@@ -40,7 +42,8 @@ def _start(text: str, width: int) -> str:
     while _columns(text[:end]) > width:
         end -= 1
     words = text[: end + 1].rpartition(" ")[0]
-    return words if len(words) > end // 3 else text[:end]
+    following = text[len(words) :].split(maxsplit=1)[0]
+    return words if len(words) > end // 3 or _columns(following) <= width else text[:end]
 
 
 def as_typed(texts: Iterable[str]) -> dict[str, Any]:

@@ -1,8 +1,10 @@
 """The report's section on each variable's own association, and the files for PLINK."""
 
+import re
 from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,30 +14,32 @@ from cohortsift.association.regression import FIRTH
 from cohortsift.errors import counted, listing
 from cohortsift.outcomes.base import DIFFERENCE
 from cohortsift.report import figures
-from cohortsift.report.figures.associations import measured, placed, region_of
-from cohortsift.report.phrases import number, span, wording_of
+from cohortsift.report.figures.associations import as_shown, coarse_p, measured, placed, region_of
+from cohortsift.report.phrases import estimate, number, wording_of
 from cohortsift.report.sections.parts import Figure, Part, Table
-from cohortsift.runs.files import SCORE_FREQUENCIES, SCORE_WEIGHTS
+from cohortsift.runs.files import MODEL, SCORE_FREQUENCIES, SCORE_WEIGHTS
 from cohortsift.runs.findings import Findings
 
 _FEWEST_TO_PLOT, _MOST_REGIONS, _MOST_IN_GROUP = 20, 3, 8
 #: The first screen names the members of a group from this r².
 _NAMED_AT_ONCE = 0.5
-#: Where fewer people than this set a variable apart, its figures would give a masked count back;
-#: and where fewer than the second do, their last digits might.
-_FEWEST_TO_SHOW, _FEWEST_UNROUNDED = 20, 100
+#: A member of a group that is further from its pick than this r² is no stand-in for it.
+_RELATED = 0.25
+_PLURAL_UNITS = ("seconds", "minutes", "hours", "days", "weeks", "months", "years")
 
 
 def section(run: Findings) -> Iterator[Part]:
     if not run.record.associations:
         return
     table = run.tables["associations"]
+    n_found = (table["p_adjusted"] < 0.05).sum()
     allowing = " allowing for the confounders," * bool(run.record.confounders)
     yield (
         f"Each candidate was also tested on its own in the training rows,{allowing} as a straight "
-        f"line. Of {table['p'].count():,}, {(table['p_adjusted'] < 0.05).sum():,} have an adjusted "
-        "p under 0.05. The picks’ own figures are inflated by selection: they were picked for "
-        "looking strong in these same people, so expect weaker effects in a new study."
+        f"line. Of {table['p'].count():,}, {f'{n_found:,}' if n_found else 'none'} "
+        f"{'have' if n_found > 1 else 'has'} an adjusted p under 0.05. The picks’ own figures are "
+        "inflated by selection: they were picked for looking strong in these same people, so "
+        "expect weaker effects in a new study."
     )
     yield _picks(run)
     if len(groups := _informative_groups(run)):
@@ -44,9 +48,9 @@ def section(run: Findings) -> Iterator[Part]:
 
 
 def linked(run: Findings) -> dict[str, pd.DataFrame]:
-    """By pick: the closer variables of its group, with their ``text``."""
+    """By pick: the closer variables of its group that were not kept, with their ``text``."""
     groups = _informative_groups(run)
-    others = groups[(groups["variable"] != groups["pick"]) & (groups["r2"] >= _NAMED_AT_ONCE)]
+    others = groups[~groups["is_kept"] & (groups["r2"] >= _NAMED_AT_ONCE)]
     return dict(list(others.assign(text=wording_of(others)).groupby("pick", sort=False)))
 
 
@@ -58,16 +62,20 @@ def in_words(others: pd.DataFrame, column: str = "text", most: int = 3) -> str:
 
 
 def _informative_groups(run: Findings) -> pd.DataFrame:
+    """Those in which a variable that was not kept could stand in for the pick."""
     groups = run.tables.get("groups", pd.DataFrame(columns=["pick", "variable", "wording", "r2"]))
-    return groups[groups.duplicated("pick", keep=False)]
+    groups = groups.assign(is_kept=groups["variable"].isin(run.tables["selected"]["variable"]))
+    groups = groups[groups["r2"] >= _RELATED]
+    return groups[groups["pick"].isin(groups.loc[~groups["is_kept"], "pick"])]
 
 
 def _picks(run: Findings) -> Table:
-    name, table = run.record.kind.effect, run.tables["associations"]
+    name, table = run.record.kind.effect, as_shown(run)
     picks = table.dropna(subset=["rank", "fewest"]).sort_values("rank").reset_index(drop=True)
-    is_masked = picks["variable"].isin(run.masking.names) & (picks["fewest"] < _FEWEST_UNROUNDED)
-    title, cells = name.replace("_", " ").capitalize(), {"Variable": wording_of(picks)}
-    cells["For"] = picks.apply(_contrast, axis=1)
+    is_masked, title = picks["is_coarse"], run.record.in_unit(name.replace("_", " ").capitalize())
+    units = {each.name: each.unit for each in run.models[MODEL].variables}
+    cells = {"Variable": wording_of(picks)}
+    cells["For"] = pd.Series([_contrast(row, units) for row in picks.to_dict("records")])
     for prefix, heading in {"": title, "conditional_": "Given the earlier picks"}.items():
         ends = picks[[f"{prefix}{name}{end}" for end in ("", "_low", "_high")]].to_numpy()
         marks = np.where(picks[f"{prefix}test"] == FIRTH, " †", "")
@@ -76,8 +84,7 @@ def _picks(run: Findings) -> Table:
         if not prefix:
             cells["Adjusted p"] = pd.Series(map(_p, picks["p_adjusted"], is_masked))
     shown = pd.DataFrame(cells)
-    is_withheld = is_masked & (picks["fewest"] < _FEWEST_TO_SHOW)
-    shown.loc[is_withheld, shown.columns[2:]] = [WITHHELD, "", "", WITHHELD, ""]
+    shown.loc[picks["is_withheld"], shown.columns[2:]] = [WITHHELD, "", "", WITHHELD, ""]
     caption = "Brackets hold 95% intervals. Adjusted p is the false discovery rate."
     if picks["per"].str.contains(" against ").any() and "associations_by_answer" in run.tables:
         caption += " Of several answers the strongest is shown, and p is for all of them together."
@@ -91,12 +98,15 @@ def _picks(run: Findings) -> Table:
     return Table("tables/associations.csv", heading, caption, shown, ["Variable", "For"])
 
 
-def _contrast(row: Mapping[str, str]) -> str:
+def _contrast(row: Mapping[Any, Any], units: Mapping[str, str | None]) -> str:
     per, allele = row["per"], row.get("allele")
     if per == "allele":
         per = "each copy" + f" of {allele}" * (isinstance(allele, str) and allele != "present")
     elif per == "step of the scale":
         per = "each step up"
+    elif (step := re.fullmatch(r"([\d.]+) units?", per)) and (unit := units.get(row["variable"])):
+        is_plural = step[1] == "1" and unit.casefold() in _PLURAL_UNITS
+        per = f"{step[1]} {unit[:-1] if is_plural else unit}"
     return f"{per}; {row['class']} against the rest" if "class" in row else per
 
 
@@ -112,7 +122,7 @@ def _estimate(figure: np.ndarray, is_coarse: bool) -> str:
         max(int(np.clip(-np.floor(np.log10(width / 2)), 0, 6)), 2 - (abs(figure[0]) >= 10))
         - is_coarse
     )
-    return f"{number(figure[0], decimals)} ({span(list(figure[1:]), decimals)})"
+    return estimate(list(figure), decimals)
 
 
 def _p(p: float, is_coarse: bool) -> str:
@@ -124,7 +134,7 @@ def _p(p: float, is_coarse: bool) -> str:
         return "" if np.isnan(p) else f"{p:#.{2 - is_coarse}g}".rstrip(".")
     raised = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
     if is_coarse or p <= 1e-300:
-        return "<10" + str(int(np.ceil(np.log10(max(p, 1e-300))))).translate(raised)
+        return "<10" + str(round(np.log10(coarse_p(p)))).translate(raised)
     digits, power = f"{p:.1e}".split("e")
     return f"{digits} × 10{str(int(power)).translate(raised)}"
 
@@ -132,9 +142,10 @@ def _p(p: float, is_coarse: bool) -> str:
 def _groups(groups: pd.DataFrame) -> Table:
     sizes = groups.groupby("pick")["variable"].transform("size")
     picks = wording_of(groups).groupby(groups["pick"]).transform("first")
+    is_other_pick = groups["is_kept"] & (groups["variable"] != groups["pick"])
     cells = {
         "pick": picks + sizes.map(": a group of {:,}".format),
-        "Variable": wording_of(groups),
+        "Variable": wording_of(groups) + np.where(is_other_pick, " (also kept)", ""),
         "r² with the pick": groups["r2"].map(number),
         "Chance that it carries the signal": groups["probability"].map(
             "{:.0%}".format, na_action="ignore"
@@ -145,7 +156,7 @@ def _groups(groups: pd.DataFrame) -> Table:
     caption = (
         "Report the group, and not its pick alone. If one candidate is behind a signal, the group "
         "holds it about 95 times in 100. A pick with no clear signal has no chances, and its "
-        "group is whatever has an r² of 0.8 or more."
+        f"group is whatever has an r² of 0.8 or more. Only the file has members under {_RELATED}."
     )
     caption += f" The closest {_MOST_IN_GROUP} are shown." * bool((sizes > _MOST_IN_GROUP).any())
     title = "What the data cannot tell from a pick"
@@ -153,9 +164,10 @@ def _groups(groups: pd.DataFrame) -> Table:
 
 
 def _figures(run: Findings) -> Iterator[Figure]:
+    but = " A pick whose p is withheld is not drawn." * bool(as_shown(run)["is_withheld"].any())
     if len(variants := placed(run)) >= _FEWEST_TO_PLOT:
         caption = "Each dot is a variant; numbers are ranks. The higher, the stronger the evidence."
-        yield Figure("manhattan", "Manhattan plot", caption, figures.manhattan)
+        yield Figure("manhattan", "Manhattan plot", caption + but, figures.manhattan)
         caption = (
             "Without any association, the dots stay in the band. If they leave it from the start, "
             "and λ is well above 1, suspect ancestry or relatives, unless the variants are few "
@@ -183,7 +195,7 @@ def _figures(run: Findings) -> Iterator[Figure]:
             "Each dot is a measurement; numbers are ranks. The further out, the larger the effect, "
             "and the higher, the stronger the evidence."
         )
-        yield Figure("volcano", "Volcano plot", caption, figures.volcano)
+        yield Figure("volcano", "Volcano plot", caption + but, figures.volcano)
 
 
 def score_sentences(run: Findings) -> Iterator[str]:

@@ -3,16 +3,21 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+import numpy as np
+
 from cohortsift.association.linkage import CLOSE
 from cohortsift.association.regression import FIRTH, SCORE
+from cohortsift.cohort.cohort import BLANK
 from cohortsift.errors import counted, listing
-from cohortsift.report.phrases import dropped, people
+from cohortsift.report.phrases import drew_on_wording, dropped, has_only_names, people
 from cohortsift.report.sections.references import REFERENCES
 from cohortsift.runs.files import MODEL
 from cohortsift.runs.findings import Findings
 from cohortsift.runs.record import Counts
+from cohortsift.selection.guided.opinions import WORDING
 from cohortsift.stats.sampling import MOST_REPLICATES
-from cohortsift.study.methods import GUIDED, METHODS, Criterion
+from cohortsift.study.methods import GUIDED, METHODS, NO_SELECTION, Criterion
+from cohortsift.study.prepare.people.subgroups import NO_ANSWER
 
 _ADJUSTMENTS = {
     "balance": "weighting the classes to the same mix of {} of the confounders",
@@ -20,25 +25,32 @@ _ADJUSTMENTS = {
     "condition": "conditioning on {} of the confounders",
     "regress": "selecting on the residuals of a regression of the outcome on them",
 }
+#: By ``SavedTerm.ranks``.
+_SHAPES = {
+    True: "For skewness, we transformed {} towards normal ranks.",
+    False: "We fitted a curve for {}, as a Bayes factor on the training rows favoured one over a "
+    "straight line.",
+    None: "The model has a curve, and no straight line, for {}.",
+}
 #: How many checks of one code are spelled out.
 _MOST_ALIKE = 3
 
 
 def _unusable(counts: Counts) -> list[str]:
     """The other rows that were left out are told by their mends."""
-    return dropped(counts.model_copy(update={"rows_left_out": None}))
+    blank = {cause: count for cause, count in counts.lost.items() if cause == BLANK}
+    return dropped(counts.model_copy(update={"rows_left_out": blank}))
 
 
 class Methods:
     def __init__(self, run: Findings) -> None:
         self._record, self._settings, self._tables = run.record, run.settings, run.tables
-        self._link = run.models[MODEL].link
+        self._model = run.models[MODEL]
         self._has_net_benefit = (run.tables["curves"]["curve"] == "net_benefit").any()
         #: In the order of their numbers.
         self.references: list[str] = []
-        self.paragraph = " ".join(
-            [*self._data(), *self._selection(), *self._associations(), *self._validation()]
-        )
+        steps = [self._data, self._selection, self._fitting, self._associations, self._validation]
+        self.paragraph = " ".join(each for step in [*steps, self._cautions] for each in step())
 
     def __str__(self) -> str:
         numbered = (f"[{number}] {each}\n" for number, each in enumerate(self.references, 1))
@@ -113,22 +125,24 @@ class Methods:
             )
         elif isinstance(method, Criterion):
             how += f" {self._cite('brown')}"
-        yield f"The final model has {counted(model.n_variables, 'variable')}, from {how}."
+        source = "with no selection" if method == NO_SELECTION else f"from {how}"
+        yield f"The final model has {counted(model.n_variables, 'variable')}, {source}."
         if record.outcome.learned_from_score:
             yield "It learned from the whole score that was cut to define cases."
         if model.size == "auto":
             yield "Their number was chosen in inner folds."
         if self._settings.force:
             yield f"We forced in {listing(self._settings.force, most=50)}."
-        if method.uses_wording and (encoder := record.encoder):
+        if drew_on_wording(record) and (encoder := record.encoder):
+            text = "column name" if has_only_names(record) else "wording"
             revision = f" (revision {encoder.revision[:12]})" if encoder.revision else ""
             yield (
-                "Selection drew on the likeness of each variable's wording to the outcome's, as "
+                f"Selection drew on the likeness of each variable's {text} to the outcome's, as "
                 f"embedded by {encoder.name}{revision}."
             )
-        if model.alpha is not None:
-            yield record.wording.sentence or ""
-        if self._settings.priors and method == GUIDED:
+        if model.alpha is not None and record.wording.sentence:
+            yield record.wording.sentence
+        if self._settings.priors and set(record.wording.trust or ()) - {WORDING}:
             yield "It was also given prior scores for the variables."
         if given := record.expectations:
             source = "from another cohort" if given.borrowed else "that we supplied"
@@ -146,6 +160,12 @@ class Methods:
                 counted(confounders.strata, "stratum", "strata")
             )
             yield f"Selection was adjusted for {listing(confounders.names, most=50)} by {how}."
+        if isinstance(method, Criterion) and self._has_missing():
+            how = "were filled in" if self._settings.impute else "counted as an answer of their own"
+            yield f"In selection, missing values {how}."
+
+    def _fitting(self) -> Iterator[str]:
+        record, model = self._record, self._record.model
         tuned = ", ".join(f"{name} = {value}" for name, value in model.tuned.items())
         tuned = tuned and f" ({tuned}, tuned in {record.design.inner_folds} inner folds)"
         yield f"The model was {model.classifier_description}{tuned}."
@@ -153,20 +173,34 @@ class Methods:
             yield (
                 f"Competing events were allowed for by Fine and Gray's method {self._cite('fine')}."
             )
-        if not (self._settings.linear or self._settings.preparation == "warner"):
-            yield (
-                "Skewed measurements were transformed towards their normal ranks, and a variable "
-                "was given a curve in place of a straight line where a Bayes factor on the "
-                "training rows favoured one."
-            )
-        yield from self._link.methods()
-        filling = "mean or mode" if self._settings.preparation == "warner" else "mean"
-        yield f"In the model, missing values were filled with the training rows' {filling}."
+        yield from self._shapes()
+        yield from self._model.link.methods()
+        yield from self._missing()
         if record.points:
             yield (
                 "For the points score, each variable's effect in the linear model was averaged "
                 "within bands with round cut-offs and rounded to whole points, afresh in each fold."
             )
+
+    def _shapes(self) -> Iterator[str]:
+        for ranks, how in _SHAPES.items():
+            if names := [
+                each.name
+                for each in self._model.variables
+                if any(term.x == "curve" and term.ranks is ranks for term in each.terms)
+            ]:
+                yield how.format(listing(names, most=10))
+
+    def _has_missing(self) -> bool:
+        """Whether anyone lacks a pick. Only the cohort table tells of those who trained nothing."""
+        picks, cohort = self._tables["selected"], self._tables["cohort"]
+        lacking = cohort.loc[cohort["level"] == NO_ANSWER, "variable"]
+        return bool(picks["variable"].isin(lacking).any() or np.any(picks.get("missing", 0)))
+
+    def _missing(self) -> Iterator[str]:
+        if self._has_missing():
+            filling = "mean or mode" if self._settings.preparation == "warner" else "mean"
+            yield f"In the model, missing values were filled with the training rows' {filling}."
 
     def _associations(self) -> Iterator[str]:
         if not (entry := self._record.associations):
@@ -207,7 +241,14 @@ class Methods:
         if design.tuning == "flat":
             yield f"{folds}; the same folds tuned the models, so that estimate is optimistic."
         else:
-            yield f"{folds}, with preparation, selection and tuning redone within each fold."
+            steps = {
+                "preparation": True,
+                "selection": record.grid or record.model.method != NO_SELECTION.name,
+                "tuning": record.grid or record.model.tuned or record.model.method == GUIDED.name,
+                "fitting": True,
+            }
+            redone = listing((step for step, ran in steps.items() if ran), quote=False)
+            yield f"{folds}, with {redone} redone within each fold."
         yield self._on_intervals()
         if external := record.data.external:
             yield (
@@ -237,8 +278,11 @@ class Methods:
         if record.grid:
             yield (
                 f"The winner's {record.headline.label} was corrected for its selection by "
-                f"bootstrapping the out-of-fold predictions {self._cite('tsamardinos')}, and tests "
-                "against the other models were adjusted for their number "
+                f"bootstrapping the out-of-fold predictions {self._cite('tsamardinos')}."
+            )
+        if len(self._tables.get("significance", ())):
+            yield (
+                "Tests against the other models were adjusted for their number "
                 f"{self._cite('benjamini')}."
             )
         if design.prevalence:
@@ -251,6 +295,12 @@ class Methods:
                 f"We repeated the selection in {counted(stability.resamples, kind)} to measure "
                 f"its stability {self._cite('nogueira')}."
             )
+        if votes := record.votes:
+            yield (
+                f"We counted how often information criteria put each variable in their top "
+                f"{votes.k}, in {counted(votes.resamples, 'resample')}"
+                f"{', before and after adjustment' * bool(record.confounders)}."
+            )
         if decoys := record.false_discovery:
             yield (
                 f"Picks were set against permuted decoys in {decoys.rounds} rounds, at an "
@@ -261,6 +311,16 @@ class Methods:
         versions = record.versions.items()
         ours, *others = (f"{name} {version}" for name, version in versions if self._used(name))
         yield f"We used {ours} ({', '.join(others)}), with random seed {record.seed}."
+
+    def _cautions(self) -> Iterator[str]:
+        told = [
+            each.message
+            for each in self._record.checks
+            if each.level == "caution" or each.code == "exploratory"
+        ]
+        if told:
+            yield f"The run gave {'these cautions' if told[1:] else 'one caution'}."
+        yield from told
 
     def _on_intervals(self) -> str:
         record = self._record
@@ -309,11 +369,12 @@ class Methods:
                 "the score."
             )
         if sites := record.sites:
-            yield (
-                f"We left out each of {sites.sites} sites in turn, redoing the selection, and "
-                "pooled their figures by restricted maximum likelihood with random effects and a "
-                f"Hartung-Knapp interval {self._cite('hartung')}."
-            )
+            yield f"We left out each of {sites.sites} sites in turn, and built the model afresh."
+            if any(each.sites > 1 for each in sites.summary.values()):
+                yield (
+                    "The sites' figures were pooled by restricted maximum likelihood with random "
+                    f"effects and a Hartung-Knapp interval {self._cite('hartung')}."
+                )
         if settings.subgroup:
             yield (
                 "Out-of-fold predictions were pooled to assess subgroups by "

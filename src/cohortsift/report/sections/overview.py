@@ -1,7 +1,7 @@
 """The first screen: the picks, how well they predict, and what to distrust."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -53,17 +53,22 @@ def picks(run: Findings) -> list[dict[str, Any]]:
     if "frequency" in table:
         turns = [alternatives(run, each) for each in beyond_groups(table, groups)]
         table = table.assign(stand_ins=turns, seldom=table["frequency"] < SELDOM)
+    table = table.assign(forced=table["variable"].isin(run.settings.force))
     rows: list[dict[str, Any]] = table.astype(object).where(table.notna(), None).to_dict("records")
     return rows
 
 
 def beyond_groups(picks: pd.DataFrame, groups: Mapping[str, pd.DataFrame]) -> pd.Series:
-    """Each pick's stand-ins, unless its group has named them all."""
-    is_said = [
-        name in groups and set(str(cell).split("; ")) <= set(groups[name]["variable"])
-        for name, cell in zip(picks["variable"], picks["stand_ins"], strict=True)
+    """Each pick's stand-ins, unless its group has named them all.
+
+    Earlier releases counted other picks among them, and then the share of either is not known.
+    """
+    kept, named = set(picks["variable"]), (set(str(c).split("; ")) for c in picks["stand_ins"])
+    is_idle = [
+        bool(others & kept) or (name in groups and others <= set(groups[name]["variable"]))
+        for name, others in zip(picks["variable"], named, strict=True)
     ]
-    return picks["stand_ins"].mask(np.array(is_said))
+    return picks["stand_ins"].mask(np.array(is_idle))
 
 
 def alternatives(run: Findings, stand_ins: Any) -> str:
@@ -85,6 +90,25 @@ def _worded(run: Findings, names: list[str]) -> list[str]:
     return list(texts.values())
 
 
+class Track(NamedTuple):
+    """A figure on the first screen's forest, in percent of its width."""
+
+    value: float
+    low: float
+    high: float
+    #: The ends at which the interval goes on: "low", "high", both or neither.
+    arrows: list[str]
+
+    @classmethod
+    def of(cls, figure: Estimate, chance: float) -> Self:
+        """The track ends at 1, and chance is a sixth of the way along."""
+        value, low, high = 100 * (1 + 5 * (np.array(figure) - chance) / (1 - chance)) / 6
+        beyond = {"low": not low >= 0, "high": not high <= 100 + 1e-9}
+        places = np.clip([value, np.nan_to_num(low), np.nan_to_num(high, nan=100)], 0, 100)
+        arrows = [end for end in beyond if beyond[end] and not np.isnan([low, high]).all()]
+        return cls(places[0].round(1), places[1].round(1), places[2].round(1), arrows)
+
+
 def overview(run: Findings) -> dict[str, Any]:
     """What the templates of the first screen and of the notebook's view need."""
     figure, source = headline(run.record)
@@ -96,6 +120,7 @@ def overview(run: Findings) -> dict[str, Any]:
         "winner": run.record.grid and winner(run.record),
         "confounders": _worded(run, list(run.settings.confounders)),
         "headline": figure,
+        "track_of": Track.of,
         "source": source,
         "picks": picks(run),
         "n_picks": len(run.tables["selected"]),

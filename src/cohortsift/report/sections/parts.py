@@ -1,7 +1,7 @@
 """What a section of the page is made of."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import pandas as pd
@@ -35,6 +35,8 @@ class Table:
     values: pd.DataFrame | None = None
     #: The indices of the rows that are there only for comparison.
     references: Collection[int] = ()
+    #: By index: other words by which the filter finds a row.
+    keywords: Mapping[int, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

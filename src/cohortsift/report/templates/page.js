@@ -1,6 +1,12 @@
 for (const button of document.querySelectorAll(".copy")) {
-  // An apostrophe keeps a spreadsheet from running someone's wording.
-  const asText = (text) => (/^\s*[=+\-@]/.test(text) ? `'${text}` : text).replace(/\s+/g, " ");
+  const asText = (cell) => {
+    const text = cell.replace(/\s+/g, " ");
+    // A spreadsheet reads a number only with a hyphen, and takes anything longer for a formula.
+    if (/^[-−][\d,]*\.?\d+(e[-+]\d+)?$/.test(text)) return text.replace("−", "-");
+    if (/^-\d/.test(text)) return text.replace(/(?<![\w.])-(?=\d)/g, "−");
+    // An apostrophe keeps it from running someone's wording.
+    return /^\s*[=+\-@]/.test(text) ? `'${text}` : text;
+  };
   const contents = () => {
     const part = button.closest("figure, section");
     if (!part.matches("figure")) {

@@ -1,4 +1,10 @@
 for (const figure of document.querySelectorAll(".sortable")) {
+  // A whole number must be a whole cell, or "5" would find 0.75. "0.82" finds 0.816 and 0.829.
+  const isFigure = (word, cell) => {
+    const [wanted, given] = [word, cell].map((text) => text.replace("−", "-").replace(/^\./, "0."));
+    const decimals = wanted.split(".")[1]?.length;
+    return decimals ? given.startsWith(wanted) || Math.abs(parseFloat(given) - wanted) <= 0.5001 * 10 ** -decimals && given.includes(".") : given === wanted;
+  };
   const body = figure.querySelector("tbody");
   const rows = [...body.rows];
   const headings = [...figure.querySelectorAll("thead th")];
@@ -7,11 +13,11 @@ for (const figure of document.querySelectorAll(".sortable")) {
   const filter = () => {
     const words = box.value.toLowerCase().split(/\s+/).filter(Boolean);
     for (const row of rows) {
-      // A number must be a whole cell, and not the model's own, or "5" would find 0.75.
       const cells = [...row.cells].map((cell) => cell.textContent.toLowerCase());
       const counts = cells.filter((_, at) => headings[at].textContent !== "Model");
       const text = cells.filter((_, at) => headings[at].classList.contains("words")).join(" ");
-      row.hidden = !words.every((word) => (/^[\d.]+$/.test(word) ? counts.includes(word) : text.includes(word)));
+      const said = `${text} ${row.dataset.keywords ?? ""}`.toLowerCase();
+      row.hidden = !words.every((word) => (/^[-−]?[\d.]*\d$/.test(word) ? counts.some((cell) => isFigure(word, cell)) : said.includes(word)));
     }
     const shown = rows.filter((row) => !row.hidden).length;
     figure.querySelector("output").value = words.length ? `${shown} of ${rows.length} rows` : `${rows.length} rows`;

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cohortsift.appraisal.masking import Masking
 from cohortsift.association.linkage import Group, groups_of, r2_with, without_strays
 from cohortsift.association.regression import (
     SCORE,
@@ -43,6 +44,7 @@ def association_tables(
     picks: Sequence[int],
     sampling: Sampling | None,
     persons: Persons,
+    masking: Masking,
     threads: int,
 ) -> tuple[dict[str, pd.DataFrame], Associations]:
     """``sampling`` is given where the rows are grouped or weighted."""
@@ -51,6 +53,7 @@ def association_tables(
     table, contrasts = found.tables()
     groups, closest = found.linkage()
     table = pd.concat([table, closest, variant_columns(rows, variables, threads)], axis=1)
+    table = masking.associations(table, persons.min_count)
     tables = {"associations": table, "associations_by_answer": contrasts, "groups": groups}
     entry = Associations(
         effect=rows.outcome.effect,
@@ -144,6 +147,9 @@ class _Associations:
             found = _rows(at, fit, steps[at], per or [own["per"]])
             rows.append(next(each for each in found if each[1] == own["per"]))
             earlier = np.hstack([earlier, terms])
+            if per:  # Of several answers, the effect that is shown rests on two.
+                shown = terms[:, [per.index(own["per"])]]
+                terms = np.where(terms.sum(axis=1, keepdims=True) > shown, np.nan, shown)
             fewest.append(self._fewest_apart(terms))
         table = pd.DataFrame(
             rows, self.picks, ["at", "per", "effect", "margin", "own", "joint", "test"]

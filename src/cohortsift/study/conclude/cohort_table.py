@@ -79,7 +79,8 @@ def _rows(
         answers = answers.round()
     counts = {}
     # The mean of two values would give their counts away.
-    if unordered or answers.nunique() <= (2 if variable.kind is Kind.NUMERIC else _MOST_LEVELS):
+    is_short = answers.nunique() <= (2 if variable.kind is Kind.NUMERIC else _MOST_LEVELS)
+    if unordered or is_short or _are_codes(variable):
         counts = _levels(variable, answers, persons)
     else:
         is_skewed = abs(answers.astype(float).skew()) > _SKEWED
@@ -98,6 +99,12 @@ def _rows(
         for each in groups.values()
     ]
     yield from zip(counts, *columns, strict=True)
+
+
+def _are_codes(variable: Variable) -> bool:
+    """Whether a scale's numbers only stand for its answers, as 5 may for "60 to 69 years"."""
+    named = [code for code, label in variable.choices.items() if label not in ("", str(code))]
+    return variable.kind is Kind.ORDINAL and len(named) > _MOST_LEVELS
 
 
 def _levels(

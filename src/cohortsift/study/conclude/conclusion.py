@@ -108,7 +108,7 @@ class Conclusion:
 
         progress.begin("Summing up")
         appraisal = appraise_final(self.engine, results, recipe, others, self.external)
-        associated, associations = self._associations()
+        associated, associations = self._associations(masking)
         score, score_file = score_table(models[MODEL], study.people.cohort.variables)
         balance, confounders = adjustment(study) if settings.confounders else (None, None)
         comparisons = {name: results.figures(each) for name, each in others.items()}
@@ -210,7 +210,9 @@ class Conclusion:
         k = max(min(len(self._picks), _MOST_VOTED), len(settings.force))
         return votes_table(self.study, k), record.Votes(k=k, resamples=settings.n_bootstraps)
 
-    def _associations(self) -> tuple[dict[str, pd.DataFrame], record.Associations]:
+    def _associations(
+        self, masking: Masking
+    ) -> tuple[dict[str, pd.DataFrame], record.Associations]:
         study, trained = self.study, self.results.sets[CROSS_VALIDATION]
         return association_tables(
             study.development,
@@ -218,6 +220,7 @@ class Conclusion:
             self._picks,
             trained.sampling if trained.survey or trained.groups is not None else None,
             self._persons,
+            masking,
             study.data.n_threads,
         )
 
@@ -300,6 +303,7 @@ class Conclusion:
             labels=list(outcome.titles) or None,
             horizons=list(outcome.horizons) or None,
             time_unit=definition.time_unit or None,
+            unit=definition.unit,
             own_items=study.own_items or None,
             learned_from_score=from_score or None,
         )

@@ -50,7 +50,7 @@ def classifiers_for(
     for name in plan.classifiers:
         if name not in (*known, OWN_MODEL):
             hint = near_names(name, known) or f" There are {listing(known, most=20)}."
-            raise InputError(f'There is no classifier "{name}" for a {outcome.kind} outcome.{hint}')
+            raise InputError(f'There is no classifier "{name}" for {outcome.kind} outcomes.{hint}')
         if name in SURVIVAL_MODELS and not find_spec("sksurv"):
             raise missing_extra("survival", f'The model "{name}"')
         if settings.weight and name != OWN_MODEL and not known[name].takes_weights:
@@ -66,5 +66,5 @@ def _check_own(name: str, estimator: Any, outcome: Outcome) -> None:
         return
     if not hasattr(estimator, "get_params") or not fits(estimator):
         raise InputError(
-            f'"{name}" is not a scikit-learn {needed}, as a {outcome.kind} outcome needs.'
+            f'"{name}" is not a scikit-learn {needed}, as {outcome.kind} outcomes need.'
         )

@@ -12,6 +12,7 @@ from cohortsift.cohort import OTHERS, Code, Kind, Variable, as_code
 from cohortsift.errors import InputError, listing
 from cohortsift.outcomes import Binary, Classes, Continuous, Ordinal, Outcome, Survival
 from cohortsift.outcomes.survival import CENSORED, COMPETING, EVENT
+from cohortsift.readers.columns.units import unit_of
 from cohortsift.study.prepare.outcome.cases import (
     MOST_ANSWERS,
     CaseDefinition,
@@ -63,6 +64,10 @@ class Definition:
     @property
     def time_unit(self) -> str:
         return ""
+
+    @property
+    def unit(self) -> str | None:
+        return None
 
     def outcome(self, answers: pd.DataFrame) -> tuple[Rows, Outcome]:
         """The rows whose outcome is known, and theirs."""
@@ -122,6 +127,11 @@ class Number(Definition):
         return (
             f"the sum of {listing(self.columns, quote=False)}" if self.questions[1:] else self.name
         )
+
+    @property
+    def unit(self) -> str | None:
+        units = set(map(unit_of, self.questions))
+        return units.pop() if len(units) == 1 else None
 
     def _outcome(self, answers: pd.DataFrame) -> tuple[Rows, Outcome]:
         values = total_of(answers[self.columns]).to_numpy()

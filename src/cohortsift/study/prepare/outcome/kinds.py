@@ -184,7 +184,7 @@ def _refuse_what_does_not_apply(kind: str, settings: Settings, has_cases: bool) 
                 "Leave --kind out." if settings.time else "Name the follow-up time with --time."
             )
             raise InputError(
-                f"{flag_of(option)} is for a time to an event, not a {kind} outcome. {remedy}"
+                f"{flag_of(option)} is for a time to an event, not for {kind} outcomes. {remedy}"
             )
     if has_cases and not KINDS[kind].has_risk:
         raise InputError(f"--case makes cases and controls, but --kind is {kind}. Leave one out.")
