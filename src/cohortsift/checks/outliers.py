@@ -71,7 +71,9 @@ def in_two_units(values: NDArray[np.float64]) -> NDArray[np.bool_]:
         return none
     groups = logs[:at], logs[at:]
     narrow, wide = sorted(np.ptp(np.quantile(each, [0.25, 0.75])) for each in groups)
-    is_parted = gaps.max() > 1.5 * wide and np.median(groups[1]) - np.median(groups[0]) > 4 * wide
+    # Units differ by a thousand at most. Values far smaller than that stand in for zero.
+    apart = np.median(groups[1]) - np.median(groups[0])
+    is_parted = gaps.max() > 1.5 * wide and 4 * wide < apart < np.log(2000)
     # The whole numbers 1, 2, 3 and 4 under a long gap are counts, and no unit.
     are_counts = distinct[0] == 1 and not (distinct % 1).any()
     is_two = is_parted and wide < 6 * narrow and not are_counts

@@ -224,7 +224,8 @@ def test_the_example_of_mixed_units(shared):
 
 
 @pytest.mark.parametrize(
-    ("middle", "spread", "factor"), [(170, 0.05, 0.01), (5.5, 0.25, 18), (80, 0.4, 1 / 88.4)]
+    ("middle", "spread", "factor"),
+    [(170, 0.05, 0.01), (5.5, 0.25, 18), (80, 0.4, 1 / 88.4), (3, 0.2, 1000)],
 )
 def test_two_units_with_no_sign_of_either_stop(middle, spread, factor):
     values = middle * np.exp(spread * np.random.default_rng(1).normal(size=200))
