@@ -26,7 +26,7 @@ from cohortsift.runs.findings import Findings
 #: In inches: a panel's width with its margins, its own height, and the room beside and above it.
 _WIDTH, _HEIGHT, _LEFT, _ABOVE = 2.2, 1.1, 0.32, 0.42
 _RATIOS = (1.01, 1.02, 1.05, 1.1, 1.25, 1.5, 2, 3, 5, 10, 20, 50, 100, 1e3, 1e4, 1e6)
-_LETTERS_ACROSS, _LETTERS_UPRIGHT, _MOST_UPRIGHT = 34, 22, 16
+_LETTERS_ACROSS, _LETTERS_UPRIGHT, _MOST_UPRIGHT = 34, 22, 15
 
 
 class _Labels(NamedTuple):
@@ -51,7 +51,10 @@ class _Labels(NamedTuple):
             is_narrow = max(len(line) for each in texts for line in each.split("\n")) <= letters
             if (is_whole and is_narrow) or shown is not answers:
                 return cls(shown["x"].tolist(), texts)
-        shown = answers.nlargest(_MOST_UPRIGHT, "share").sort_values("x")
+        apart, places = (np.ptp(answers["x"]) + 1) / _MOST_UPRIGHT, list[float]()
+        for x in answers.sort_values("share", ascending=False, kind="stable")["x"]:
+            places += [x] * all(abs(x - each) >= apart for each in places)
+        shown = answers[answers["x"].isin(places)]
         lines = 1 + (len(answers) <= 6)
         texts = [wrapped(each, _LETTERS_UPRIGHT, lines) for each in shown["answer"]]
         return cls(shown["x"].tolist(), texts, upright=True)
