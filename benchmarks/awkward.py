@@ -85,8 +85,6 @@ class Study(NamedTuple):
             options["classifiers"] = ["svm", CLASSIFIERS[self.number % len(CLASSIFIERS)]]
         if self.kind == "survival":
             options["time"] = "days"
-        if self.quirk == "separation":  # It would be stopped as a leak, before any solver met it.
-            options["as_is"] = ["leak:marker"]
         if self.quirk == "zero weights":
             options["weight"] = "weight"
         unused = {"weight", "region", "family", "other_death"}.difference(
@@ -103,7 +101,13 @@ class Study(NamedTuple):
     def run(self, out: Path | None = None) -> cs.Run:
         """With ``out``, the run is also saved and its report drawn."""
         data, options = self.arguments()
-        run = (cs.compare if self.option == "compare" else cs.select)(data, "y", out=out, **options)
+        conduct = partial(cs.compare if self.option == "compare" else cs.select, data, "y", out=out)
+        try:
+            run = conduct(**options)
+        except (
+            cs.Stopped
+        ) as stopped:  # The data are right, and it is the solvers that are on trial.
+            run = conduct(**options | {"as_is": [each.code for each in stopped.checks]})
         predicted = run.predict(data).select_dtypes("number")
         assert not np.isinf(predicted.to_numpy(float)).any()
         return run

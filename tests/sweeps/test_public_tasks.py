@@ -28,6 +28,8 @@ def test_a_task_runs_to_its_end(name, tmp_path):
     options = study_of(task)
     # Every row and column is used. More bootstraps would only repeat the same code.
     options |= {"codebook": folder / "codebook.csv", "bootstraps": 5, "jobs": 1, "out": tmp_path}
+    if folder.name == "help_baseline":  # Items of 0 for no and 1 for yes hold a 7, which is a stop.
+        options["accept_missing_codes"] = True
     if "external" in task:
         options["external"] = folder / "external.csv.gz"
     assert ending(lambda: cs.select(folder / "data.csv.gz", **options)) == (None, [])

@@ -80,7 +80,9 @@ def in_two_units(values: NDArray[np.float64]) -> NDArray[np.bool_]:
     return (values > 0) & (values < distinct[at]) if is_two else none
 
 
-def _ask_of_units(name: str, values: NDArray[np.float64], is_low: NDArray[np.bool_]) -> None:
+def _ask_of_units(
+    name: str, values: NDArray[np.float64], is_low: NDArray[np.bool_], is_needed: bool
+) -> None:
     low, high = values[is_low], values[(values > 0) & ~is_low]
     fewer = np.flatnonzero(is_low if len(low) < len(high) else (values > 0) & ~is_low)
     message = f'"{name}" has two groups of values far apart, as if in two units'
@@ -92,7 +94,9 @@ def _ask_of_units(name: str, values: NDArray[np.float64], is_low: NDArray[np.boo
         f"{listing(fewer + 1, quote=False)}. Convert them to one unit, with no marks of thousands.",
         columns=[name],
         rows=len(fewer),
-        remedies=[checks.Remedy("To do without it", {"exclude": [glob.escape(name)]})],
+        remedies=[]
+        if is_needed
+        else [checks.Remedy("To do without it", {"exclude": [glob.escape(name)]})],
         as_is="If they are in one unit",
     )
 
@@ -111,13 +115,13 @@ def _past_a_wide_gap(values: NDArray[np.float64], far: NDArray[np.bool_]) -> lis
 
 def report_outliers(cohort: Cohort, names: Sequence[str], outcome: Collection[str] = ()) -> None:
     """A predictor's curve is flat at its ends, so only in the outcome does one value weigh much."""
-    coded = {
+    asked_of = {
         name
         for each in checks.so_far()
-        if each.code == "missing-codes" and each.level != "mended"
+        if each.code in ("missing-codes", "survey-design") and each.level != "mended"
         for name in each.columns
     }
-    numbers = [n for n in names if cohort.variable(n).kind is Kind.NUMERIC and n not in coded]
+    numbers = [n for n in names if cohort.variable(n).kind is Kind.NUMERIC and n not in asked_of]
     ids, found = cohort.columns(cohort.id_columns), []
     for start in range(0, len(numbers), _AT_ONCE):
         frame = cohort.columns(numbers[start : start + _AT_ONCE]).select_dtypes("number")
@@ -126,7 +130,7 @@ def report_outliers(cohort: Cohort, names: Sequence[str], outcome: Collection[st
         for at, name in enumerate(frame.columns):
             is_looked_at = len(numbers) <= _MOST_BY_HAND or name in outcome
             if is_looked_at and (is_low := in_two_units(values[:, at])).any():
-                _ask_of_units(name, values[:, at], is_low)
+                _ask_of_units(name, values[:, at], is_low, name in outcome)
                 far[:, at] = False
         for at in np.flatnonzero(far.any(axis=0)).tolist():
             found.append(frame.columns[at])

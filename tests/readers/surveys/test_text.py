@@ -1,6 +1,7 @@
 """Text tables as people save them."""
 
 import gzip
+from dataclasses import replace
 
 import pytest
 
@@ -58,12 +59,19 @@ def test_another_way_of_saving_gives_the_same_cohort(read, assert_same, way):
     assert_same(read(SAVED_OTHERWISE[way]), read(CLEAN))
 
 
-@pytest.mark.parametrize(
-    "text", [CLEAN + "Total,1251.85,,\n", CLEAN.replace("smoker\n", "smoker\n,kg,,\n")]
-)
-def test_a_row_of_totals_or_units_is_nobody(read, assert_same, text):
-    with pytest.warns(CohortsiftWarning, match=r"Row 2 of data.csv|data.csv \(row 6"):
-        assert_same(read(text), read(CLEAN))
+def test_a_row_of_totals_is_nobody(read, assert_same):
+    with pytest.warns(CohortsiftWarning, match=r"data.csv \(row 6"):
+        assert_same(read(CLEAN + "Total,1251.85,,\n"), read(CLEAN))
+
+
+def test_a_row_of_units_is_nobody_and_gives_the_units(read):
+    with pytest.warns(CohortsiftWarning, match="Row 2 of data.csv"):
+        cohort = read(CLEAN.replace("smoker\n", "smoker\n,kg,,\n"))
+    expected = read(CLEAN)
+    assert cohort.data.equals(expected.data)
+    assert cohort.variables == expected.variables | {
+        "weight": replace(expected.variables["weight"], unit="kg")
+    }
 
 
 def test_total_can_be_an_answer(read):

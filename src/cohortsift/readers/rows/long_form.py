@@ -24,6 +24,8 @@ _OCCASION = re.compile(
     r".*\b(a?visit|time|timepoint|wave|week|month|day|year|event|period|session|phase|dose)s?\b.*"
 )
 _MOST_COLUMNS, _MOST_ROWS, _FEWEST_PEOPLE = 60, 5_000, 5
+#: If more columns than this vary within a value of the first, that is no person of a long table.
+_MOST_VARYING = 10
 #: Of the values' ranks, the share of variance that the label must explain if names do not tell.
 _APART = 0.8
 
@@ -54,9 +56,14 @@ def _label_and_value(sheet: Sheet, person: Column) -> tuple[Column, Column] | No
     rows = np.argsort(person.codes, kind="stable")[:_MOST_ROWS]
     is_same_person = np.diff(person.codes[rows].astype(int)) == 0
     labels, values, is_known = [], {}, person.field.kind is Kind.ID
-    for whole in sheet.columns:
-        if np.mean(np.diff(whole.codes[rows].astype(int))[is_same_person] != 0) < 0.2:
-            continue
+    varying = [
+        each
+        for each in sheet.columns
+        if np.mean(np.diff(each.codes[rows].astype(int))[is_same_person] != 0) >= 0.2
+    ]
+    if len(varying) > _MOST_VARYING and not is_known:
+        return None
+    for whole in varying:
         codes, used = pd.factorize(whole.codes[rows])
         cells, name = [whole.cells[code] for code in used], words_of(whole.name)
         numbers = np.array([number(each) or number(each, ",") for each in cells], float)
