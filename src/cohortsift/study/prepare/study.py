@@ -236,6 +236,8 @@ def _read(settings: Settings) -> Cohort:
 def _people_with_outcome(cohort: Cohort, settings: Settings) -> tuple[People, Definition]:
     # A stop about the rows may be why the outcome is not found.
     checks.adopt(each for each in cohort.checks if each.level == "stop" and not each.columns)
+    if any(each.code == "long-form" for each in cohort.checks):
+        checks.settle()  # No other question about such a table would make sense.
     columns = outcome_columns(cohort, settings)
     checks.adopt(cohort.checks, _unused(cohort, columns, settings))
     cohort = identified(cohort, settings.group, [*columns, *columns_with_roles(settings)])
