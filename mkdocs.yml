@@ -11,6 +11,8 @@ theme:
   palette: {primary: white, accent: blue}
   features: [navigation.sections, navigation.footer, content.code.copy, search.highlight]
 extra_css: [site.css]
+plugins: [search, offline]
+extra: {polyfills: [iframe-worker.js]}
 markdown_extensions:
   - pymdownx.highlight: {pygments_lang_class: true}
   - pymdownx.superfences
@@ -20,7 +22,7 @@ nav:
   - Start here:
       - guide/installing.md
       - Tutorial: guide/tutorial.md
-      - A time to an event: guide/survival.md
+      - A survival study: guide/survival.md
       - A genetic study: guide/genetics.md
       - guide/options.md
       - guide/reading-the-report.md

@@ -96,7 +96,9 @@ def test_the_sweep_sees_methods_that_say_too_much_or_too_little(shaped, monkeypa
 
 def test_column_names_are_not_called_wording(people):
     noise = pd.DataFrame(np.random.default_rng(1).normal(size=(N, 8)))
-    data = people.join(noise.set_axis("sat sun rain tea iron salt noon east".split(), axis=1))
+    data = people.join(
+        noise.set_axis(["sat", "sun", "rain", "tea", "iron", "salt", "noon", "east"], axis=1)
+    )
     run = cs.select(data, "y", k=2, **QUICK | {"wording": True, "encoder": letters})
     assert "wording" in run.record.wording.trust
     assert "columns' names" in on_wording(run.record)
