@@ -27,6 +27,12 @@ from cohortsift.stats.newton import Floats
 _ENOUGH_HELD_OUT = 1000
 #: The mean and deviation of the calibration's slope before any held-out row is seen.
 USUAL_SLOPE, SLOPE_DEVIATION = 0.85, 0.5
+#: The same for a score of clear causes, whose mean is this share of the slope on its own rows.
+CLEAR_SHARE, CLEAR_DEVIATION = 0.77, 0.4
+#: A cause is wholly clear once its z² is this far beyond the best of so many by chance.
+_CLEAR_MARGIN = 4
+#: Keeps the slope on a model's own rows finite where it separates them.
+_APPARENT_DEVIATION = 2
 #: Scores that predict nothing are flattened to this, which keeps their order.
 LEAST_SLOPE = 0.02
 
@@ -97,9 +103,11 @@ class Fit:
         models = []
         for step, coefficients in enumerate(self.projection.path(self.sample)):
             held_scores = np.vstack([coefficients[:0], *(fold.scores[step] for fold in folds)])
-            slope, shift = fit_slope(held, held_scores, held_weights, USUAL_SLOPE, SLOPE_DEVIATION)
+            scores = values[:, : len(coefficients)] @ coefficients
+            expected = self._expected_slope(coefficients, scores)
+            slope, shift = fit_slope(held, held_scores, held_weights, *expected)
             slope = max(slope, LEAST_SLOPE)
-            scores = values[:, : len(coefficients)] @ (slope * coefficients)
+            scores = slope * scores
             intercept = np.zeros(1)
             if outcome.has_intercept:
                 intercept = outcome.intercept(fit_baseline(outcome, scores, self._as_sampled))
@@ -110,6 +118,26 @@ class Fit:
             own = preparation.select(self.projection.picks[: step + 1])
             models.append(LinearModel(own, Linear(slope * coefficients, intercept), link))
         return models
+
+    def _expected_slope(self, coefficients: Floats, scores: Floats) -> tuple[float, float]:
+        """The slope's mean and deviation, before any held-out row is seen.
+
+        The penalties suit many weak effects. They shrink clear causes two or three times too far,
+        which a hundred held-out rows are too few to undo.
+        """
+        sample, n_terms = self.sample, len(coefficients)
+        by_chance = 2 * np.log(sample.terms.stands_for.sum())
+        beyond = sample.degrees * sample.z_squared[self.projection.terms[:n_terms]] - by_chance
+        parts = np.vecdot(coefficients, self.projection.with_outcome[:n_terms])
+        share = parts @ (beyond / _CLEAR_MARGIN).clip(0, 1) / (parts.sum() or 1)
+        if not (clear := float(np.clip(share, 0, 1))):
+            return USUAL_SLOPE, SLOPE_DEVIATION
+        weights = self._as_sampled / self._design_effect
+        apparent, _ = fit_slope(self.training.outcome, scores, weights, 1, _APPARENT_DEVIATION)
+        return (
+            USUAL_SLOPE + clear * max(CLEAR_SHARE * apparent - USUAL_SLOPE, 0),
+            SLOPE_DEVIATION + clear * (CLEAR_DEVIATION - SLOPE_DEVIATION),
+        )
 
     def _cross_fit(self) -> list["_HeldOut"]:
         terms = self._terms.without_doubtful_curves(self.training.table, self._adjusted)
