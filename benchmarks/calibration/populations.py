@@ -60,7 +60,7 @@ class NewPeople:
     population: Causes
     random: np.random.Generator
 
-    def having(self, rows: Table, picks: np.ndarray) -> tuple[Table, Outcome]:
+    def having(self, picks: np.ndarray) -> tuple[Table, Outcome]:
         """Only the picks and the causes are drawn, which a wide table could not afford for all."""
         columns = np.union1d(np.arange(len(self.population.effects)), picks)
         values = self.population.values(_NEW_PEOPLE, len(columns), self.random)

@@ -44,7 +44,7 @@ POPULATIONS: list[Simulated | Sampled] = [
 ]
 
 
-def cross_validated(rows: Training, seed: int) -> Tested:
+def cross_validated(rows: Training, seed: int, k: int = K) -> Tested:
     """As ``select`` does it, without its smaller models and its reference model."""
     repeats, predicted, tests, probes = Workload.of(rows.table).repeats, [], [], []
     for repeat in range(repeats):
@@ -52,7 +52,7 @@ def cross_validated(rows: Training, seed: int) -> Tested:
         for train, test in stratified_folds(
             strata, N_FOLDS, groups=rows.groups, seed=[seed, repeat]
         ):
-            fit = GuidedSelector(K).fit_training(rows.take(train))
+            fit = GuidedSelector(k).fit_training(rows.take(train))
             scores = fit.model_.scores(rows.table.select(fit.picks_))
             predicted.append((scores[test], fit.model_.link))
             tests.append(test)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cohortsift.outcomes.base import Labels, Outcome, Scored
-from cohortsift.outcomes.slopes import SLOPE
+from cohortsift.outcomes.slopes import OBSERVED_TO_EXPECTED, SLOPE, calibration_slope
 from cohortsift.stats.intervals import (
     UNBOUNDED,
     Estimate,
@@ -26,6 +26,11 @@ from cohortsift.stats.significance import Difference, z_test
 
 #: Over all the folds together: they serve only to estimate one variance.
 _FOLD_DRAWS, _FEWEST_A_FOLD = 150, 10
+#: Ratios and roots, whose mean over small folds is biased. They come from all folds' rows at once.
+_OF_ALL_ROWS = ("r2", "rmse", "observed_risk", OBSERVED_TO_EXPECTED.key)
+_SLOPE_DRAWS = 60
+#: How far the folds' spreads of scores are evened out: 0 leaves them, and 1 makes them equal.
+_EVENING = 0.5
 #: From a fold's number and some rows of weights: each metric, for each of those rows.
 Measure = Callable[[int, Floats], Mapping[str, Floats]]
 
@@ -62,19 +67,47 @@ class Tested:
         """All folds as one, for figures that need more rows than a fold has."""
         if len(self.folds) == 1:
             return self
-        rows, link = np.concatenate(self.rows), self.folds[0].link
-        scores = np.vstack([each.scores + each.link.offset - link.offset for each in self.folds])
-        weights = np.concatenate([each.row_weights for each in self.folds])
-        scored = Scored(self.outcome.take(rows), scores, link, self.sampling.units[rows], weights)
+        scored, rows = self._all_rows, np.concatenate(self.rows)
         errors = self._headline_errors
         widening = np.nan_to_num(ratio(self._variance(errors), _square(errors.mean(axis=0))), nan=1)
         return Tested(self.outcome, self.sampling, [scored], [rows], 1, None, float(widening))
 
     @cached_property
+    def _all_rows(self) -> Scored:
+        rows, link = np.concatenate(self.rows), self.folds[0].link
+        scores = np.vstack([each.scores + each.link.offset - link.offset for each in self.folds])
+        weights = np.concatenate([each.row_weights for each in self.folds])
+        return Scored(self.outcome.take(rows), scores, link, self.sampling.units[rows], weights)
+
+    @cached_property
+    def _aligned(self) -> list[tuple[Scored, Labels]]:
+        """Each repeat's folds as one, and its rows: for figures that compare people's scores.
+
+        A fold's intercept and scale both move against its test rows, as those are what its
+        training rows lack. So the folds are given one mean, and their spreads are drawn together.
+        """
+        whole, sizes = self._all_rows, [*map(len, self.rows)]
+        fold, weights = np.repeat(np.arange(len(sizes)), sizes), whole.row_weights
+        totals = np.bincount(fold, weights)[fold]
+        means = np.transpose([np.bincount(fold, weights * each)[fold] for each in whole.scores.T])
+        scores = whole.scores - np.nan_to_num(ratio(means, totals[:, None]))
+        if self.probes is not None:
+            spreads = self.probes.std(axis=1)
+            scores *= np.nan_to_num(ratio(spreads.mean(), spreads))[fold, None] ** _EVENING
+        whole = replace(whole, scores=scores + weights @ whole.scores / weights.sum())
+        repeats = (np.flatnonzero(np.isin(fold, each)) for each in self._repeats)
+        return [(whole.take(at), np.concatenate(self.rows)[at]) for at in repeats]
+
+    @cached_property
     def parts(self) -> dict[str, "Tested"]:
         """The same for each class, cut or horizon."""
         parts = [fold.parts for fold in self.folds]
-        return {name: replace(self, folds=[each[name] for each in parts]) for name in parts[0]}
+        link, scores = self.folds[0].link, np.zeros((len(self.outcome), self.outcome.n_scores))
+        whole = Scored(self.outcome, scores, link).parts if parts[0] else {}
+        return {
+            name: replace(self, outcome=part.outcome, folds=[each[name] for each in parts])
+            for name, part in whole.items()
+        }
 
     @cached_property
     def figures(self) -> dict[str, Estimate]:
@@ -82,10 +115,40 @@ class Tested:
             scored = self.folds[fold]
             return scored.outcome.measure(scored.scores, scored.link, weights)
 
-        return self.estimates(self.folds[0].outcome.metrics, measure)
+        metrics = {each.key: each for each in self.folds[0].outcome.metrics}
+        figures = self.estimates([*metrics.values()], measure)
+        if len(self.folds) == 1:
+            return figures
+        values = {}
+        if keys := metrics.keys() & _OF_ALL_ROWS:
+            measured = self._all_rows.measure()
+            values = {key: measured[key][0] for key in keys}
+        if "auprc" in metrics:  # A fold's few cases make its average precision far too high.
+            values["auprc"] = np.mean([each.measure()["auprc"] for each, _ in self._aligned])
+        for key, value in values.items():
+            figures[key] = figures[key].moved_to(float(value)).within(metrics[key].bounds)
+        return figures | {SLOPE.key: self._slope()}
+
+    def _slope(self) -> Estimate:
+        """One fit to each repeat. A small fold's own slope is too steep, and has a long tail."""
+        draws = self.sampling.draws if self.is_survey else self.sampling.draws[:_SLOPE_DRAWS]
+        factors, slopes = np.vstack([np.ones(draws.shape[1]), draws]), []
+        for each, rows in self._aligned:
+            weights = each.row_weights * factors[:, rows]
+            slopes.append(calibration_slope(each.outcome, each.scores, weights) * each.outcome.unit)
+        if not len(known := np.compress(np.isfinite(slopes)[:, 0], slopes, axis=0)):
+            return Estimate(np.nan, np.nan, np.nan)
+        if self.is_survey:
+            errors = np.array([*map(self.sampling.replicated_errors, known)])
+        else:
+            errors = known[:, 1:] - known[:, :1]
+            counts = np.isfinite(errors).sum(axis=1, keepdims=True)
+            errors = ratio(np.nan_to_num(errors), np.sqrt(counts))
+        value = float(known[:, 0].mean())
+        return normal_interval(value, self._variance(errors), UNBOUNDED, self.freedom)
 
     def estimates(self, metrics: Sequence[Metric], measure: Measure) -> dict[str, Estimate]:
-        """Over folds, a figure is the mean of theirs. Pooling would compare different models."""
+        """Over folds, each is the mean of theirs. Pooling would compare different models."""
         resampled = []
         for at, fold in enumerate(self.folds):
             weights = fold.row_weights * np.vstack(self._factors(at))
@@ -114,6 +177,8 @@ class Tested:
 
     @cached_property
     def headline(self) -> float:
+        if len(self.folds) > 1 and self.folds[0].outcome.metrics[0].key in _OF_ALL_ROWS:
+            return self._all_rows.headline
         return float(self._mean(np.array([[each.headline] for each in self.folds]))[0])
 
     @property

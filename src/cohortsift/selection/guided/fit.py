@@ -30,7 +30,7 @@ USUAL_SLOPE, SLOPE_DEVIATION = 0.85, 0.5
 #: The same for a score of clear causes, whose mean is this share of the slope on its own rows.
 CLEAR_SHARE, CLEAR_DEVIATION = 0.77, 0.4
 #: A cause is wholly clear once its z² is this far beyond the best of so many by chance.
-_CLEAR_MARGIN = 4
+CLEAR_MARGIN = 4
 #: Keeps the slope on a model's own rows finite where it separates them.
 _APPARENT_DEVIATION = 2
 #: Scores that predict nothing are flattened to this, which keeps their order.
@@ -129,7 +129,7 @@ class Fit:
         by_chance = 2 * np.log(sample.terms.stands_for.sum())
         beyond = sample.degrees * sample.z_squared[self.projection.terms[:n_terms]] - by_chance
         parts = np.vecdot(coefficients, self.projection.with_outcome[:n_terms])
-        share = parts @ (beyond / _CLEAR_MARGIN).clip(0, 1) / (parts.sum() or 1)
+        share = parts @ (beyond / CLEAR_MARGIN).clip(0, 1) / (parts.sum() or 1)
         if not (clear := float(np.clip(share, 0, 1))):
             return USUAL_SLOPE, SLOPE_DEVIATION
         weights = self._as_sampled / self._design_effect
