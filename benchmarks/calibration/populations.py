@@ -1,7 +1,7 @@
 """Simulated populations in which a few columns cause an outcome, and the rest say nothing."""
 
 import zlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 

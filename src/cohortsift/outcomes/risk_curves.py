@@ -28,7 +28,10 @@ _SMOOTH_POINTS, _SPLINE_PRECISION = 40, 1e-3
 def risk_curves(folds: Sequence[Risks], n_repeats: int) -> pd.DataFrame:
     y, log_odds, weights = map(np.concatenate, zip(*folds, strict=True))
     points = calibration(expit(log_odds), y, lambda rows: weights * rows, n_repeats)
-    return pd.concat([mean_curves([_of_fold(each) for each in folds if np.ptp(each.y)]), points])
+    # With its few cases, a fold's own precision is far too high.
+    pooled = {"precision_recall": _precision_recall(Risks(y, log_odds, weights))} if y.any() else {}
+    lines = mean_curves([_of_fold(each) | pooled for each in folds if np.ptp(each.y)])
+    return pd.concat([lines, points])
 
 
 def mean_curves(folds: Sequence[Mapping[str, tuple[Floats, Floats]]]) -> pd.DataFrame:
@@ -52,14 +55,18 @@ def roc(fold: Risks) -> tuple[Floats, Floats]:
     return _GRID, np.interp(_GRID, controls / controls[-1], cases / cases[-1])
 
 
+def _precision_recall(risks: Risks) -> tuple[Floats, Floats]:
+    cases, controls = _found_and_false(risks)
+    reaching = np.searchsorted(cases / cases[-1], _GRID[1:] - 1e-12)
+    return _GRID[1:], cases[reaching] / (cases + controls)[reaching]
+
+
 def _of_fold(fold: Risks) -> dict[str, tuple[Floats, Floats]]:
-    (cases, controls), (y, _, weights) = _found_and_false(fold), fold
-    prevalence, harm = cases[-1], THRESHOLDS / (1 - THRESHOLDS)
-    reaching = np.searchsorted(cases / prevalence, _GRID[1:] - 1e-12)
+    y, _, weights = fold
+    prevalence, harm = weights @ y, THRESHOLDS / (1 - THRESHOLDS)
     treated = expit(fold.log_odds)[:, None] >= THRESHOLDS
     return {
         "roc": roc(fold),
-        "precision_recall": (_GRID[1:], cases[reaching] / (cases + controls)[reaching]),
         "net_benefit": (THRESHOLDS, weights * y @ treated - weights * (1 - y) @ treated * harm),
         "net_benefit_treating_all": (THRESHOLDS, prevalence - (1 - prevalence) * harm),
     }

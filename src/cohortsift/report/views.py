@@ -67,12 +67,21 @@ def further_metrics(run: Findings) -> list[Metric]:
     return [each for each in run.record.metrics.values() if each.direction][1:]
 
 
+def published(run: Findings, data: str) -> dict[str, Figures]:
+    """The figures of each existing risk as it stands, by title, on one set of test rows."""
+    return {
+        f"{each.name}, as published": each.published[data]
+        for each in run.record.rivals or ()
+        if each.published and data in each.published
+    }
+
+
 def contenders(run: Findings, data: str) -> dict[str, Figures]:
     """The figures of the picks and of each reference model, by title, on one set of test rows."""
     comparisons, titles = run.record.comparisons, dict(REFERENCE_MODELS)
     for name in run.settings.comparator:
         titles |= {
-            COMPARATOR + name: f"{name} alone",
+            COMPARATOR + name: f"{name}, recalibrated",
             PICKS_AND + COMPARATOR + name: f"Picks and {name}",
         }
     return {"The picks": run.record.performance[data]} | {

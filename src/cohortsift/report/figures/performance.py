@@ -1,6 +1,7 @@
 """How well the final model predicts, on each set of test rows."""
 
 from collections.abc import Iterator
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -149,8 +150,10 @@ def net_benefit(
     table = table[table["comparator"] == name]
     table = table[table["data"] == one_of(data, list(table["data"].unique()), "data")]
     ax, lines = prepared(ax), table[table["curve"] == "net_benefit"]
-    titles = {"picks": "The picks", "comparator": name, "both": "Both"}
-    for (model, style), dashes in zip(styles(list(titles)).items(), ("-", "--", "-."), strict=True):
+    titles = {"picks": "The picks", "comparator": f"{name}, recalibrated", "both": "Both"}
+    if (lines["model"] == "published").any():
+        titles["published"] = f"{name}, as published"
+    for (model, style), dashes in zip(styles(list(titles)).items(), cycle(("-", "--", "-."))):
         points = lines[lines["model"] == model]
         ax.plot(points["x"], points["y"], dashes, color=style["color"], lw=1.5, label=titles[model])
     everyone = table[(table["curve"] != "net_benefit") & (table["model"] == "picks")]

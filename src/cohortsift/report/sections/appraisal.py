@@ -8,7 +8,7 @@ import pandas as pd
 
 from cohortsift.appraisal.cutoffs import MEASURES
 from cohortsift.appraisal.sets import TITLES
-from cohortsift.report import figures
+from cohortsift.report import figures, views
 from cohortsift.report.phrases import estimate, percentage, wording_of
 from cohortsift.report.sections.parts import Figure, Part, Table
 from cohortsift.report.views import with_interval
@@ -61,6 +61,8 @@ def comparators(run: Findings) -> Iterator[Part]:
         "Each score was recalibrated on the training rows, which keeps its order."
     )
     yield Table("run.json", "The picks against each score", caption, cells, ["Score", "Tested in"])
+    if any(each.published for each in rivals):
+        yield _as_published(run)
     for number, name in enumerate(
         run.tables["net_benefit"]["comparator"].unique() if "net_benefit" in run.tables else (), 1
     ):
@@ -71,6 +73,24 @@ def comparators(run: Findings) -> Iterator[Part]:
             "best.",
             partial(figures.net_benefit, comparator=name),
         )
+
+
+def _as_published(run: Findings) -> Table:
+    keys = (run.record.headline.key, "brier", "observed_to_expected", "calibration_slope")
+    cells = pd.DataFrame(
+        [
+            (title, TITLES[data], *(estimate(own[key], 3) for key in keys))
+            for data in run.record.performance
+            for title, own in views.published(run, data).items()
+        ],
+        columns=["Score", "Tested in", *(run.record.metrics[key].label for key in keys)],
+    )
+    caption = (
+        "Each score is read as a risk of this outcome, with nothing refitted, on all the rows "
+        "that have it. With 95% intervals."
+    )
+    title = "The existing risks as published"
+    return Table("tables/performance.csv", title, caption, cells, ["Score", "Tested in"])
 
 
 def sites(run: Findings) -> Iterator[Part]:

@@ -54,7 +54,7 @@ def performance(run: Findings) -> Table:
         [
             (data, model, metric, *figures[metric])
             for data in run.record.performance
-            for model, figures in views.contenders(run, data).items()
+            for model, figures in (views.contenders(run, data) | views.published(run, data)).items()
             for metric in run.record.metrics
             if metric in figures
         ],

@@ -9,7 +9,7 @@ from cohortsift import checks
 from cohortsift.appraisal.appraise import Appraisal, appraise
 from cohortsift.appraisal.breakdown import Grouping
 from cohortsift.appraisal.estimates import Tested
-from cohortsift.appraisal.rivals import CONFOUNDERS, Comparator
+from cohortsift.appraisal.rivals import CONFOUNDERS, Comparator, as_published
 from cohortsift.appraisal.sets import CROSS_VALIDATION, EXTERNAL, ScoredSet
 from cohortsift.runs.record import COMPARATOR, PICKS_AND
 from cohortsift.study.conclude.results import Results
@@ -37,7 +37,7 @@ def appraise_final(
         results.tested(recipe),
         min_count=settings.min_count,
         comparators=[
-            Comparator(name, results.tested(references[alone]), results.tested(references[both]))
+            _comparator(results, name, references[alone], references[both])
             for name, alone, both in rivals
             if alone in references and both in references
         ],
@@ -46,6 +46,14 @@ def appraise_final(
         sensitivity=settings.sensitivity,
         threshold=getattr(results.fitted[recipe][0].link, "threshold", None),
     )
+
+
+def _comparator(results: Results, name: str, alone: Recipe, both: Recipe) -> Comparator:
+    tested, published = results.tested(alone), None
+    if alone.comparator:
+        values = {data: results.existing_score(name, data) for data in tested}
+        published = as_published(results.sets, values)
+    return Comparator(name, tested, results.tested(both), published)
 
 
 def _sites(engine: Engine, results: Results, recipe: Recipe, column: str) -> Grouping:

@@ -71,16 +71,15 @@ class Results:
             by_recipe[recipe] = [final, *outer]
         return replace(self, by_recipe=by_recipe)
 
-    def _has_score(self, comparator: str, data: str) -> NDArray[np.bool_]:
-        """For the rows of a set: whether the existing score is known."""
+    def existing_score(self, comparator: str, data: str) -> NDArray[np.float64]:
+        """For the rows of a set; NaN where it is unknown."""
         table = (
             self.external.table
             if self.external and data == EXTERNAL
             else self.study.data.covariates
         )
         assert table is not None
-        values = table.dense[self.sets[data].rows, table.positions([comparator])[0]]
-        return np.asarray(~np.isnan(values))
+        return np.asarray(table.dense[self.sets[data].rows, table.positions([comparator])[0]])
 
     @cached_property
     def _tested(self) -> dict[Recipe, dict[str, Tested]]:
@@ -102,7 +101,7 @@ class Results:
             if len(scores):
                 found[data] = self.sets[data].tested([(scores, final.link)])
         if name := recipe.comparator:
-            known = {data: self._has_score(name, data) for data in found}
+            known = {data: ~np.isnan(self.existing_score(name, data)) for data in found}
             found = {data: found[data].within(rows) for data, rows in known.items() if rows.any()}
         return self._tested.setdefault(recipe, found)
 
