@@ -368,6 +368,8 @@ class Methods:
                 "recalibrated on the training rows, by paired differences on the rows that had "
                 "the score."
             )
+        if published := [each.name for each in record.rivals or () if each.published]:
+            yield f"We also judged {listing(published, most=20)} as published, with no refitting."
         if sites := record.sites:
             yield f"We left out each of {sites.sites} sites in turn, and built the model afresh."
             if any(each.sites > 1 for each in sites.summary.values()):
