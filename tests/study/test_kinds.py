@@ -261,7 +261,7 @@ def test_a_level_that_one_person_has_is_no_obstacle(patients_of, select):
     data["y"] = data["y"].map(LEVELS.index).mask(data.index == 0, 9)
     for method in ("guided", "jmi"):
         chances = (
-            select(data, "y", kind="ordinal", method=method)
+            select(data, "y", kind="ordinal", method=method, as_is="missing-codes")
             .predict(data)
             .filter(like="probability_")
         )

@@ -57,7 +57,7 @@ def test_nothing_is_learned_from_the_hold_out(people, select):
     spoilt.loc[held, "noise0"] = 1 + 4 * data.loc[held, "ill"]
     for method in ("guided", "jmi"):
         options = {"method": method, "hold_out": 0.3, "confounders": ["noise1"], "k": "auto"}
-        clean, other = (select(each, **options) for each in (data, spoilt))
+        clean, other = (select(each, as_is="mixed-units", **options) for each in (data, spoilt))
         assert clean.models["model"].model_dump() == other.models["model"].model_dump()
         assert clean.performance["cross_validation"] == other.performance["cross_validation"]
         assert clean.performance["hold_out"]["auroc"] != other.performance["hold_out"]["auroc"]
