@@ -27,6 +27,12 @@ def test_results_sort_and_filter(browser, compared):
     table.locator("input").fill("BAYES lasso")
     assert numbers.all_inner_texts() == ["8", "6"]
     assert table.locator("output").inner_text() == "2 of 9 rows"
+    table.locator("input").fill("lasso ridge")  # The page's other name for "logistic".
+    assert numbers.all_inner_texts() == ["7", "5"]
+    table.locator("input").fill(f"lasso ridge {compared.results['cv_auroc'][6]:.2f}")
+    assert "7" in numbers.all_inner_texts()
+    table.locator("input").fill("0.01")
+    assert numbers.count() == 0
     table.locator("input").fill("lasso 3")  # Neither model 3, nor a score with a 3 in it.
     assert numbers.all_inner_texts() == ["8", "7"]
     page.goto((compared.folder / "methods.txt").as_uri())
@@ -43,6 +49,15 @@ def test_on_a_phone_whatever_is_cut_off_says_so_and_the_menu_stays(visit, reques
           [box.scrollWidth > box.clientWidth + 1, box.previousElementSibling.offsetHeight > 0]);
     """)
     assert {tuple(each) for each in boxes} == {(True, True), (False, False)}
+    names, least_scale = run_there("""
+        const boxes = [...document.querySelectorAll(".table .scroll")];
+        for (const box of boxes) box.scrollLeft = 300;
+        const left = (each) => each.getBoundingClientRect().left;
+        return [boxes.map((box) => Math.round(left(box.querySelector("td")) - left(box))),
+          Math.min(...[...document.images].map((each) => each.width / each.getAttribute("width")))];
+    """)
+    assert set(names) == {0}
+    assert 7 / 72 * 112 * least_scale >= 8  # The smallest lettering is of 7 points.
     top, is_wider, closed, opened = run_there("""
         scrollTo(0, 5000);
         const [menu, root] = [document.querySelector("nav"), document.documentElement];
@@ -64,6 +79,13 @@ def test_what_is_copied_keeps_its_columns_and_numbers(browser, selected):
     assert [each.split(",")[0] for each in rows[0][:3]] == ["Characteristic", "Controls", "Cases"]
     assert {len(each) for each in rows} == {1, len(rows[0])}
     assert ["'=1+1 Спите ли вы хорошо?"] in rows
+    page.evaluate("""() => {
+        const cells = document.querySelectorAll('[data-file$="cohort.csv"] td');
+        const texts = ["-1+A1", "−0.25", "-0.5 (-1.2 to 0.3)"];
+        texts.forEach((text, at) => { cells[at].textContent = text; });
+    }""")
+    page.locator('[data-file$="cohort.csv"] .copy').click()
+    assert "−1+A1\t-0.25\t−0.5 (−1.2 to 0.3)" in page.evaluate("copied")
     page.locator("#methods .copy").click()
     assert (
         page.evaluate("copied").split()

@@ -13,7 +13,7 @@ from benchmarks.awkward import untrue_methods
 from cohortsift.appraisal.breakdown import Sites, SiteSummary
 from cohortsift.report import figures, notebook_html
 from cohortsift.report.contents import sections
-from cohortsift.report.figures.associations import measured
+from cohortsift.report.figures.associations import as_shown, measured
 from cohortsift.report.figures.canvas import Plate
 from cohortsift.report.figures.flowchart import flow_of_rows
 from cohortsift.report.phrases import on_wording
@@ -146,6 +146,22 @@ def test_a_horizon_reads_as_years_where_it_is_whole_years(shaped, unit, horizons
     assert with_record(shaped, outcome=outcome).record.parts == parts
 
 
+def test_a_survival_figure_counts_in_years_and_names_its_horizon(people):
+    days = (np.random.default_rng(0).exponential(2e4, N) / (people["y"] - 40)).clip(1, 2400).round()
+    data = people[["marker", "pulse"]].assign(days=days, died=1 * (days < 2400))
+    run = cs.select(data, "died", time="days", horizon=1826, k=1, **QUICK)
+    assert run.record.definition.endswith("Risks are by 5 years (1,826 days).")
+    ax = figures.kaplan_meier(run, Figure().gca())
+    years = np.array([float(each.get_text()) for each in ax.get_xticklabels()])
+    assert (ax.get_xlabel(), list(years)) == ("Years", [0, 2, 4, 6])
+    np.testing.assert_allclose(ax.get_xticks(), years * 365.25, atol=1)
+    at_two_years = [each for each in ax.texts if each.xy[0] == ax.get_xticks()[1]]
+    assert sum(int(each.get_text()) for each in at_two_years) == (days > 730).sum()
+    for draw in (figures.roc, figures.calibration, figures.decision_curve):
+        ax = draw(run, Figure().gca())
+        assert "by 5 years" in ax.get_xlabel() + ax.get_ylabel()
+
+
 def test_a_forced_variable_is_not_said_to_be_always_picked(shaped):
     table = shaped.selected.assign(frequency=1.0, stand_ins=None)
     run = replace(shaped, tables=shaped.tables | {"selected": table})
@@ -229,6 +245,9 @@ def test_only_a_figure_that_rests_on_few_people_is_withheld_and_then_no_plot_has
     assert run.masking.names == {"pain", "trace"}
     cells = sections(run)["Associations"][1].cells.set_index("Variable")["Odds ratio"]
     assert (cells["pain"][0].isdigit(), cells["trace"]) == (True, "withheld")
+    scarce = run.tables["associations"].assign(fewest=lambda table: table["fewest"].clip(upper=12))
+    shown = as_shown(replace(run, tables=run.tables | {"associations": scarce}))
+    assert list(shown.loc[shown["is_withheld"], "variable"]) == ["trace"]  # Table 1 has the 12.
     assert set(measured(run)["variable"]) == {"marker", "pulse", "age"}
     stored = run.tables["associations"].set_index("variable").loc["trace"]
     assert np.isnan(stored["rows"])

@@ -21,7 +21,6 @@ OTHER_SETS = ("hold-out", "external data")
 #: Where fewer people than this set a variable apart, its association would give a masked count
 #: back; and where fewer than the second do, its last digits might.
 FEWEST_TO_SHOW, FEWEST_UNROUNDED = 20, 100
-_BANDS = [0, FEWEST_TO_SHOW, FEWEST_UNROUNDED]
 
 
 @dataclass(frozen=True)
@@ -66,7 +65,8 @@ class Masking:
         few_lack = (table["rows"].max() - table["rows"]).between(1, min_count - 1)
         changed["rows"] = table["rows"].mask(is_masked & few_lack)
         if "fewest" in table:
-            bands = pd.cut(table["fewest"], [*_BANDS, np.inf], right=False, labels=_BANDS)
+            ends = sorted({0, min_count, FEWEST_TO_SHOW, FEWEST_UNROUNDED})
+            bands = pd.cut(table["fewest"], [*ends, np.inf], right=False, labels=ends)
             changed["fewest"] = table["fewest"].mask(is_masked, bands.astype(float))
         return table.assign(**{str(name): each for name, each in changed.items()})
 

@@ -84,7 +84,7 @@ def _effects(run: Findings) -> Iterator[Part]:
             figures.effects,
         )
     if rare := [
-        f"{listing(each.rare_answers)} for {each.name}"
+        f"{listing(each.rare_answers)} for {f'“{each.wording}”' if each.wording else each.name}"
         for each in run.models[MODEL].variables
         if each.rare_answers
     ]:

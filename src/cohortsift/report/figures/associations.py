@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from scipy import stats
 
-from cohortsift.appraisal.masking import FEWEST_TO_SHOW, FEWEST_UNROUNDED
+from cohortsift.appraisal.masking import FEWEST_TO_SHOW, FEWEST_UNROUNDED, WITHHELD
 from cohortsift.association.regression import FIRTH
 from cohortsift.errors import InputError
 from cohortsift.report.figures.canvas import (
@@ -43,14 +43,22 @@ def as_shown(run: Findings) -> pd.DataFrame:
     if "fewest" not in table:
         return table.assign(is_coarse=False, is_withheld=False)
     is_masked = table["variable"].isin(run.masking.names) & table["fewest"].notna()
+    is_contrast = table["per"].str.contains(" against ", na=False)
     # Of several answers, p is for them all, and so for the rare ones too.
-    by_answer = run.tables.get("associations_by_answer", table[:0])
-    has_several = table["variable"].isin(by_answer["variable"]) & table["sd"].isna()
-    is_coarse = is_masked & ((table["fewest"] < FEWEST_UNROUNDED) | has_several)
-    is_withheld = is_masked & (table["fewest"] < FEWEST_TO_SHOW)
+    is_coarse = is_masked & ((table["fewest"] < FEWEST_UNROUNDED) | is_contrast)
+    is_plain = is_contrast & (table["fewest"] >= run.settings.min_count)
+    is_plain &= ~table["variable"].isin(_with_small_ranges(run.tables["cohort"]))
+    is_withheld = is_masked & (table["fewest"] < FEWEST_TO_SHOW) & ~is_plain
     rounded = table.loc[is_coarse, "p"].map(coarse_p)
     heights = table[_HEIGHT].mask(is_coarse, -np.log10(rounded.astype(float))).mask(is_withheld)
     return table.assign(is_coarse=is_coarse, is_withheld=is_withheld, **{_HEIGHT: heights})
+
+
+def _with_small_ranges(cohort: pd.DataFrame) -> pd.Series:
+    """The variables with a count that hides a masked one, and that a rounded ratio could fix."""
+    cells = cohort.set_index("variable").iloc[:, 2:].stack().astype(str)
+    starts = cells.str.extract(r"^(\d+)–", expand=False).astype(float)
+    return cells.index[(starts < FEWEST_TO_SHOW) | (cells == WITHHELD)].to_frame().iloc[:, 0]
 
 
 def coarse_p(p: float) -> float:

@@ -81,7 +81,9 @@ def effects(run: Findings, ax: Axes | None = None, *, top: int = 12) -> Axes:
         max(_Labels.of(each).depth for each in by_pick[at : at + across])
         for at in range(0, len(picks), across)
     ]
-    bottoms = np.cumsum(_ABOVE + _HEIGHT + np.array(below))
+    titles = [wrapped(each, 34, 3) for each in wording_of(picks)]
+    above = _ABOVE + 0.13 * any(each.count("\n") > 1 for each in titles)
+    bottoms = np.cumsum(above + _HEIGHT + np.array(below))
     ax = prepared(ax, _WIDTH * across, bottoms[-1], labels=0.3)
     ax.set_axis_off()
     low, high = min(table["effect"].min(), 0), max(table["effect"].max(), 0)
@@ -91,13 +93,12 @@ def effects(run: Findings, ax: Axes | None = None, *, top: int = 12) -> Axes:
     room = (high - low) or 1
     limits = low - 0.3 * room, high + 0.05 * room
     by_part = styles(table["part"].unique())
-    for at, (points, title) in enumerate(zip(by_pick, wording_of(picks), strict=True)):
+    for at, (points, title) in enumerate(zip(by_pick, titles, strict=True)):
         row, column = divmod(at, across)
         corner = (column + _LEFT / _WIDTH) / across, 1 - (bottoms[row] - below[row]) / bottoms[-1]
         size = (1 - (_LEFT + 0.15) / _WIDTH) / across, _HEIGHT / bottoms[-1]
         panel = ax.inset_axes((*corner, *size))
         _draw(panel, points, by_part, limits)
-        title = wrapped(title, 34, 2)
         panel.set_title(title, loc="left", size=SMALL, color=INK, y=1, **as_typed([title]))
         panel.set_yticks(ticks, [f"{each:zg}".replace("-", "−") for each in numbers])
         if not column:

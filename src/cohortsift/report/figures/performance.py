@@ -31,6 +31,7 @@ from cohortsift.report.figures.lettering import as_typed, wrapped
 from cohortsift.report.phrases import REFERENCE_MODELS, estimate
 from cohortsift.report.views import by_size, grid
 from cohortsift.runs.findings import Findings
+from cohortsift.runs.record import Record
 from cohortsift.stats.intervals import Estimate
 
 _UNIT = (-0.01, 1.01)
@@ -77,9 +78,8 @@ def roc(run: Findings, ax: Axes | None = None, *, data: str | None = None) -> Ax
         ax.plot(np.append(0, points["x"]), np.append(0, points["y"]), label=label, **line)
     ax.plot([0, 1], [0, 1], label="Chance", **REFERENCE)
     ax.set(xlim=_UNIT, ylim=_UNIT)
-    return _finished(
-        ax, "Controls called cases (1 − specificity)", "Cases found (sensitivity)", columns=1
-    )
+    found = f"{_cases(run)} found (sensitivity)"
+    return _finished(ax, "Controls called cases (1 − specificity)", found, columns=1)
 
 
 def precision_recall(run: Findings, ax: Axes | None = None, *, data: str | None = None) -> Axes:
@@ -95,7 +95,8 @@ def precision_recall(run: Findings, ax: Axes | None = None, *, data: str | None 
         ax.axhline(figures["prevalence"].value, **REFERENCE | {"color": line["color"]})
     ax.plot([], [], label="Chance", **REFERENCE)
     ax.set(xlim=_UNIT, ylim=_UNIT)
-    return _finished(ax, "Cases found (recall)", "Calls that are right (precision)", columns=1)
+    found = f"{_cases(run)} found (recall)"
+    return _finished(ax, found, "Calls that are right (precision)", columns=1)
 
 
 def calibration(run: Findings, ax: Axes | None = None, *, data: str | None = None) -> Axes:
@@ -109,13 +110,13 @@ def calibration(run: Findings, ax: Axes | None = None, *, data: str | None = Non
                 curve["x"], curve["low"], curve["high"], color=line["color"], alpha=0.12, lw=0
             )
             ax.plot(curve["x"], curve["y"], color=line["color"], ls=line["linestyle"], lw=1.5)
-            line, highest = line | {"linestyle": ""}, max(highest, *curve["x"], *curve["y"])
+            line, highest = line | {"linestyle": ""}, max(highest, *curve["x"], *curve["high"])
         ax.plot(points["x"], points["y"], label=name, ms=3.5, **line)
         highest = max(highest, *points["x"], *points["high"])
         middles.append(points["x"].median())
     top = min(1.05 * highest, 1)
     ax.plot([0, 1], [0, 1], label="Perfect", **REFERENCE)
-    _finished(ax, "Predicted risk", "Observed risk").set(
+    _finished(ax, *map(run.record.by_horizon, ("Predicted risk", "Observed risk"))).set(
         xlim=np.multiply(_UNIT, top), ylim=np.multiply(_UNIT, top)
     )
     if middles and min(middles) < _CROWDED * top:
@@ -134,7 +135,7 @@ def _spread_low_risks(ax: Axes, top: float) -> None:
     ax.set_yscale("function", functions=scale)
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_ticks(ticks, [f"{100 * each:g}%" for each in ticks])
-    ax.set(xlim=(0, top), ylim=(0, top), xlabel="Predicted risk (square-root axes)")
+    ax.set(xlim=(0, top), ylim=(0, top), xlabel=f"{ax.get_xlabel()} (square-root axes)")
 
 
 def net_benefit(
@@ -160,7 +161,7 @@ def net_benefit(
     ax.plot(everyone["x"], everyone["y"], label="Act for everyone", **REFERENCE)
     highest = max(lines["y"].max(), 1e-3)
     last_useful = max([0.05, *lines["x"][lines["y"] > 0.02 * highest]])
-    return _as_decision_curves(ax, highest, last_useful)
+    return _as_decision_curves(run, ax, highest, last_useful)
 
 
 def decision_curve(run: Findings, ax: Axes | None = None, *, data: str | None = None) -> Axes:
@@ -174,13 +175,14 @@ def decision_curve(run: Findings, ax: Axes | None = None, *, data: str | None = 
     for _, points, line, _ in _curves(run, "net_benefit_treating_all", data):
         ax.plot(points["x"], points["y"], **REFERENCE | {"color": line["color"]})
     ax.plot([], [], label="Act for everyone", **REFERENCE)
-    return _as_decision_curves(ax, highest, last_useful)
+    return _as_decision_curves(run, ax, highest, last_useful)
 
 
-def _as_decision_curves(ax: Axes, highest: float, last_useful: float) -> Axes:
+def _as_decision_curves(run: Findings, ax: Axes, highest: float, last_useful: float) -> Axes:
     ax.axhline(0, color=GREY, linewidth=0.9, label="Act for no one")
     ax.set(xlim=(0, min(1.3 * last_useful, 1)), ylim=(-0.15 * highest, 1.05 * highest))
-    return _finished(ax, "Risk at which one would act", "Net benefit, in cases per 100 people", "")
+    threshold = f"{run.record.by_horizon('Risk')} at which one would act"
+    return _finished(ax, threshold, "Net benefit, in cases per 100 people", "")
 
 
 def kaplan_meier(run: Findings, ax: Axes | None = None, *, data: str = CROSS_VALIDATION) -> Axes:
@@ -195,7 +197,7 @@ def kaplan_meier(run: Findings, ax: Axes | None = None, *, data: str = CROSS_VAL
             "This run has no Kaplan-Meier curves. That needs --time, and enough people."
         )
     ax, times = prepared(ax, 3.6, 2.4, labels=1.2), np.unique(table["x"])
-    every = next(n for n in (1, 2, 4, 5, 10) if len(times[::n]) <= _MOST_TICKS)
+    unit, ticks = _time_ticks(record, times)
     if not record.data.competing:
         table = table.assign(y=1 - table["y"], low=1 - table["high"], high=1 - table["low"])
     groups = list(table.groupby("part", sort=False))
@@ -208,20 +210,32 @@ def kaplan_meier(run: Findings, ax: Axes | None = None, *, data: str = CROSS_VAL
         ax.step(points["x"], points["y"], line, where="post", color=colour, lw=1.5, label=title)
         drop = -50 - 11 * row
         ax.annotate(title, (0, 0), (-16, drop), ha="right", color=colour, **below)  # type: ignore[arg-type]
-        for time, at_risk in points[["x", "at_risk"]].to_numpy()[::every]:
+        for time, at_risk in points.loc[points["x"].isin(ticks), ["x", "at_risk"]].to_numpy():
             ax.annotate(f"{at_risk:,.0f}", (time, 0), (0, drop), ha="center", color=INK, **below)  # type: ignore[arg-type]
     ax.annotate("At risk", (0, 0), (-16, -39), ha="right", weight="bold", color=INK, **below)  # type: ignore[arg-type]
     for horizon in record.outcome.horizons or ():
         if horizon <= times[-1]:
             ax.axvline(horizon, **REFERENCE)
-    ax.set_xticks(times[::every], [f"{time:,g}" for time in times[::every]])
-    ax.set(xlim=(0, times[-1] or 1), xlabel=(record.outcome.time_unit or "time").capitalize())
+    ax.set_xticks(list(ticks), [f"{time:,g}" for time in ticks.values()])
+    ax.set(xlim=(0, times[-1] or 1), xlabel=unit.capitalize())
     ax.set_ylabel("Have had the event" if record.data.competing else "Free of the event")
     ax.set(ylim=(0, None) if record.data.competing else (max(table["low"].min() - 0.05, 0), 1.01))
     ax.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     legend(ax, 3)
     return ax
+
+
+def _time_ticks(record: Record, times: np.ndarray) -> tuple[str, dict[float, float]]:
+    """The unit, and each tick's number in it. They are among ``times``, which have counts."""
+    unit, numbers = record.outcome.time_unit or "time", times
+    horizon = (record.outcome.horizons or [0])[0]
+    if years := record.in_years(horizon):
+        in_years = (times * years / horizon).round(6)
+        if (is_whole := in_years % 1 == 0).sum() > 2:
+            unit, times, numbers = "years", times[is_whole], in_years[is_whole]
+    every = next(n for n in (1, 2, 4, 5, 10) if len(times[::n]) <= _MOST_TICKS)
+    return unit, dict(zip(times[::every], numbers[::every], strict=True))
 
 
 def predicted_against_observed(
@@ -243,9 +257,9 @@ def predicted_against_observed(
         ax.vlines(means["x"], means["low"], means["high"], style["color"], lw=0.8, alpha=0.6)
         ax.plot(means["x"], means["y"], ms=3.5, lw=1.1, label=TITLES[name], **style)
     ax.axline((table["x"].mean(),) * 2, slope=1, label="Perfect", **REFERENCE)
-    name = wrapped(run.record.outcome.name, 30, 1)
-    ax.set_xlabel(f"Predicted {name}", **as_typed([name]))
-    ax.set_ylabel(f"Observed {name}", **as_typed([name]))
+    name = run.record.in_unit(run.record.outcome_label)
+    for axis, which in [(ax.xaxis, "Predicted"), (ax.yaxis, "Observed")]:
+        axis.set_label_text(wrapped(f"{which}: {name}", 44, 2), **as_typed([name]))
     legend(ax)
     return ax
 
@@ -271,6 +285,10 @@ def _curves(
         if len(points := table[(table["data"] == names[0]) & (table["part"] == part)]):
             figures = {row[0]: Estimate(*row[1:]) for row in parts.loc[names[0], part].to_numpy()}
             yield wrapped(part, 28, 1), points, style | plain, figures
+
+
+def _cases(run: Findings) -> str:
+    return run.record.by_horizon("Events") if run.record.outcome.horizons else "Cases"
 
 
 def _finished(ax: Axes, x: str, y: str, y_unit: str = "%", columns: int = 2) -> Axes:

@@ -64,9 +64,13 @@ def balance(run: Findings, ax: Axes | None = None, *, top: int = 25) -> Axes:
     # An exact difference in a rare answer would give its masked count away.
     is_masked = table["confounder"].isin(run.masking.names)
     table = table.assign(before=table["before"].mask(is_masked, (5 * table["before"]).round() / 5))
+    cohort = run.tables["cohort"]
+    texts = table["confounder"].replace(
+        dict(zip(cohort["variable"], wording_of(cohort), strict=True))
+    )
     labels = [
         wrapped(name if pd.isna(level) or level == "" else f"{name}: {level}", 30, 2)
-        for name, level in zip(table["confounder"], table["level"], strict=True)
+        for name, level in zip(texts, table["level"], strict=True)
     ]
     ax = prepared(ax, 3.1, max(row_height(labels) * len(labels), 1.1), labels=2)
     rows = np.arange(len(table))

@@ -60,7 +60,7 @@ def performance(run: Findings) -> Table:
         ],
         columns=["data", "model", "metric", "value", "low", "high"],
     )
-    cells = {"Measure": [each.label for each in run.record.metrics.values()]} | {
+    cells = {"Measure": list(map(run.record.label_of, run.record.metrics.values()))} | {
         TITLES[data]: [
             number(figures[name].value, 3) if name == "prevalence" else estimate(figures[name], 3)
             for name in run.record.metrics
@@ -209,6 +209,8 @@ def results(run: Findings) -> Table:
     return Table(
         "results.csv",
         "Every result",
+        "Train is on all the training rows, where the figure of training against test has "
+        f"{'the same' if len(run.record.performance) > 1 else 'the mean over the folds’ own'}. "
         "CV is cross-validation. The reference models, in italics, did not compete. The file adds "
         "every interval.",
         pd.DataFrame(cells),
@@ -216,6 +218,7 @@ def results(run: Findings) -> Table:
         run.record.model.number,
         sortable=True,
         references=list(references),
+        keywords=_keywords(run, table),
     )
 
 
@@ -233,7 +236,13 @@ def significance(run: Findings) -> Table:
     )
     title, words = "Each model against the one kept", ["Ranking", "Classifier"]
     return Table(
-        "tables/significance.csv", title, caption, pd.DataFrame(cells), words, sortable=True
+        "tables/significance.csv",
+        title,
+        caption,
+        pd.DataFrame(cells),
+        words,
+        sortable=True,
+        keywords=_keywords(run, views.models(run)),
     )
 
 
@@ -260,6 +269,13 @@ def families(run: Findings) -> Table:
 def _measure(column: str, label: str) -> str:
     data = "Hold-out" if column.startswith("hold_out") else "CV"
     return f"{data} {label}" + " less train" * column.endswith("train")
+
+
+def _keywords(run: Findings, models: pd.DataFrame) -> dict[int, str]:
+    """The full names by which the page and the methods know each model's classifier."""
+    assert run.record.grid
+    names = models["classifier"].astype(object).map(run.record.grid.classifiers).dropna()
+    return dict(zip(names.index, names, strict=True))
 
 
 def _described(models: pd.DataFrame) -> dict[str, Any]:
