@@ -239,12 +239,12 @@ def untrue_methods(run: cs.Run) -> list[str]:
     curves = [term for each in model["variables"] for term in each["terms"] if term["x"] == "curve"]
     cohort, picks = run.tables["cohort"], run.selected
     is_lacking = (cohort["level"] == "No answer") & cohort["variable"].isin(picks["variable"])
-    is_guided, sites = summary["model"]["method"] == "guided", run.tables.get("sites")
-    has_wording = "+wording" in summary["model"]["method"] and summary["model"]["alpha"]
-    has_wording = has_wording or summary["model"]["method"].endswith(":wording")
+    method, sites = summary["model"]["method"], run.tables.get("sites")
+    trust = (summary["wording"].get("trust") or {}).get("wording", {})
     ran = {
-        "drew on the likeness": has_wording
-        or (is_guided and "wording" in summary["wording"]["trust"]),
+        "drew on the likeness": trust.get("applied")
+        or method.endswith(":wording")
+        or (method.endswith("+wording") and summary["model"]["alpha"]),
         "normal ranks": any(each["ranks"] for each in curves),
         "Bayes factor": any(not each["ranks"] for each in curves),
         "In the model, missing": (picks["missing"] > 0).any() or is_lacking.any(),

@@ -31,7 +31,8 @@ def table_of(path):
 
 def test_ratios_calls_and_hardy_weinberg_are_plinks(part, plink2, select, tmp_path):
     cohort = cs.read_cohort(part, join=tmp_path / "pcs.cov")
-    run = select(cohort, "phenotype", method="guided", confounders=PCS, folds=2, inner_folds=2)
+    unmasked = {"folds": 2, "inner_folds": 2, "min_count": 1}
+    run = select(cohort, "phenotype", method="guided", confounders=PCS, **unmasked)
     ours = run.tables["associations"].set_index("variable")
     glm = ["--bfile", "part", "--covar", "pcs.cov", "--covar-variance-standardize", "--ci", 0.95]
     glm += ["--glm", "omit-ref", "hide-covar"]

@@ -155,9 +155,10 @@ def test_the_terminal_the_page_and_the_record_give_the_same_cautions(command, tm
 
 def test_the_methods_tell_only_what_was_run(selected, compared):
     one, many = Methods(selected), Methods(compared)
-    for phrase in ('adjusted for "age"', "external data", "embedded by"):
+    for phrase in ('adjusted for "age"', "external data"):
         assert phrase in one.paragraph
         assert phrase not in many.paragraph
+    assert "embedded by" not in one.paragraph  # Seven variables are too few to use their wording.
     assert "We compared 8 models" in many.paragraph
     assert "3-fold" in many.paragraph
     assert re.findall(r"\[(\d+)]", many.paragraph) == [
