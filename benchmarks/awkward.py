@@ -248,6 +248,12 @@ def untrue_methods(run: cs.Run) -> list[str]:
         "normal ranks": any(each["ranks"] for each in curves),
         "Bayes factor": any(not each["ranks"] for each in curves),
         "In the model, missing": (picks["missing"] > 0).any() or is_lacking.any(),
+        "itself a predictor": any(
+            term["x"] == "unanswered" and term["scale"] and np.any(term["coefficient"])
+            for each in model["variables"]
+            for term in each["terms"]
+        ),
+        "Each person's 95% interval": model["uncertainty"],
         "We forced in": run.settings.force,
         "Selection was adjusted": summary["model"]["treated"],
         "We held out": "hold_out" in summary["performance"],

@@ -13,8 +13,14 @@ import pandas as pd
 import pytest
 
 import cohortsift as cs
-from cohortsift.report.bedside.questions import Questionnaire
+from cohortsift.models.saved import Model
+from cohortsift.report.bedside.calculator import card_of
+from cohortsift.report.bedside.questions import Choice, Question, Questionnaire
 from cohortsift.report.bedside.redcap import COLUMNS, instrument
+from cohortsift.report.figures import effects
+from cohortsift.report.page import _render
+from cohortsift.report.sections.methods import Methods
+from cohortsift.report.sections.overview import overview
 
 SLEEP = ["Never", "Rarely", "Sometimes", "Often"]
 WARDS = ["<b>north</b>", "south | east", "=west"]
@@ -109,6 +115,7 @@ FILL_IN = """
         field.value = field.options && answer
           ? [...field.options].find((each) => each.textContent === answer).value : answer;
         field.dispatchEvent(new Event("input", { bubbles: true }));
+        if (!answer) field.parentElement.querySelector(".absent input")?.click();
       }
       const cells = [...document.querySelectorAll("[data-column]")];
       return {
@@ -151,6 +158,7 @@ def test_the_calculator_gives_what_predict_gives(visit, run_of, kind):
     found, expected = found[~is_far].dropna(axis=1, how="all").astype(float), expected[~is_far]
     assert ("points" in found) == run.settings.points
     assert found.columns.str.match("probability|prediction|relative_odds").any()
+    assert found.columns.str.endswith("_low").any() != (kind in ("ordinal", "classes", "unit norm"))
     np.testing.assert_allclose(found, expected[found.columns].astype(float), rtol=1e-9, atol=1e-6)
 
 
@@ -160,13 +168,13 @@ def test_the_calculator_by_keyboard_on_a_phone(browser, run_of):
     page.goto((run_of("binary").folder / "calculator.html").as_uri())
     for kind in ("console", "pageerror", "dialog", "request"):
         page.on(kind, lambda event: events.append(event))
-    risk, sodium = page.locator("[data-column]"), page.get_by_label(WORDING["Na+"])
+    risk, sodium = page.locator("[data-column=probability]"), page.get_by_label(WORDING["Na+"])
     assert not risk.is_visible()
     order = []
-    for _ in range(8):
+    for _ in range(9):  # One question can also be ticked as not measured.
         page.keyboard.press("Tab")
         order.append(page.evaluate("document.activeElement.dataset.variable"))
-    assert order == run_of("binary").selected["variable"].tolist()
+    assert list(filter(None, order)) == run_of("binary").selected["variable"].tolist()
 
     sodium.press_sequentially("150,5")
     with_comma = risk.get_attribute("data-value")
@@ -186,6 +194,109 @@ def test_the_calculator_by_keyboard_on_a_phone(browser, run_of):
     assert page.evaluate("localStorage.length + sessionStorage.length + location.search") == "0"
     assert not events
     assert re.search("For research only.*area under the ROC curve", page.inner_text("main"), re.S)
+
+
+@pytest.fixture
+def calculator(browser, run_of):
+    page = browser.new_page()
+    page.goto((run_of("binary").folder / "calculator.html").as_uri())
+    yield page
+    page.close()
+
+
+def test_a_far_out_value_gives_no_result_until_it_is_confirmed(calculator, run_of):
+    risk, age = (calculator.locator(each) for each in ("dd[data-column]", "[data-variable=age]"))
+    for far in ("-3", "777"):
+        age.fill(far)
+        assert not risk.is_visible()
+        calculator.get_by_label(f"{far.replace('-', '−')} is right").check()
+        assert risk.is_visible()
+        assert "the result may be wrong" in calculator.inner_text(".result")
+    age.fill("778")
+    assert not risk.is_visible()
+    age.fill("")
+    marker = calculator.locator("[data-variable=marker]")
+    marker.fill("1.200")  # It cannot be 1200.
+    assert risk.is_visible()
+    marker.evaluate("(field) => { field.dataset.most = 5000; }")
+    marker.fill("1.300")
+    assert not risk.is_visible()
+    assert "If you mean 1300" in calculator.inner_text(".questions")
+
+
+def test_not_asked_yet_is_not_not_measured(calculator):
+    def risk():
+        return float(calculator.get_attribute("dd[data-column]", "data-value"))
+
+    calculator.fill("[data-variable=age]", "60")
+    not_asked, measured = risk(), []
+    calculator.check(".absent input")
+    not_measured = risk()
+    assert "Lower: lactate — not measured" in calculator.inner_text(".drivers")
+    for value in ("-2", "2"):
+        calculator.fill("[data-variable=lactate]", value)
+        measured.append(risk())
+    assert not calculator.is_checked(".absent input")
+    assert not_measured < min(measured) / 2
+    assert min(measured) < not_asked < max(measured)
+
+
+def test_a_predictor_of_no_answer_is_shown_and_a_link_with_a_site_is_a_caution():
+    data, score = people(0)
+    rng, options = np.random.default_rng(1), {"folds": 2, "repeats": 1, "bootstraps": 0, "k": 5}
+    data = data.assign(y=1 * (score > 0), hospital=rng.choice(list("ABC"), len(data)))
+    by_site = data.assign(hospital=data["hospital"].mask(data["lactate"].isna(), "A"))
+    for cohort, is_linked in [(data, False), (by_site, True)]:
+        with warnings.catch_warnings(action="ignore"):
+            run = cs.select(cohort, "y", exclude="hospital", wording=False, **options)
+        assert ("unanswered-by-site" in [each.code for each in run.record.checks]) == is_linked
+    assert "Having no answer is itself a predictor" in run._repr_html_()
+    assert 'no answer to "lactate" was itself a predictor' in Methods(run).paragraph
+    blank = run.tables["effects"].query("answer == 'No answer'")
+    assert blank["variable"].tolist() == ["lactate"]
+    assert blank["effect"].item() < -0.5
+    assert "No answer" in [text.get_text() for ax in effects(run).child_axes for text in ax.texts]
+
+
+def test_every_caution_goes_with_the_model_and_each_form_says_how_it_differs(run_of):
+    run = run_of("case-control")
+    cautions = [each.message for each in run.record.checks if each.level == "caution"]
+    assert cautions
+    cautions += [each.message for each in run.record.checks if each.code == "exploratory"]
+    pages = [run.folder / name for name in ("calculator.html", "points_card.html")]
+    texts = [*(each.read_text("utf-8") for each in pages), "".join(dictionary_of(run)["section"])]
+    calculator, card, form = map(html.unescape, texts)
+    assert all(each in text for each in cautions for text in (calculator, card, form))
+    assert "The card rounds, and gives" in calculator
+    assert re.search(r"differs from the calculator.*within a factor of \d", card)
+    assert "use the calculator if any is skipped" in form
+
+
+@pytest.mark.parametrize("kind", ["binary", "continuous", "survival"])
+def test_a_card_fits_one_sheet_or_says_that_it_goes_on(browser, run_of, kind, tmp_path):
+    run, page, said = run_of(kind), browser.new_page(), []
+    for n_words in (0, 25, 60, 150):
+        points = run.tables["points"].copy()
+        points["wording"] = points["variable"] + " word" * n_words
+        card = card_of(replace(run, tables=run.tables | {"points": points}))
+        context = overview(run) | {"card": card, "purpose": "points score"}
+        _render("alone.html", path := tmp_path / "card.html", [], context)
+        page.goto(path.as_uri())
+        n_sheets = len(re.findall(rb"/Type /Page\b(?!s)", page.pdf(format="Letter")))
+        said.append(page.locator(".goes-on").count())
+        assert said[-1] or n_sheets == 1
+    page.close()
+    assert n_sheets > 1
+    assert kind != "binary" or not said[0]
+
+
+def test_a_card_names_the_first_answers_of_a_scale():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"nodes": rng.poisson(1.0, 300), "grade": rng.integers(1, 5, 300)})
+    data["y"] = 2 * (data["nodes"] > 0) + data["grade"] + rng.normal(0, 0.5, 300)
+    run = cs.select(data, "y", k=2, points=True, folds=2, repeats=1, bootstraps=0, wording=False)
+    first = run.tables["points"].groupby("variable")["answer"].first()
+    assert first.to_dict() == {"grade": "1", "nodes": "0"}
 
 
 def by_card(card, variable, answer):
@@ -275,9 +386,19 @@ def as_entered(run, data):
     return pd.DataFrame(entered)
 
 
+def by_the_mean(run):
+    """The run whose model scores a skipped answer as the average one, as the form says it does."""
+    entries = {name: getattr(run.models["model"], name) for name in Model.model_fields}
+    model = Model(**entries | {"parts": [], "uncertainty": None})
+    return replace(run, models=run.models | {"model": model})
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_redcap_formulas_give_what_predict_gives(run_of, kind):
-    run = run_of(kind)
+    run = by_the_mean(run_of(kind))
+    ours, theirs = (new_people(each)[1].query("unanswered == 0") for each in (run, run_of(kind)))
+    assert len(ours) > 3
+    pd.testing.assert_frame_equal(ours, theirs[ours.columns])
     (data, expected), calculated = new_people(run), dictionary_of(run).query("type == 'calc'")
     records = [
         {k: Blank("nan") if not v else v if k == "seen" else float(v) for k, v in row.items()}
@@ -292,11 +413,12 @@ def test_the_redcap_formulas_give_what_predict_gives(run_of, kind):
 
 @pytest.mark.parametrize("kind", ["classes", "survival"])
 def test_a_formula_too_long_for_a_cell_is_worked_out_in_parts(run_of, kind, monkeypatch):
-    monkeypatch.setattr("cohortsift.report.bedside.redcap._LONGEST_FORMULA", longest := 1500)
-    run = run_of(kind)
+    monkeypatch.setattr("cohortsift.report.bedside.redcap._LONGEST", longest := 1200)
+    monkeypatch.setattr("cohortsift.report.bedside.formulas._MOST_NESTED", 1)
+    run = by_the_mean(run_of(kind))
     data, expected = new_people(run)
     fields = instrument(Questionnaire.of(run), "").set_index(COLUMNS[0])
-    fields = fields[(fields["Field Type"] == "calc") & (fields.index != "points")]
+    fields = fields[fields["Field Type"] == "calc"]
     formulas, is_part = fields[COLUMNS[5]], fields["Field Annotation"] == "@HIDDEN"
     assert is_part.sum() > 1
     assert formulas.str.len().max() < longest + 20
@@ -308,6 +430,17 @@ def test_a_formula_too_long_for_a_cell_is_worked_out_in_parts(run_of, kind, monk
             record[name] = as_redcap_would(formula, record)
         for name in fields.index[~is_part]:
             assert record[name] == pytest.approx(expected[name][at], abs=1e-6)
+
+
+def test_no_cell_is_too_long_for_excel(run_of):
+    form = Questionnaire.of(run_of("binary"))
+    at = next(at for at, each in enumerate(form.questions) if each.coding.name == "sleep")
+    choices = [Choice(code, code % 4, "A & B " * 20) for code in range(1000)]
+    coding = form.questions[at].coding.model_copy(update={"wording": "<long> " * 9000})
+    questions = [*form.questions[:at], Question(coding, choices), *form.questions[at + 1 :]]
+    fields = instrument(replace(form, questions=questions), "", ["Take care. " * 9000])
+    assert 30_000 < fields.stack().str.len().max() <= 32_767
+    assert fields[COLUMNS[5]].str.count(r" \| ").max() == 999
 
 
 @pytest.mark.parametrize("kind", ["binary", "classes"])

@@ -52,18 +52,38 @@ def test_what_is_shown_is_the_same_whatever_the_masked_count():
 
 
 @pytest.mark.filterwarnings("ignore::cohortsift.CohortsiftWarning")
-def test_only_a_skipped_answer_is_scored_differently():
-    masked, exact, data = study(3), study(3, min_count=1), cohort(3)
-    assert not exact.masking.names
-    ours, theirs = (each.predict(data)["probability"] for each in (masked, exact))
-    np.testing.assert_allclose(ours[data["age"].notna()], theirs[data["age"].notna()], atol=1e-12)
-    assert 0 < (ours - theirs).abs().max() < 0.01
+def test_the_saved_model_scores_everyone_as_the_validated_one_did(monkeypatch):
+    masked, data = study(3), cohort(3)
+    data.loc[50:59, "noted"] = data.loc[55:69, "grade"] = data.loc[65:79, "dose"] = np.nan
+    with monkeypatch.context() as patch:
+        patch.setattr("cohortsift.appraisal.masking.Masking.model", lambda self, model: model)
+        exact = study(3)
+    assert exact.models["model"].variables != masked.models["model"].variables
+    ours, theirs = (each.predict(data).filter(like="probability") for each in (masked, exact))
+    np.testing.assert_allclose(ours, theirs, atol=1e-10)
     again = masked.masking.model(masked.models["model"])
     assert json.loads(again.model_dump_json(), parse_float=lambda text: round(float(text), 9)) == (
         json.loads(
             masked.models["model"].model_dump_json(), parse_float=lambda text: round(float(text), 9)
         )
     )
+
+
+@pytest.mark.filterwarnings("ignore::cohortsift.CohortsiftWarning")
+def test_no_stored_figure_can_be_solved_for_a_masked_count():
+    solved = []
+    for n_rare in (2, 3, 4):
+        data = cohort(n_rare).drop(columns="grade")
+        data["y"] = 2 * data["noted"] + data["dose"] + np.random.default_rng(1).normal(size=N)
+        run = cs.select(data, "y", force="noted", linear=True, **QUICK | {"k": 3})
+        model, picks = run.models["model"], run.selected.set_index("variable")
+        (term,) = next(each.terms for each in model.variables if each.name == "noted")
+        # Unrounded, these are the count, the share with no age, and the flag's SD or a fifth.
+        count = N * (data["y"].mean() - model.intercept) / term.coefficient
+        assert abs(count - n_rare) > 0.5
+        assert picks.loc["age", "missing"] == 0.025
+        solved.append(round(picks.loc["noted", "coefficient"] / term.coefficient, 9))
+    assert len(set(solved)) == 1
 
 
 def test_a_run_of_format_1_is_shown_rounded_and_stays_as_it_was(tmp_path):

@@ -21,8 +21,8 @@ def run(people, select):
 
 def by_hand(model, person):
     """model.json applied as docs/topics/run-folder.md says, with none of our code."""
-    log_odds = model["intercept"]
-    for variable in model["variables"]:
+    log_odds, parts = model["intercept"], np.zeros(len(model["variables"]))
+    for at, variable in enumerate(model["variables"]):
         answer = person[variable["name"]]
         for term in variable["terms"]:
             if term["x"] == "unanswered":
@@ -36,20 +36,31 @@ def by_hand(model, person):
                 x = np.interp(x, term["knots"], term["heights"]) if term["x"] == "curve" else x
             z = (x - term["center"]) / (term["scale"] or np.inf)
             z = np.clip(z, -model["clip"], model["clip"]) if term["clipped"] else z
-            log_odds += term["coefficient"] * z
-    return expit(log_odds)
+            if term["x"] == "unanswered":
+                log_odds += term["coefficient"] * z
+            else:
+                parts[at] += term["coefficient"] * z
+    out = np.array([pd.isna(person[each["name"]]) for each in model["variables"]])
+    m, C = (np.array(model["parts"][0][key]) for key in ("means", "covariance"))
+    B = C[out][:, ~out] @ np.linalg.inv(C[~out][:, ~out])
+    parts[out], L = m[out] + B @ (parts - m)[~out], C[out][:, out] - B @ C[~out][:, out]
+    given, x = model["uncertainty"], np.append(1, parts - m)
+    V = np.array(given["covariance"])
+    variance = given["baseline"][0] + x @ V @ x + out @ given["unanswered"]
+    variance += (L * (1 + V[1:, 1:][out][:, out])).sum()
+    return expit(log_odds + parts.sum() + np.array([0, -1.959964, 1.959964]) * np.sqrt(variance))
 
 
 @pytest.mark.parametrize("method", ["guided", "top:r"])
 def test_the_saved_model_can_be_applied_without_us(people, select, tmp_path, method):
     select(people(300), method=method, out=tmp_path)
     model, new = json.loads((tmp_path / "model.json").read_text()), people(40, seed=1)
-    expected = [by_hand(model, person) for _, person in new.iterrows()]
-    loaded = cs.load_run(tmp_path)
-    assert loaded.predict(new[["site", "sleep", "pain"]])["probability"].tolist() == pytest.approx(
-        expected
-    )
-    assert loaded.predict(new.iloc[[7]])["probability"][7] == pytest.approx(expected[7])
+    new.loc[:3, "pain"] = new.loc[2:6, "sleep"] = np.nan
+    expected = np.array([by_hand(model, person) for _, person in new.iterrows()])
+    loaded, columns = cs.load_run(tmp_path), ["probability", "probability_low", "probability_high"]
+    found = loaded.predict(new[["site", "sleep", "pain"]])[columns]
+    np.testing.assert_allclose(found, expected, atol=1e-7)
+    assert loaded.predict(new.iloc[[7]])["probability"][7] == pytest.approx(expected[7, 0])
 
 
 @pytest.mark.parametrize("preparation", ["standard", "warner"])

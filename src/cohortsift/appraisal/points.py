@@ -1,7 +1,7 @@
 """The points score as a card: the points for each answer, and what each total means."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from cohortsift.appraisal.sets import CROSS_VALIDATION, Sets, gains
 from cohortsift.cohort import Kind, Table
 from cohortsift.cohort.table import as_day
 from cohortsift.errors import counted
-from cohortsift.models.evaluation import values_of
+from cohortsift.models.evaluation import WIDEST_SCALE, values_of
 from cohortsift.models.saved import Model, ModelVariable
 from cohortsift.models.terms import Steps
 from cohortsift.stats.newton import Floats
@@ -31,6 +31,8 @@ class Points(Entry):
     #: Its headline less the final model's, by set of test rows.
     difference: Mapping[str, Triple]
     sentence: str
+    #: As ``distance`` gives it.
+    within: float | None = None
 
 
 class Card(NamedTuple):
@@ -54,7 +56,7 @@ def card_of(model: Model, training: Table) -> Card:
     return Card(points, meanings.assign(rare=(totals < low) | (totals > high)))
 
 
-def points_entry(card: Card, in_points: Sets, in_full: Sets) -> Points:
+def points_entry(card: Card, in_points: Sets, in_full: Sets, within: float | None) -> Points:
     n_variables, highest = card.points["variable"].nunique(), card.totals["points"].max()
     difference, (data, tested) = gains(in_points, in_full), next(iter(in_points.items()))
     metric, how = tested.outcome.metrics[0], "cross-validated " * (data == CROSS_VALIDATION)
@@ -63,7 +65,28 @@ def points_entry(card: Card, in_points: Sets, in_full: Sets) -> Points:
         f"{highest}. Its {how}{metric.label} is {tested.figures[metric.key].value:.3f} (against "
         f"the full model, {signed(difference[data])})."
     )
-    return Points(variables=n_variables, highest=highest, difference=difference, sentence=sentence)
+    return Points(
+        variables=n_variables,
+        highest=highest,
+        difference=difference,
+        sentence=sentence,
+        within=within,
+    )
+
+
+def distance(points: Model, full: Model, training: Sequence[Table]) -> float:
+    """How near the card comes to the full model for 95% of their rows; a factor for a ratio."""
+    ours, theirs = (
+        pd.DataFrame(model.link.predict(model.fitted.scores(table)))
+        for model, table in zip((points, full), training, strict=True)
+    )
+    if "relative_odds" in ours:
+        ratio = ours["relative_odds"] / theirs["relative_odds"]
+        apart = pd.concat([ratio, 1 / ratio], axis=1)
+    else:
+        names = [name for name in ours if name.startswith("probability")] or ["prediction"]
+        apart = (ours[names] - theirs[names]).abs()
+    return float(f"{apart.max(axis=1).quantile(0.95):.2g}")
 
 
 def _rows(variable: ModelVariable, values: Floats) -> Iterator[tuple[str, int]]:
@@ -92,6 +115,11 @@ def _band(variable: ModelVariable, low: float | None, high: float | None, is_who
         return as_day(value) if is_date else number.replace("-", "−")
 
     under = "before" if is_date else "under"
+    if low is None and high is not None and is_whole and variable.span:
+        # A scale or a count has a first answer, where "Under 1" would stand for none.
+        first = variable.span[0]
+        is_floor = first in (0, 1) or variable.kind is Kind.ORDINAL
+        low = first if is_floor and 0 < high - first <= WIDEST_SCALE else None
     if low is None:
         return "Any answer" if high is None else f"{under.capitalize()} {written(high)}"
     if high is None:

@@ -9,6 +9,7 @@ from scipy.special import softmax
 from cohortsift.cohort import Table
 from cohortsift.compiled import dense
 from cohortsift.models.evaluation import add_up
+from cohortsift.models.parts import Parts, parts_of
 from cohortsift.models.preparation import Preparation
 from cohortsift.models.terms import Array
 from cohortsift.outcomes import Link
@@ -81,10 +82,19 @@ class FittedModel:
     preparation: Preparation
     scorer: Scorer
     link: Link
+    #: One for each score, if a skipped answer is estimated from the others.
+    parts: tuple[Parts, ...] = ()
 
     def sums(self, table: Table) -> Floats:
         """On the scale that the model was fitted on."""
-        return self.scorer.scores(self.preparation.transform(table))
+        sums = self.scorer.scores(terms := self.preparation.transform(table))
+        if self.parts and len(rows := np.flatnonzero(np.isnan(table.values()).any(axis=1))):
+            assert isinstance(self.scorer, Linear)
+            terms, skipped = terms[rows], np.isnan(table.values()[rows])
+            for score, parts in enumerate(self.parts):
+                own = parts_of(self.preparation, terms, self.scorer.coefficients[:, score])
+                sums[rows, score] += (parts.given(own, skipped)[0] - own).sum(axis=1)
+        return sums
 
     def scores(self, table: Table) -> Floats:
         return self.link.from_sums(self.sums(table))

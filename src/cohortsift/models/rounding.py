@@ -9,6 +9,7 @@ from collections.abc import Collection
 import numpy as np
 
 from cohortsift.cohort import Kind
+from cohortsift.models.parts import Parts
 from cohortsift.models.preparation import CLIP
 from cohortsift.models.saved import Model, ModelVariable, SavedTerm
 from cohortsift.stats.newton import Floats
@@ -21,20 +22,30 @@ _MEASURED, _STEPS_A_MEASUREMENT = (Kind.NUMERIC, Kind.DATE), 50
 def rounded(model: Model, names: Collection[str], share: float) -> Model:
     """The same model, in which that ``share`` of the rows is lost in the rounding of those named.
 
-    Coefficients and the intercept make up for it, so it is a skipped answer's score that moves.
+    Coefficients, the intercept and the parts' means make up for it. In a model with no parts, a
+    skipped answer's score moves with the centre.
     """
     if not model.linear:
         return model
     variables, intercept = [], np.array(model.intercept)
-    for variable in model.variables:
+    shifts = np.zeros((len(model.variables), intercept.size))
+    for moved, variable in zip(shifts, model.variables, strict=True):
         terms = list(variable.terms)
         for at, term in enumerate(terms):
             if variable.name in names and term.scale and term.x != "steps":
                 terms[at], shift = _rounded(model, variable, term, share)
                 intercept = intercept + shift
+                moved += shift * (term.x != "unanswered")
         variables.append(variable.model_copy(update={"terms": terms}))
     entries = {name: getattr(model, name) for name in Model.model_fields}
+    entries["parts"] = list(map(_shifted, model.parts, shifts.T))
     return Model.model_validate(entries | {"variables": variables, "intercept": intercept.tolist()})
+
+
+def _shifted(parts: Parts, shifts: Floats) -> Parts:
+    pairs = zip(parts.means, shifts.tolist(), strict=True)
+    means = [None if mean is None else mean - shift for mean, shift in pairs]
+    return parts.model_copy(update={"means": means})
 
 
 def _rounded(
@@ -65,7 +76,8 @@ def _rounded(
         old = z(x := center + np.array([0, scale]))
     elif len(variable.answers) != 2 and high - low > 1:
         # Upwards, so that the farthest answer is still not cut off.
-        scale = float(np.ceil(term.scale * CLIP + step / 2)) / CLIP
+        margin = 0 if center == _nearest(center, step) else step / 2
+        scale = float(np.ceil(round(term.scale * CLIP + margin, 9))) / CLIP
         usual = np.rint(center)
         old = z(x := usual + np.array([0, 1 if usual < high else -1]))
     center = _nearest(center, step)

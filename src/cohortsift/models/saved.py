@@ -24,9 +24,11 @@ from cohortsift.cohort import Code, Cohort, Persons, Table, Variable
 from cohortsift.errors import InputError, counted, listing
 from cohortsift.models.coding import Coding, recode
 from cohortsift.models.fitted import Estimator, FittedModel, Linear, Scorer
+from cohortsift.models.parts import Parts
 from cohortsift.models.preparation import Preparation
 from cohortsift.models.rare import rare_answers
 from cohortsift.models.terms import Answer, Curve, Steps, Term, Unanswered, Value
+from cohortsift.models.uncertainty import Uncertainty, ranges
 from cohortsift.outcomes import Link
 
 #: Of model.json and of the run folder.
@@ -88,6 +90,10 @@ class SavedTerm(BaseModel):
     def clip_in(self, model: "Model") -> float:
         return model.clip if model.clip and self.clipped else np.inf
 
+    def z(self, x: float, model: "Model") -> float:
+        clip = self.clip_in(model)
+        return float(np.clip((x - self.center) / (self.scale or np.inf), -clip, clip))
+
     @model_serializer(mode="wrap")
     def _without_absent_curve(self, dump: Any) -> dict[str, Any]:
         of_curves = ("knots", "heights", "ranks")
@@ -102,6 +108,14 @@ class ModelVariable(Coding):
     terms: list[SavedTerm]
     #: The labels of the answers whose effect rests on few people.
     rare_answers: tuple[str, ...] = ()
+
+    @property
+    def unanswered_effects(self) -> list[float]:
+        """For each score, what no answer adds against the average answer. Empty if nothing."""
+        for term in self.terms:
+            if term.x == "unanswered" and term.scale and np.any(term.coefficient):
+                return [each / term.scale for each in np.ravel(term.coefficient or 0).tolist()]
+        return []
 
     def term(self, saved: SavedTerm) -> Term:
         if saved.heights:
@@ -126,7 +140,21 @@ class Model(BaseModel):
     #: In the file, its entries stand beside the others.
     link: Link
     variables: list[ModelVariable]
+    #: For each score, what estimates a skipped answer. Without them it is scored as ``fill``.
+    parts: list[Parts] = []
+    #: What gives a risk its interval.
+    uncertainty: Uncertainty | None = None
     _estimator: Any = PrivateAttr(None)
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        sizes = {len(each.means) for each in self.parts}
+        if given := self.uncertainty:
+            sizes |= {len(row) - 1 for row in [given.covariance, *given.covariance]}
+            sizes.add(len(given.unanswered))
+        if sizes and (sizes != {len(self.variables)} or len(self.parts) != np.size(self.intercept)):
+            raise ValueError("each score has its parts, with an entry for each variable")
+        return self
 
     @model_validator(mode="before")
     @classmethod
@@ -139,7 +167,8 @@ class Model(BaseModel):
     def _spread_link(self, dump: Any) -> dict[str, Any]:
         entries: dict[str, Any] = dump(self)
         link, variables = entries.pop("link"), entries.pop("variables")
-        return entries | dict(link, variables=variables)
+        last = {name: entries.pop(name) for name in ("parts", "uncertainty")}
+        return entries | dict(link, variables=variables) | last
 
     @staticmethod
     def of(
@@ -165,6 +194,7 @@ class Model(BaseModel):
             unit_norm=preparation.unit_norm,
             link=fitted.link,
             variables=stored,
+            parts=list(fitted.parts),
             **about,
         )
         model._estimator = scorer.estimator if isinstance(scorer, Estimator) else None
@@ -197,8 +227,9 @@ class Model(BaseModel):
             )
         except ValidationError as error:
             fault = error.errors()[0]
+            where = fault["loc"][-1] if fault["loc"] else "parts"
             raise InputError(
-                f'{path} is damaged, or is from a newer cohortsift: at "{fault["loc"][-1]}", '
+                f'{path} is damaged, or is from a newer cohortsift: at "{where}", '
                 f"{fault['msg'].lower()}."
             ) from None
         except (json.JSONDecodeError, UnicodeError, KeyError, TypeError):
@@ -221,7 +252,7 @@ class Model(BaseModel):
             clip=self.clip or np.inf,
             unit_norm=self.unit_norm,
         )
-        return FittedModel(preparation, self._scorer(saved), self.link)
+        return FittedModel(preparation, self._scorer(saved), self.link, tuple(self.parts))
 
     def _scorer(self, terms: list[SavedTerm]) -> Scorer:
         estimator, intercept = self._estimator, np.ravel(self.intercept)
@@ -256,7 +287,8 @@ class Model(BaseModel):
                 "get no prediction, and any probability is only the average person's.",
                 rows=n_silent,
             )
-        predictions = pd.DataFrame(self.link.predict(fitted.scores(recoded.table)))
+        columns = self.link.predict(fitted.scores(recoded.table))
+        predictions = pd.DataFrame(columns | ranges(fitted, self.uncertainty, recoded.table))
         if "relative_odds" in predictions:
             checks.caution(
                 "case-control",

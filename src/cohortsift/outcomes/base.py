@@ -122,6 +122,10 @@ class Outcome:
     def is_followed_to(self, time: float) -> bool:
         return True
 
+    def effective_events(self, scores: Floats, weights: Floats) -> Floats:
+        """If it ``has_time``: 1 over the variance of the log baseline hazard, by each horizon."""
+        raise NotImplementedError
+
     def as_ranks(self, n_ranks: int) -> NDArray[Any]:
         """As scikit-survival's models take it, if it ``has_time``."""
         raise NotImplementedError

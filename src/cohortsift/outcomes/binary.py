@@ -12,7 +12,7 @@ from scipy.special import expit, logit, ndtri
 from cohortsift.errors import counted
 from cohortsift.outcomes.base import Classified, Labels, Risks, Scored, Words, headline_variance
 from cohortsift.outcomes.continuous import standardised
-from cohortsift.outcomes.link import BaseLink, Output, literal
+from cohortsift.outcomes.link import ENDS, BaseLink, Output, literal
 from cohortsift.outcomes.risk_curves import risk_curves
 from cohortsift.outcomes.slopes import (
     INTERCEPT,
@@ -38,6 +38,7 @@ _SCORE_WEIGHT = 2
 
 
 class Risk(BaseLink):
+    has_risk: ClassVar[bool] = True
     kind: Literal["binary"] = "binary"
     #: The share of cases in training, which is also the probability above which one is called.
     sample_prevalence: float
@@ -64,6 +65,11 @@ class Risk(BaseLink):
         if self.recruited_apart:
             columns["relative_odds"] = np.exp(scores[:, 0] - logit(self.sample_prevalence))
         return columns
+
+    def ranges(self, sums: Floats, margins: Floats) -> dict[str, Floats]:
+        ends = {end: self.predict(sums + sign * margins) for end, sign in ENDS.items()}
+        names = ["probability", *["relative_odds"] * self.recruited_apart]
+        return {f"{name}_{end}": ends[end][name] for name in names for end in ends}
 
     def outputs(self, scores: Sequence[str], exp: str, names: Sequence[str]) -> list[Output]:
         if self.recruited_apart:

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cohortsift.outcomes.base import DIFFERENCE, Labels, Outcome, Scored, Words
-from cohortsift.outcomes.link import BaseLink, Output, literal
+from cohortsift.outcomes.link import ENDS, BaseLink, Output, literal
 from cohortsift.outcomes.scale import Ends, Scale, within, within_formula, within_words
 from cohortsift.outcomes.slopes import INTERCEPT, SLOPE
 from cohortsift.stats.concordance import concordance_influence, variance_of
@@ -65,6 +65,14 @@ class Prediction(Scale, BaseLink):
     def predict(self, scores: Floats) -> dict[str, NDArray[Any]]:
         low, high = self.interval(scores[:, 0])
         return {"prediction": scores[:, 0], "prediction_low": low, "prediction_high": high}
+
+    def ranges(self, sums: Floats, margins: Floats) -> dict[str, Floats]:
+        """The margins add to the model's own errors, in quadrature."""
+        columns = {}
+        for (name, sign), end in zip(ENDS.items(), self.prediction_interval, strict=True):
+            moved = self.from_sums(sums + sign * (np.hypot(end, margins) - abs(end)))
+            columns[f"prediction_{name}"] = self.predict(moved)[f"prediction_{name}"]
+        return columns
 
     def outputs(self, scores: Sequence[str], exp: str, names: Sequence[str]) -> list[Output]:
         mean = held = within_formula(scores[0], self.limits)

@@ -1,13 +1,16 @@
 """From a model's scores to its predictions: in numbers, in words and as formulas."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
 from cohortsift.stats.newton import Floats
+
+#: The ends of an interval, by what their columns' names end in.
+ENDS = {"low": -1, "high": 1}
 
 
 class Output(NamedTuple):
@@ -24,6 +27,8 @@ class BaseLink(BaseModel):
     """It is stored in model.json."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
+    #: Whether it gives one risk, or one for each horizon, which then has an interval.
+    has_risk: ClassVar[bool] = False
 
     def from_sums(self, sums: Floats) -> Floats:
         """A model's scores, from what its terms add up to."""
@@ -32,6 +37,10 @@ class BaseLink(BaseModel):
     def predict(self, scores: Floats) -> dict[str, NDArray[Any]]:
         """The columns that ``predict`` writes."""
         raise NotImplementedError
+
+    def ranges(self, sums: Floats, margins: Floats) -> dict[str, Floats]:
+        """The columns that end its intervals, if the sums may be off by these margins."""
+        return {}
 
     def outputs(self, scores: Sequence[str], exp: str, names: Sequence[str]) -> list[Output]:
         """From the sums' formulas, a pattern for e to a power, and any names for its parts."""

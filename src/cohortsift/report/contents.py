@@ -52,7 +52,7 @@ def _calculator(run: Findings) -> Iterator[Part]:
         yield "The final model has no short formula, so this works out its points score."
     files = {
         CALCULATOR: "is this calculator by itself.",
-        INSTRUMENT: "is the same as a REDCap form.",
+        INSTRUMENT: "asks the same questions as a REDCap form.",
     }
     yield Bedside("calculator", files)
 
@@ -75,6 +75,10 @@ def _cohort(run: Findings) -> Iterator[Part]:
 def _effects(run: Findings) -> Iterator[Part]:
     if len(run.tables.get("effects", ())):
         whose = "" if run.models[MODEL].linear else " They are a regression's, on the same picks."
+        if run.tables["effects"]["x"].isna().any():
+            whose += (
+                " A dashed line is the effect of having no answer, which is itself a predictor."
+            )
         yield Figure(
             "effects",
             "The effect of each leading pick",
@@ -340,5 +344,11 @@ def _model(run: Findings) -> Iterator[Part]:
             steps.append(
                 "Divide each z but those of “1 if …” rows by the root of their sum of squares."
             )
-        yield " ".join([*steps, model.link.by_hand()])
+        steps.append(model.link.by_hand())
+        if model.parts:
+            steps.append(
+                "That scores a skipped answer as the average one. The calculator and predict "
+                f"estimate it from the other answers, by the “parts” in {name}.json."
+            )
+        yield " ".join(steps)
         yield tables.coefficients(run, name)

@@ -109,7 +109,9 @@ def _write(run: Findings, folder: Path, cores: Cores) -> None:
         _render(
             "alone.html", folder / CALCULATOR, own, shared | bedside | {"purpose": "calculator"}
         )
-        write_csv(instrument(form, calculator.validation), folder / INSTRUMENT)
+        write_csv(
+            instrument(form, calculator.validation, run.record.all_cautions), folder / INSTRUMENT
+        )
         scripts += own
     if run.record.points:
         bedside["card"] = card_of(run)

@@ -20,8 +20,8 @@ _PLURALS = {"person": "people", "member of the rarest class": "members of the ra
 #: The gravest first. Other cautions follow, and then leaks that were not picked.
 _GRAVITY = (
     *("leak", "strong-marker", "repeated-rows", "short-form", "uneven-calls", "chance"),
-    *("few-cases", "unstable", "miscalibrated", "weaker-elsewhere", "best-of-many"),
-    *("expectations", "exploratory"),
+    *("few-cases", "unstable", "miscalibrated", "weaker-elsewhere", "unanswered-by-site"),
+    *("best-of-many", "expectations", "exploratory"),
 )
 
 

@@ -291,6 +291,14 @@ class Record(Entry):
         return KINDS[self.outcome.kind]
 
     @property
+    def all_cautions(self) -> list[str]:
+        """What must go wherever the model goes: the cautions, and that it is exploratory."""
+        told = (
+            each for each in self.checks if each.level == "caution" or each.code == "exploratory"
+        )
+        return [each.message for each in told]
+
+    @property
     def outcome_label(self) -> str:
         """Its wording, if it has one that is short; else its name."""
         wording = self.outcome.wording

@@ -1,12 +1,12 @@
 """The risk by each horizon, and times that are round or shared by many, so no one's own."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cohortsift.outcomes.link import BaseLink, Output, literal
+from cohortsift.outcomes.link import ENDS, BaseLink, Output, literal
 from cohortsift.stats.newton import Floats
 from cohortsift.stats.rounding import roundest
 
@@ -18,6 +18,7 @@ _EVENTS_A_KNOT, _MOST_KNOTS = 5, 200
 
 
 class RiskByHorizon(BaseLink):
+    has_risk: ClassVar[bool] = True
     kind: Literal["survival"] = "survival"
     horizons: list[float]
     #: For a score of 0, the cumulative hazard by each horizon. No other time is kept.
@@ -42,6 +43,13 @@ class RiskByHorizon(BaseLink):
         if self.threshold is not None:
             columns["predicted_case"] = self.calls(scores).astype(int)
         return columns | {"score": scores[:, 0]}
+
+    def ranges(self, sums: Floats, margins: Floats) -> dict[str, Floats]:
+        ends = {end: self.risks(sums + sign * margins) for end, sign in ENDS.items()}
+        names = {"probability": 0}
+        if self.horizons[1:]:
+            names |= {f"probability_{horizon:g}": at for at, horizon in enumerate(self.horizons)}
+        return {f"{name}_{end}": ends[end][:, at] for name, at in names.items() for end in ends}
 
     def outputs(self, scores: Sequence[str], exp: str, names: Sequence[str]) -> list[Output]:
         columns = ["probability", *(f"probability_{at:g}" for at in self.horizons[1:])]

@@ -193,6 +193,11 @@ class Survival(Outcome):
         hazards = RiskSets(self.follow_up, weights, scores[:, 0]).cumulative_hazard(self.horizons)
         return RiskByHorizon(horizons=list(self.horizons), baseline_hazard=hazards.tolist())
 
+    def effective_events(self, scores: Floats, weights: Floats) -> Floats:
+        sets = RiskSets(self.follow_up, weights, scores[:, 0])
+        steps = sets.hazards * (self.time[sets.events] <= np.c_[list(self.horizons)])
+        return np.asarray(steps.sum(axis=1) ** 2 / (steps**2).sum(axis=1).clip(1e-300))
+
     def discrimination(self, scores: Floats, weights: NDArray[Any]) -> Floats:
         return concordance(standing(self.follow_up), scores[:, 0], weights, self.is_event)
 

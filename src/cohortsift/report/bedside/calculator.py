@@ -1,16 +1,21 @@
 """What the templates of the calculator and of the points card need."""
 
-from collections.abc import Iterator
+import json
+import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from cohortsift.appraisal.points import NOT_ANSWERED
 from cohortsift.appraisal.sets import CROSS_VALIDATION, EXTERNAL, HOLD_OUT
-from cohortsift.outcomes.link import Output, literal
-from cohortsift.report.bedside.formulas import JAVASCRIPT, Formulas
-from cohortsift.report.bedside.questions import Questionnaire
+from cohortsift.errors import counted
+from cohortsift.models.uncertainty import CRITICAL
+from cohortsift.outcomes.link import Output
+from cohortsift.report.bedside.formulas import JAVASCRIPT, Formulas, added
+from cohortsift.report.bedside.questions import NOT_MEASURED, Questionnaire
 from cohortsift.report.phrases import estimate, number, people, wording_of
 from cohortsift.report.sections.overview import headline
 from cohortsift.runs.files import MODEL, MODEL_IN_POINTS
@@ -18,6 +23,8 @@ from cohortsift.runs.findings import Findings
 from cohortsift.runs.record import POINTS
 
 _WHERE = {HOLD_OUT: "in people who were held out", EXTERNAL: "in another cohort"}
+#: Of a printed card, below its heading, on A4 or US Letter.
+_LINES_A_SHEET, _LETTERS_ACROSS, _LETTERS_A_COLUMN, _LETTERS_A_POINT = 45, 115, 18, 9
 
 
 @dataclass(frozen=True)
@@ -26,50 +33,138 @@ class Calculator:
     outputs: list[Output]
     #: The digits after the point of an output that is no share.
     decimals: int
-    #: A JavaScript function of the answers, which calculator.js calls.
+    #: The model in JavaScript, for calculator.js.
     function: str
     validation: str
+    #: Whether the first output is given for the points card too.
+    shows_card: bool
+    not_measured: str = NOT_MEASURED
 
     @staticmethod
     def of(run: Findings, form: Questionnaire) -> "Calculator":
+        model, points = form.model, form.points
         formulas = Formulas(form, JAVASCRIPT, [f"x[{at}]" for at in range(len(form.questions))])
-        intercepts = list(map(literal, np.ravel(form.model.intercept)))
-        scores = [f"({each} + sum(effects[{at}]))" for at, each in enumerate(intercepts)]
-        outputs = formulas.outputs(form.model, scores)
-        total = formulas.total(form.points) if form.points else "null"
-        effects = ", ".join(f"[{', '.join(each)}]" for each in formulas.effects(form.model))
+        outputs = formulas.outputs(model, [f"s[{at}]" for at in range(np.size(model.intercept))])
+        parts = (_array(map(added, each)) for each in formulas.addends(model, only_answers=True))
+        card = "null"
+        if points:
+            on_card = formulas.outputs(points, list(map(added, formulas.scores(points))))[0]
+            card = _array([added(formulas.total(points)), on_card.formula])
         function = (
-            "function calculate(x) {\n  const { exp, max, min, sqrt } = Math;\n"
-            f"  const effects = [{effects}];\n"
-            f"  const outputs = [{', '.join(each.formula for each in outputs)}];\n"
-            f"  return {{ effects, outputs, points: {total} }};\n}}\n"
+            "const calculation = (({ exp, max, min, sqrt }) => ({\n"
+            f"  ...{json.dumps(_numbers(form))},\n"
+            f"  partsOf: (x) => {_array(parts)},\n"
+            f"  outputsAt: (s) => {_array(each.formula for each in outputs)},\n"
+            f"  cardOf: (x) => {card},\n}}))(Math);\n"
         )
-        validation = " ".join(validation_of(run, form.model is form.points))
-        return Calculator(form, outputs, _decimals(run), function, validation)
+        validation = " ".join(validation_of(run, model is points))
+        shows_card = (
+            bool(points)
+            and points is not model
+            and (model.link.has_risk or not outputs[0].is_share)
+        )
+        return Calculator(form, outputs, _decimals(run), function, validation, shows_card)
+
+
+def _array(items: Iterable[str]) -> str:
+    return f"[{', '.join(items)}]"
+
+
+def _numbers(form: Questionnaire) -> dict[str, Any]:
+    """The rest of the model, in the order of the questions."""
+    model, names = form.model, [each.name for each in form.model.variables]
+    order = np.array([names.index(each.coding.name) for each in form.questions])
+    # Scores by questions: what an "unanswered" term adds with an answer, and with none.
+    gaps = np.zeros((np.size(model.intercept), len(order), 2))
+    for at, question in enumerate(form.questions):
+        for term in (each for each in question.coding.terms if each.x == "unanswered"):
+            gaps[:, at] = np.outer(term.coefficient or 0, [term.z(0, model), term.z(1, model)])
+    numbers = {
+        "intercepts": np.ravel(model.intercept).tolist(),
+        "gaps": gaps.tolist(),
+        "means": [each.centre[order].tolist() for each in model.parts],
+        "covariances": [
+            np.array(each.covariance)[np.ix_(order, order)].tolist() for each in model.parts
+        ],
+        "errors": getattr(model.link, "prediction_interval", None),
+        "critical": CRITICAL,
+    }
+    if given := model.uncertainty:
+        places = np.append(0, order + 1)
+        numbers["uncertainty"] = {
+            "baseline": given.baseline,
+            "covariance": np.array(given.covariance)[np.ix_(places, places)].tolist(),
+            "unanswered": np.take(given.unanswered, order).tolist(),
+        }
+    return numbers
 
 
 def card_of(run: Findings) -> dict[str, Any]:
     points, totals, record = run.tables["points"], run.tables["totals"], run.record
     meanings = pd.DataFrame({"Total": totals["points"].astype(str)})
     meanings["Total"] += totals["rare"].map({True: "*", False: ""})
-    for output in run.models[MODEL_IN_POINTS].link.outputs(["0"], "{}", record.parts):
+    outputs = run.models[MODEL_IN_POINTS].link.outputs(["0"], "{}", record.parts)
+    for output in outputs:
         values = totals[output.column]
         if output.is_share or output.is_ratio:
             cells = values.map(_percent if output.is_share else _ratio)
         else:
             cells = values.map(lambda each: number(each, _decimals(run)))
-        meanings.insert(meanings.shape[1], output.title, cells, allow_duplicates=True)
+        title = record.in_unit(output.title)
+        meanings.insert(meanings.shape[1], title, cells, allow_duplicates=True)
     rank = {name: at for at, name in enumerate(run.tables["selected"]["variable"])}
-    items = points.assign(text=wording_of(points)).groupby(points["variable"].map(rank))
+    telling = [each.name for each in run.models[MODEL].variables if each.unanswered_effects]
+    is_telling = points["variable"].isin(telling) & (points["answer"] == NOT_ANSWERED)
+    points = points.assign(
+        text=wording_of(points), answer=points["answer"].mask(is_telling, NOT_MEASURED)
+    )
+    items = [
+        (rows["text"].iloc[0], rows[["answer", "points"]].to_numpy().tolist())
+        for _, rows in points.groupby(points["variable"].map(rank))
+    ]
+    differences = " ".join(_differences(run, outputs[0], bool(is_telling.any())))
+    validation = " ".join(validation_of(run, True))
+    notes = [differences, validation, record.definition, *record.all_cautions]
     return {
-        "items": [
-            (rows["text"].iloc[0], rows[["answer", "points"]].to_numpy().tolist())
-            for _, rows in items
-        ],
+        "items": items,
         "meanings": meanings,
         "has_rare": totals["rare"].any(),
-        "validation": " ".join(validation_of(run, True)),
+        "differences": differences,
+        "validation": validation,
+        "is_long": _printed_lines(items, meanings, notes) > _LINES_A_SHEET,
     }
+
+
+def _differences(run: Findings, output: Output, has_telling: bool) -> Iterator[str]:
+    """Between the card and the calculator."""
+    form, within = Questionnaire.of(run), run.record.points and run.record.points.within
+    if form and form.model is not form.points:
+        yield "The card rounds the model, so it differs from the calculator."
+        if within is not None:
+            apart = f"{within:g} {run.record.unit}".strip()
+            if output.is_share:
+                apart = counted(math.ceil(round(100 * within, 6)), "percentage point")
+            elif output.is_ratio:
+                apart = f"a factor of {within:g}"
+            yield f"For 95 in 100 people in the study, they were within {apart} of each other."
+        if form.model.parts:
+            yield (
+                f"“{NOT_ANSWERED}” counts as an average answer here, where the calculator "
+                "estimates it from the others."
+            )
+    if has_telling:
+        yield f"“{NOT_MEASURED}” is itself a predictor: never ring it for “not asked yet”."
+
+
+def _printed_lines(items: list[tuple[str, Any]], meanings: pd.DataFrame, notes: list[str]) -> float:
+    """At most about so many. On paper a question's answers stand side by side."""
+    across = max(_LETTERS_ACROSS - _LETTERS_A_COLUMN * max(meanings.shape[1], 3), 25)
+    asked = 0.0
+    for text, answers in items:
+        letters = sum(len(str(answer)) + _LETTERS_A_POINT for answer, _ in answers)
+        asked += 0.7 + math.ceil(len(text) / across) + math.ceil(1.2 * letters / across)
+    below = sum(math.ceil(len(each) / _LETTERS_ACROSS) for each in notes)
+    return max(asked + 3, len(meanings) + 5) + below
 
 
 def validation_of(run: Findings, in_points: bool) -> Iterator[str]:

@@ -3,9 +3,11 @@
 They hold numbers and field names only, so no text of the user's can become code.
 """
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import partial
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +18,9 @@ from cohortsift.models.saved import Model, ModelVariable, SavedTerm
 from cohortsift.outcomes.link import Output, literal
 from cohortsift.report.bedside.questions import Question, Questionnaire
 
+#: A term of more answers is written in pieces, so that a form can deal them out to its fields.
+_MOST_NESTED = 100
+
 
 class Language(NamedTuple):
     """Patterns to fill in."""
@@ -24,16 +29,18 @@ class Language(NamedTuple):
     is_blank: str
     equals: str
     exp: str
+    square: str
     days_since_1970: str
 
 
-JAVASCRIPT = Language("({} ? {} : {})", "isNaN({})", "{} === {}", "exp({})", "{}")
+JAVASCRIPT = Language("({} ? {} : {})", "isNaN({})", "{} === {}", "exp({})", "({}) ** 2", "{}")
 # Its exponential() is recent, and every version has powers.
 REDCAP = Language(
     "if({}, {}, {})",
     "{} = ''",
     "{} = {}",
     "((2.718281828459045)^({}))",
+    "(({})^(2))",
     "datediff('1970-01-01', {}, 'd', 'ymd', true)",
 )
 
@@ -45,71 +52,87 @@ class Formulas:
     #: What stands for each question's answer.
     fields: Sequence[str]
 
-    def effects(self, model: Model) -> list[list[str]]:
-        """Scores by questions: what each answer adds, against the average person's."""
-        terms = self._terms(model)
+    def addends(self, model: Model, only_answers: bool = False) -> list[list[list[str]]]:
+        """Scores by questions by terms: what each adds, against the average person's."""
+        terms = [
+            [(term, z) for term, z in own if not (only_answers and term.x == "unanswered")]
+            for own in self._terms(model)
+        ]
         if model.unit_norm:
             values = [z for own in terms for term, z in own if term.x == "value"]
-            length = f"max(sqrt({_sum(f'{z} * {z}' for z in values)}), {literal(1e-100)})"
+            squares = added(map(self.language.square.format, values))
+            length = f"max(sqrt({squares}), {literal(1e-100)})"
             terms = [
                 [(term, f"{z} / {length}" if term.x == "value" else z) for term, z in own]
                 for own in terms
             ]
         return [
             [
-                _sum(f"{literal(np.ravel(term.coefficient or 0)[score])} * {z}" for term, z in own)
+                [f"{literal(np.ravel(term.coefficient or 0)[score])} * {z}" for term, z in own]
                 for own in terms
             ]
             for score in range(np.size(model.intercept))
         ]
 
-    def scores(self, model: Model) -> list[str]:
-        pairs = zip(np.ravel(model.intercept), self.effects(model), strict=True)
-        return [_sum([literal(intercept), *effects]) for intercept, effects in pairs]
+    def scores(self, model: Model) -> list[list[str]]:
+        """What adds up to each, with a skipped answer as the average one."""
+        pairs = zip(np.ravel(model.intercept), self.addends(model), strict=True)
+        return [[literal(intercept), *chain(*addends)] for intercept, addends in pairs]
 
-    def total(self, points: Model) -> str:
-        return _sum(z for own in self._terms(points) for _, z in own)
+    def total(self, points: Model) -> list[str]:
+        return [z for own in self._terms(points) for _, z in own]
 
     def outputs(self, model: Model, scores: Sequence[str]) -> list[Output]:
-        return model.link.outputs(scores, self.language.exp, self.form.parts)
+        outputs = model.link.outputs(scores, self.language.exp, self.form.parts)
+        return [each._replace(title=self.form.in_unit(each.title)) for each in outputs]
 
     def _terms(self, model: Model) -> list[list[tuple[SavedTerm, str]]]:
         variables = {each.name: each for each in model.variables}
         return [
             [
-                (term, self._term(model, variable, term, question, field))
+                (term, piece)
                 for variable in filter(None, [variables.get(question.coding.name)])
                 for term in variable.terms
                 if term.scale
+                for piece in self._pieces(model, variable, term, question, field)
             ]
             for question, field in zip(self.form.questions, self.fields, strict=True)
         ]
 
-    def _term(
+    def _pieces(
         self, model: Model, variable: ModelVariable, term: SavedTerm, question: Question, field: str
-    ) -> str:
+    ) -> Iterator[str]:
+        """A term's z. That of very many answers comes in pieces, which add up to it."""
         language, clip = self.language, term.clip_in(model)
+        # The blank is tested first, as REDCap can take it for 0.
+        if_blank = partial(language.choose.format, language.is_blank.format(field))
 
         def z(x: float) -> str:
-            return literal(np.clip((x - term.center) / (term.scale or 1), -clip, clip))
+            return literal(term.z(x, model))
 
         if term.x == "unanswered":
-            return language.choose.format(language.is_blank.format(field), z(1), z(0))
-        if question.choices:
+            yield if_blank(z(1), z(0))
+        elif question.choices:
             values = [each.value for each in question.choices]
             heights = list(map(z, values_of(variable.term(term), values)))
-            answered = usual = max(heights, key=heights.count)
-            for choice, height in zip(question.choices, heights, strict=True):
-                if height != usual:
-                    is_chosen = language.equals.format(field, choice.code)
-                    answered = language.choose.format(is_chosen, height, answered)
+            usual = Counter(heights).most_common(1)[0][0]
+            others = [
+                (language.equals.format(field, choice.code), height)
+                for choice, height in zip(question.choices, heights, strict=True)
+                if height != usual
+            ]
+            for start in range(0, len(others) or 1, _MOST_NESTED):
+                answered = "0" if start else usual
+                for is_chosen, height in others[start : start + _MOST_NESTED]:
+                    added_here = f"({height} - {usual})" if start else height
+                    answered = language.choose.format(is_chosen, added_here, answered)
+                yield if_blank("0" if start else z(term.fill), answered)
         else:
             answered = self._of_number(term, self._number(question, field))
             if term.center or term.scale != 1:
                 answered = f"(({answered} - {literal(term.center)}) / {literal(term.scale or 1)})"
             answered = _within(answered, -clip, clip) if np.isfinite(clip) else answered
-        # The blank is tested first, as REDCap can take it for 0.
-        return language.choose.format(language.is_blank.format(field), z(term.fill), answered)
+            yield if_blank(z(term.fill), answered)
 
     def _number(self, question: Question, field: str) -> str:
         days = self.language.days_since_1970.format(field)
@@ -129,10 +152,10 @@ class Formulas:
             f"{literal(rise / (high - low))} * ({_within(x, low, high)} - {literal(low)})"
             for rise, (low, high) in zip(rises, pairwise(knots), strict=True)
         )
-        return _sum([first, *stretches])
+        return added([first, *stretches])
 
 
-def _sum(parts: Iterable[str]) -> str:
+def added(parts: Iterable[str]) -> str:
     return f"({' + '.join(each for each in parts if each != '(0)') or 0})"
 
 

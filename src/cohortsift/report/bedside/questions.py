@@ -1,6 +1,6 @@
 """A run's model as a short questionnaire."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -11,10 +11,13 @@ from cohortsift.cohort.table import as_day
 from cohortsift.errors import listing
 from cohortsift.models.rare import FEW_PEOPLE
 from cohortsift.models.saved import Model, ModelVariable
+from cohortsift.models.skipped import MOST_VARIABLES
 from cohortsift.runs.files import MODEL, MODEL_IN_POINTS
 from cohortsift.runs.findings import Findings
 
-MOST_QUESTIONS = 40
+MOST_QUESTIONS = MOST_VARIABLES
+#: Where having no answer is itself a predictor, it stands apart from a question not yet asked.
+NOT_MEASURED = "Not measured, or asked and not answered"
 
 
 class Choice(NamedTuple):
@@ -68,7 +71,8 @@ class Question:
             which = listing(rare, most=len(rare))
             yield f"Rare in the study (under {FEW_PEOPLE} people), and so less sure: {which}."
         if self.ends:
-            yield "The study’s range is about {} to {}.".format(*self.ends)
+            unit = f" {coding.unit}" if coding.unit and not self.is_date else ""
+            yield "The study’s range is about {} to {}{}.".format(*self.ends, unit)
             yield from (f"{code} is “{label}”." for code, label in coding.choices)
 
 
@@ -80,6 +84,8 @@ class Questionnaire:
     points: Model | None
     #: What to call the model's horizons, levels or classes.
     parts: list[str]
+    #: Adds the outcome's unit to a title.
+    in_unit: Callable[[str], str]
 
     @classmethod
     def of(cls, run: Findings) -> Self | None:
@@ -88,5 +94,6 @@ class Questionnaire:
             if model.linear and len(model.variables) <= MOST_QUESTIONS:
                 rank = {name: at for at, name in enumerate(run.tables["selected"]["variable"])}
                 asked = sorted(model.variables, key=lambda each: rank[each.name])
-                return cls(list(map(Question.of, asked)), model, points, run.record.parts)
+                questions = list(map(Question.of, asked))
+                return cls(questions, model, points, run.record.parts, run.record.in_unit)
         return None

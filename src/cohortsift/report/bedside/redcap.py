@@ -3,15 +3,14 @@
 import html
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import count, pairwise, zip_longest
 
-import numpy as np
 import pandas as pd
 
-from cohortsift.outcomes.link import Output, literal
-from cohortsift.report.bedside.formulas import REDCAP, Formulas
-from cohortsift.report.bedside.questions import Question, Questionnaire
+from cohortsift.outcomes.link import Output
+from cohortsift.report.bedside.formulas import REDCAP, Formulas, added
+from cohortsift.report.bedside.questions import NOT_MEASURED, Question, Questionnaire
 
 #: REDCap asks for all of them, in this order.
 COLUMNS = (
@@ -24,7 +23,7 @@ COLUMNS = (
 )
 _FORM, _RECORD, _PART = "prediction", "record_id", "score_part"
 #: People edit a dictionary in Excel, whose cells hold 32,767 characters.
-_LONGEST_FORMULA = 32_000
+_LONGEST = 32_000
 #: Longer names are cut by some statistics programs, and REDCap warns of them.
 _LONGEST_NAME = 26
 _MOST_RADIOS = 7
@@ -38,25 +37,26 @@ _RESERVED = (
 _SPECIAL = re.compile(r"[\[\]{}|]|^[=+\-@]")
 
 
-def instrument(form: Questionnaire, validation: str) -> pd.DataFrame:
+def instrument(form: Questionnaire, validation: str, cautions: Sequence[str] = ()) -> pd.DataFrame:
     n_asked, asked = len(form.questions), [each.coding.name for each in form.questions]
     fields = [f"[{name}]" for name in field_names(asked)]
     formulas = Formulas(form, REDCAP, fields)
     is_empty = " and ".join(map(REDCAP.is_blank.format, fields))
+    sums = formulas.scores(form.model) + ([formulas.total(form.points)] if form.points else [])
     # Each is written out in full, as REDCap advises against one calculation that uses another.
-    outputs, parts = formulas.outputs(form.model, formulas.scores(form.model)), list[str]()
-    if max(len(each.formula) for each in outputs) + len(is_empty) > _LONGEST_FORMULA:
-        parts, scores = _in_parts(formulas, asked)
-        outputs = formulas.outputs(form.model, scores)
-    if form.points:
-        outputs.insert(0, Output("points", "Total points", formulas.total(form.points), False))
+    outputs, parts = _outputs(formulas, sums), list[str]()
+    if max(len(each.formula) for each in outputs) + len(is_empty) > _LONGEST:
+        parts, sums = _in_parts(sums, asked)
+        outputs = _outputs(formulas, sums)
     names = field_names([*asked, *(_PART for _ in parts), *(each.column for each in outputs)])
     rows: list[tuple[str, ...]] = [(_RECORD, "", "text", "Record ID")]
     rows += map(_question, names, form.questions)
     for name, part in zip(names[n_asked:], parts, strict=False):
         rows.append((name, "", "calc", "Part of the score", part, *[""] * 11, "@HIDDEN"))
+    about = ["For research only.", *_differences(form), validation]
+    about += ["Take care:", *cautions] * bool(cautions)
     for name, output in zip(names[n_asked + len(parts) :], outputs, strict=True):
-        heading = f"For research only. {_text(validation)}" * (output is outputs[0])
+        heading = _text(" ".join(about)) * (output is outputs[0])
         formula = REDCAP.choose.format(is_empty, "''", f"round({output.formula}, 8)")
         note = "A probability, from 0 to 1." * output.is_share
         note += "A ratio of odds, and not a probability." * output.is_ratio
@@ -65,22 +65,38 @@ def instrument(form: Questionnaire, validation: str) -> pd.DataFrame:
     return pd.DataFrame(map(dict, cells))
 
 
-def _in_parts(formulas: Formulas, asked: list[str]) -> tuple[list[str], list[str]]:
-    """The formulas of hidden fields, and each score as a sum of those fields."""
-    model, parts, ends = formulas.form.model, list[str](), [0]
-    for effects in formulas.effects(model):
-        parts.append(effects[0])
-        for effect in effects[1:]:
-            if len(parts[-1]) + len(effect) < _LONGEST_FORMULA:
-                parts[-1] += f" + {effect}"
+def _differences(form: Questionnaire) -> Iterator[str]:
+    """From the calculator, which solves equations that a calculated field cannot."""
+    if form.model.parts:
+        yield (
+            "With every question answered, this form agrees with the calculator. It scores a "
+            "skipped answer as the average one, where the calculator estimates it from the "
+            "others, so use the calculator if any is skipped."
+        )
+    if form.model.uncertainty:
+        yield "Only the calculator gives the risk’s interval."
+
+
+def _outputs(formulas: Formulas, sums: list[list[str]]) -> list[Output]:
+    """From what adds up to each score, and then to any total of points."""
+    form, written = formulas.form, list(map(added, sums))
+    total = [Output("points", "Total points", written.pop(), False)] if form.points else []
+    return total + formulas.outputs(form.model, written)
+
+
+def _in_parts(sums: list[list[str]], asked: list[str]) -> tuple[list[str], list[list[str]]]:
+    """The formulas of hidden fields, and the fields that add up to each sum."""
+    parts, ends = list[str](), [0]
+    for first, *rest in (each or ["0"] for each in sums):
+        parts.append(first)
+        for addend in rest:
+            if len(parts[-1]) + len(addend) < _LONGEST:
+                parts[-1] += f" + {addend}"
             else:
-                parts.append(effect)
+                parts.append(addend)
         ends.append(len(parts))
     fields = [f"[{name}]" for name in field_names([*asked, *[_PART] * len(parts)])[len(asked) :]]
-    return parts, [
-        f"({' + '.join([literal(intercept), *fields[start:end]])})"
-        for intercept, (start, end) in zip(np.ravel(model.intercept), pairwise(ends), strict=True)
-    ]
+    return parts, [fields[start:end] for start, end in pairwise(ends)]
 
 
 def field_names(names: Iterable[str]) -> list[str]:
@@ -100,16 +116,25 @@ def field_names(names: Iterable[str]) -> list[str]:
 
 
 def _question(name: str, question: Question) -> tuple[str, ...]:
-    label, note = _text(question.text), _text(question.hint)
+    hints = [question.hint]
+    if question.coding.unanswered_effects:
+        hints.append(f"A blank here means “{NOT_MEASURED}”, which itself moves the result.")
+    label, note = _text(question.text), _text(" ".join(hints))
     if not question.choices:
         kind = "date_ymd" if question.is_date else "number"
         return name, "", "text", label, "", note, kind, *question.ends
-    choices = " | ".join(f"{each.code}, {_text(each.label)}" for each in question.choices)
+    labels = [_text(each.label) for each in question.choices]
+    room = _LONGEST - sum(len(f"{each.code},  | ") for each in question.choices)
+    longest = room if sum(map(len, labels)) <= room else room // len(labels)
+    choices = " | ".join(f"{each.code}, {_text(each.label, longest)}" for each in question.choices)
     kind = "radio" if len(question.choices) <= _MOST_RADIOS else "dropdown"
     return name, "", kind, label, choices, note
 
 
-def _text(text: str) -> str:
+def _text(text: str, longest: int = _LONGEST) -> str:
     """REDCap shows a label as HTML."""
     escaped = html.escape(" ".join(text.split()), quote=False)
-    return _SPECIAL.sub(lambda found: f"&#{ord(found[0])};", escaped)
+    escaped = _SPECIAL.sub(lambda found: f"&#{ord(found[0])};", escaped)
+    if len(escaped) <= longest:
+        return escaped
+    return re.sub(r"&#?\w*$", "", escaped[: longest - 1]) + "…"

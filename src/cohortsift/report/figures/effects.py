@@ -39,7 +39,7 @@ class _Labels(NamedTuple):
 
     @classmethod
     def of(cls, points: pd.DataFrame) -> Self:
-        answers = points.drop_duplicates("x")
+        answers = points.dropna(subset="x").drop_duplicates("x")
         if answers["answer"].isna().any():
             return cls([], [])
         choices = [answers, answers.iloc[[0, -1]]][: 1 + answers["ordered"].all()]
@@ -71,7 +71,7 @@ class _Labels(NamedTuple):
 def effects(run: Findings, ax: Axes | None = None, *, top: int = 12) -> Axes:
     """A panel for each of the first ``top`` picks, all on one scale."""
     table, picks = table_of(run, "effects", "a run of this version"), run.tables["selected"]
-    picks = picks[picks["variable"].isin(table["variable"])].head(top)
+    picks = picks[picks["variable"].isin(table.loc[table["x"].notna(), "variable"])].head(top)
     if picks.empty:
         raise InputError("No pick has enough people at any of its values to be drawn.")
     table = table[table["variable"].isin(picks["variable"])].fillna({"part": ""})
@@ -114,6 +114,21 @@ def effects(run: Findings, ax: Axes | None = None, *, top: int = 12) -> Axes:
 def _draw(
     ax: Axes, points: pd.DataFrame, by_part: dict[str, dict[str, str]], limits: tuple[float, float]
 ) -> None:
+    blanks, points = points[points["x"].isna()], points[points["x"].notna()]
+    for part, effect in zip(blanks["part"], blanks["effect"], strict=True):
+        ax.axhline(effect, color=by_part[part]["color"], lw=1.1, dashes=(4, 2))
+    if len(blanks):
+        is_high = (effect := blanks["effect"].iloc[0]) > np.mean(limits)
+        ax.annotate(
+            "No answer",
+            (0.02, effect),
+            (0, -2 if is_high else 2),
+            xycoords=("axes fraction", "data"),
+            textcoords="offset points",
+            va="top" if is_high else "bottom",
+            size=SMALL - 1,
+            color=INK,
+        )
     first = points[points["part"] == points["part"].iloc[0]]
     x, has_answers = first["x"].to_numpy(float), bool(first["answer"].notna().all())
     width = np.diff(filled).min() if len(filled := x[first["share"].notna()]) > 1 else 1

@@ -198,9 +198,29 @@ class Methods:
         return bool(picks["variable"].isin(lacking).any() or np.any(picks.get("missing", 0)))
 
     def _missing(self) -> Iterator[str]:
-        if self._has_missing():
+        model = self._model
+        estimated = [mean is not None for each in model.parts[:1] for mean in each.means]
+        if self._has_missing() and any(estimated):
+            yield (
+                "In the model, missing values were estimated from the person's other answers, as "
+                "the expected contribution to the score under a joint normal distribution that was "
+                "learned from the training rows."
+            )
+            if not all(estimated):
+                yield "A failed genotype call took the mean."
+        elif self._has_missing():
             filling = "mean or mode" if self._settings.preparation == "warner" else "mean"
             yield f"In the model, missing values were filled with the training rows' {filling}."
+        if names := [each.name for each in model.variables if each.unanswered_effects]:
+            yield (
+                f"Having no answer to {listing(names, most=20)} was itself a predictor, with a "
+                "term of its own."
+            )
+        if model.uncertainty:
+            yield (
+                "Each person's 95% interval came from the model's information matrix, widened for "
+                "selection, shrinkage and any skipped answers."
+            )
 
     def _associations(self) -> Iterator[str]:
         if not (entry := self._record.associations):
@@ -313,11 +333,7 @@ class Methods:
         yield f"We used {ours} ({', '.join(others)}), with random seed {record.seed}."
 
     def _cautions(self) -> Iterator[str]:
-        told = [
-            each.message
-            for each in self._record.checks
-            if each.level == "caution" or each.code == "exploratory"
-        ]
+        told = self._record.all_cautions
         if told:
             yield f"The run gave {'these cautions' if told[1:] else 'one caution'}."
         yield from told

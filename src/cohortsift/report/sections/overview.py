@@ -13,6 +13,7 @@ from cohortsift.report.sections.associations import in_words, linked
 from cohortsift.report.views import contenders
 from cohortsift.report.vote_changes import VoteChanges
 from cohortsift.runs.cautions import SELDOM, all_clear, shares_of
+from cohortsift.runs.files import MODEL
 from cohortsift.runs.findings import Findings
 from cohortsift.runs.record import Record
 from cohortsift.selection.resampling import MOST_STAND_INS
@@ -53,6 +54,8 @@ def picks(run: Findings) -> list[dict[str, Any]]:
     if "frequency" in table:
         turns = [alternatives(run, each) for each in beyond_groups(table, groups)]
         table = table.assign(stand_ins=turns, seldom=table["frequency"] < SELDOM)
+    telling = {each.name for each in run.models[MODEL].variables if each.unanswered_effects}
+    table = table.assign(telling=table["variable"].isin(telling))
     table = table.assign(forced=table["variable"].isin(run.settings.force))
     rows: list[dict[str, Any]] = table.astype(object).where(table.notna(), None).to_dict("records")
     return rows

@@ -12,21 +12,76 @@ function sum(numbers) {
 
   const asNumber = (field, text) => (field.type === "date" ? Date.parse(text) / 864e5 : Number(text));
 
-  // NaN stands for no answer. A fault stops the result, and a warning goes with it.
+  const tickOf = (field, kind) => field.parentElement.querySelector(`.${kind} input`);
+  const isFar = (field, value) => value < Number(field.dataset.least) || value > Number(field.dataset.most);
+
+  // NaN stands for no answer. A fault stops the result, a doubt does until it is confirmed, and a warning goes with it.
   const read = (field) => {
     const text = field.value.trim().replace("−", "-");
     if (field.validity.badInput) return { fault: "Finish the date." };
-    if (!text) return { value: NaN };
+    if (!text) return { value: NaN, isAbsent: Boolean(tickOf(field, "absent")?.checked) };
     if (field.type === "text") {
       if (/^[-+]?[1-9]\d{0,2},\d{3}$/.test(text)) return { fault: "Is the comma a decimal point? Use a point, or leave it out." };
       if (!/^[-+]?(\d+[.,]?\d*|[.,]\d+)$/.test(text)) return { fault: "Type a number only." };
     }
     const value = asNumber(field, text.replace(",", "."));
-    if (value < Number(field.dataset.least) || value > Number(field.dataset.most)) {
-      return { fault: "Too far outside the study’s range for a result. Check the value and its units." };
-    }
     const isOutside = value < asNumber(field, field.dataset.low) || value > asNumber(field, field.dataset.high);
-    return { value, warning: isOutside && "Outside the study’s range. Check the value and its units." };
+    const warning = isOutside && "Outside the study’s range. Check the value and its units.";
+    let doubt = isFar(field, value) && "Far outside the study’s range. Check the value and its units, and correct or confirm it.";
+    if (/^[-+]?[1-9]\d{0,2}\.\d{3}$/.test(text) && !isFar(field, 1000 * value)) {
+      doubt = `If you mean ${text.replace(".", "")}, leave the point out.`;
+    }
+    return { value, warning, doubt, fault: doubt && !tickOf(field, "confirm").checked && doubt };
+  };
+
+  // The parts of a score are jointly normal. Each answer in turn narrows what the others can be.
+  const estimate = (parts, answers, score) => {
+    let [means, left] = [calculation.means[score], calculation.covariances[score]];
+    if (!means) return { parts };
+    const isSkipped = (at) => Number.isNaN(answers[at].value);
+    parts.forEach((part, at) => {
+      const [row, surprise] = [left[at], part - means[at]];
+      if (isSkipped(at) || !(row[at] > 0)) return;
+      means = means.map((mean, i) => mean + row[i] / row[at] * surprise);
+      left = left.map((cells, i) => cells.map((cell, j) => cell - row[i] / row[at] * row[j]));
+    });
+    return { parts: parts.map((part, at) => (isSkipped(at) ? means[at] : part)), left };
+  };
+
+  const marginsOf = ({ parts, left }, answers) => {
+    const { uncertainty, critical, means } = calculation;
+    const total = (matrix, weight) => sum(matrix.map((row, i) => sum(row.map((cell, j) => cell * weight(i, j)))));
+    if (!uncertainty) return [critical * Math.sqrt(Math.max(total(left, () => 1), 0))];
+    const x = [1, ...parts.map((part, at) => part - means[0][at])];
+    const variance = total(uncertainty.covariance, (i, j) => x[i] * x[j])
+      + total(left, (i, j) => 1 + uncertainty.covariance[i + 1][j + 1])
+      + sum(uncertainty.unanswered.filter((_, at) => answers[at].isAbsent));
+    return uncertainty.baseline.map((each) => critical * Math.sqrt(variance + each));
+  };
+
+  // The values come in the order of the page's cells.
+  const calculate = (answers) => {
+    const { intercepts, gaps, errors, uncertainty, outputsAt } = calculation;
+    const given = calculation.partsOf(answers.map((each) => each.value));
+    const estimates = given.map((parts, score) => estimate(parts, answers, score));
+    const scores = estimates.map(({ parts }, score) => intercepts[score]
+      + sum(parts.map((part, at) => part + gaps[score][at][answers[at].isAbsent ? 1 : 0])));
+    const outputs = outputsAt(scores);
+    const moved = (by, at) => outputsAt([scores[0] + by])[at];
+    let values = outputs;
+    if (uncertainty) {
+      values = marginsOf(estimates[0], answers).flatMap((margin, at) => [outputs[at], moved(-margin, at), moved(margin, at)]);
+    } else if (errors && estimates[0].left) {
+      const [margin] = marginsOf(estimates[0], answers);
+      const [below, above] = errors.map((end) => Math.hypot(end, margin) - Math.abs(end));
+      values = [outputs[0], moved(-below, 1), moved(above, 2)];
+    }
+    // Only what was said counts as a driver, and not what was estimated from it.
+    const effects = given.map((parts, score) => parts.map((part, at) => {
+      if (answers[at].isAbsent) return gaps[score][at][1] - gaps[score][at][0];
+      return Number.isNaN(answers[at].value) ? 0 : part;
+    }));
+    return { effects, outputs, values };
   };
 
   const percent = (share) => {
@@ -37,6 +92,11 @@ function sum(numbers) {
   const ratio = (value) => {
     if (value < 0.01) return "<0.01";
     return value > 100 ? ">100" : `${Number(value.toPrecision(2))}`;
+  };
+
+  const written = (value, { dataset }) => {
+    if (dataset.decimals) return value.toFixed(dataset.decimals).replace("-", "−");
+    return ("ratio" in dataset ? ratio : percent)(value);
   };
 
   const showDrivers = ({ effects, outputs }) => {
@@ -51,7 +111,7 @@ function sum(numbers) {
       .sort((a, b) => Math.abs(own[b]) - Math.abs(own[a])).slice(0, MOST_DRIVERS);
     drivers.querySelector("ol").replaceChildren(...leading.map((at) => {
       const field = fields[at];
-      const answer = field.selectedOptions?.[0].textContent ?? (field.value || "Not answered");
+      const answer = field.value ? field.selectedOptions?.[0].textContent ?? field.value : "not measured or not answered";
       const [item, bar] = [element("li"), element("i")];
       item.className = own[at] > 0 ? "raises" : "lowers";
       bar.style.width = `${100 * Math.abs(own[at]) / largest}%`;
@@ -62,35 +122,55 @@ function sum(numbers) {
   };
 
   const update = () => {
+    const isSkipped = (answer) => Number.isNaN(answer.value) && !answer.isAbsent;
     const answers = fields.map(read);
-    answers.forEach(({ fault, warning }, at) => {
+    answers.forEach(({ value, fault, doubt, warning }, at) => {
+      const confirm = fields[at].parentElement.querySelector(".confirm");
+      if (confirm) {
+        confirm.hidden = !doubt;
+        confirm.querySelector("span").textContent = doubt ? `${value} is right`.replace("-", "−") : "";
+      }
       fields[at].setAttribute("aria-invalid", Boolean(fault || warning));
       fields[at].parentElement.querySelector(".flag").textContent = fault || warning || "";
     });
-    const [faults, outside, skipped] = [(each) => each.fault, (each) => each.warning, (each) => Number.isNaN(each.value)]
+    const [faults, outside, skipped] = [(each) => each.fault, (each) => each.warning, isSkipped]
       .map((test) => answers.filter(test).length);
-    figures.hidden = drivers.hidden = faults > 0 || skipped === fields.length;
+    figures.hidden = drivers.hidden = faults > 0 || answers.every((each) => Number.isNaN(each.value));
     if (figures.hidden) {
-      state.textContent = faults ? "Correct the marked answer to see the result." : "Answer the questions to see the result.";
+      state.textContent = faults ? "Correct or confirm the marked answer to see the result." : "Answer the questions to see the result.";
       return;
     }
-    const result = calculate(answers.map((each) => each.value));
-    figures.querySelectorAll("[data-column]").forEach((cell, at) => {
-      const [value, decimals] = [result.outputs[at], cell.dataset.decimals];
-      cell.dataset.value = value;
-      cell.textContent = decimals ? value.toFixed(decimals).replace("-", "−") : ("ratio" in cell.dataset ? ratio : percent)(value);
+    const result = calculate(answers);
+    const cells = figures.querySelectorAll("[data-column]");
+    cells.forEach((cell, at) => {
+      cell.dataset.value = result.values[at];
+      cell.textContent = written(result.values[at], cell);
     });
-    if (result.points !== null) figures.querySelector(".total").textContent = result.points;
+    const card = calculation.cardOf(answers.map((each) => each.value));
+    if (card) {
+      figures.querySelector(".total").textContent = card[0];
+      figures.querySelector(".rounded")?.replaceChildren(written(card[1], cells[0]));
+      // The card has no points for a question that may yet be measured.
+      const isPending = answers.some((each, at) => isSkipped(each) && tickOf(fields[at], "absent"));
+      figures.querySelectorAll(".on-card").forEach((row) => { row.hidden = isPending; });
+    }
+    const how = calculation.means.length ? "estimated from the rest" : "taken as average";
     const rare = form.querySelectorAll("[data-rare]:checked").length;
     state.textContent = [
       outside && `${counted(outside, "value")} outside the study’s range, so the result may be wrong.`,
       rare && `${counted(rare, "answer")} rare in the study, so the result rests on few people.`,
-      skipped && `${counted(skipped, "question")} not answered, so the result is less sure.`,
+      skipped && `${counted(skipped, "question")} not answered, and ${how}, so the result is less sure.`,
     ].filter(Boolean).join(" ");
     showDrivers(result);
   };
 
-  form.addEventListener("input", update);
+  form.addEventListener("input", ({ target }) => {
+    // A confirmation holds for one value, and an answer rules out "not measured".
+    const asked = target.closest(".asked");
+    if (target.dataset.variable) asked.querySelectorAll(".tick input").forEach((tick) => { tick.checked = false; });
+    if (target.closest(".absent")) asked.querySelector("[data-variable]").value = "";
+    update();
+  });
   form.addEventListener("focusout", update); // Half a date fires no input.
   form.addEventListener("reset", () => setTimeout(update));
   form.addEventListener("submit", (event) => event.preventDefault());

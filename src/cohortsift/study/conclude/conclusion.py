@@ -10,11 +10,12 @@ import pandas as pd
 from cohortsift import checks
 from cohortsift.appraisal.entries import Figures
 from cohortsift.appraisal.masking import Masking
-from cohortsift.appraisal.points import card_of, points_entry
+from cohortsift.appraisal.points import card_of, distance, points_entry
 from cohortsift.appraisal.sample_size import sample_size
 from cohortsift.appraisal.sets import CROSS_VALIDATION, SurveyEntry, gains
 from cohortsift.cohort import Persons, Table
 from cohortsift.models.saved import Model
+from cohortsift.models.uncertainty import Uncertainty
 from cohortsift.progress import Progress
 from cohortsift.runs import record
 from cohortsift.runs.cautions import shares_of, with_cautions
@@ -27,12 +28,13 @@ from cohortsift.study.conclude.associations import association_tables
 from cohortsift.study.conclude.cohort_table import describe_sets
 from cohortsift.study.conclude.confounding import adjustment, figures_within_strata, votes_table
 from cohortsift.study.conclude.differences import Differences
-from cohortsift.study.conclude.effects import effects_of
+from cohortsift.study.conclude.effects import coarse_coefficients, effects_of
 from cohortsift.study.conclude.evidence import evidence_tables
 from cohortsift.study.conclude.judging import appraise_final
 from cohortsift.study.conclude.provenance import checksums, data_summary, versions
 from cohortsift.study.conclude.results import Results
 from cohortsift.study.conclude.stability import n_bootstraps_for, stabilities
+from cohortsift.study.conclude.unanswered import caution_of_sites
 from cohortsift.study.conclude.variants import score_table
 from cohortsift.study.crossval.engine import Engine
 from cohortsift.study.crossval.ranking import Ranked
@@ -103,7 +105,9 @@ class Conclusion:
         if in_points := others.get(POINTS):
             models[MODEL_IN_POINTS] = self._model(in_points)
             card = card_of(models[MODEL_IN_POINTS], self._training(models[MODEL_IN_POINTS]))
-            points = points_entry(card, results.tested(in_points), tested)
+            both = [models[MODEL_IN_POINTS], models[MODEL]]
+            within = distance(*both, list(map(self._training, both))) if both[1].linear else None
+            points = points_entry(card, results.tested(in_points), tested, within)
         ballots, votes = self._votes(progress)
 
         progress.begin("Summing up")
@@ -140,6 +144,7 @@ class Conclusion:
             name: record.Encoder(name=name, revision=each.revision)
             for name, each in study.data.wording.encoders.items()
         }
+        caution_of_sites(study, models[MODEL], self._training(models[MODEL]))
         late = {
             "miscalibrated": appraisal.miscalibration,
             "assumptions": self._violations(models[MODEL]),
@@ -252,11 +257,17 @@ class Conclusion:
         fitted = tuned.model
         if were_recruited_apart(study.people, study.definition):
             fitted = replace(fitted, link=fitted.link.model_copy(update={"recruited_apart": True}))
+        train, groups = study.final.train, study.data.rows.groups
+        table = study.data.columns(tuned.picks, recipe.beside(study.settings))
+        rows, uncertainty = study.data.training_rows(table, train), None
+        if fitted.parts and fitted.link.has_risk:
+            uncertainty = Uncertainty.of(fitted, rows, None if groups is None else groups[train])
         return Model.of(
             fitted,
-            study.data.columns(tuned.picks, recipe.beside(study.settings)).take(study.final.train),
+            rows.table,
             study.people.cohort.variables,
-            study.persons.take(study.final.train),
+            rows.persons,
+            uncertainty=uncertainty,
             classifier=recipe.classifier,
             case=study.definition.description,
         )
@@ -276,16 +287,19 @@ class Conclusion:
         wording = self.study.people.cohort.wording
         rows = self._training(model), outcome
         effects = effects_of(model, *rows, list(names), self._persons)
-        points = effects.points
+        points, summary = effects.points, effects.summary
         if masking.names:
             shown = masking.model(model)
             points = effects_of(shown, *rows, list(names), self._persons).points
             points["share"] = masking.shares(points["share"].astype(float), points["variable"])
+            summary["missing"] = masking.shares(summary["missing"], summary.index.to_series())
+            for name, each in coarse_coefficients(shown, rows[0], masking).items():
+                summary.loc[name, "coefficient"] = each
         ranked = {"rank": np.arange(1, len(names) + 1), "variable": names}
         parts = [
             pd.DataFrame(ranked | {"wording": [wording.get(name) for name in names]}, index=names),
             own.reindex(names).drop(columns=["coefficient", "frequency"], errors="ignore"),
-            effects.summary.reindex(names),
+            summary.reindex(names),
             stable,
         ]
         return pd.concat(parts, axis=1).reset_index(drop=True), points

@@ -7,16 +7,20 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from cohortsift.appraisal.masking import Masking
 from cohortsift.cohort import Kind, Persons, Table, as_code
 from cohortsift.models.evaluation import WIDEST_SCALE
 from cohortsift.models.fitted import FittedModel, Linear
 from cohortsift.models.preparation import Preparation
 from cohortsift.models.saved import Model, ModelVariable
+from cohortsift.models.skipped import coarse_deviation
+from cohortsift.models.terms import Unanswered
 from cohortsift.outcomes import Outcome
 from cohortsift.outcomes.continuous import Prediction
 from cohortsift.stats.newton import Floats
 from cohortsift.stats.rounding import round_step
 from cohortsift.study.conclude.directions import Direction, direction_of
+from cohortsift.study.prepare.people.subgroups import NO_ANSWER
 
 _MOST_DRAWN, _MOST_BINS = 20, 20
 _POINTS = ["variable", "part", "x", "answer", "effect", "share", "ordered"]
@@ -67,6 +71,12 @@ def effects_of(
             known = ~np.isnan(values)
             in_units = partial(_in_own_units, fitted, effect_at)
             points += _drawn(variable, values[known], in_units, parts, persons.take(known))
+            if variable.unanswered_effects:
+                blanks = zip(parts, in_units(np.array([np.nan]))[0], strict=True)
+                points += [
+                    (variable.name, part or None, np.nan, NO_ANSWER, effect, np.nan, False)
+                    for part, effect in blanks
+                ]
     columns = ["coefficient", "direction", "higher_risk_with", "reversed_alone", "missing"]
     return Effects(
         pd.DataFrame.from_dict(rows, orient="index", columns=columns),
@@ -74,8 +84,26 @@ def effects_of(
     )
 
 
+def coarse_coefficients(shown: Model, table: Table, masking: Masking) -> dict[str, float]:
+    """For a rounded SD. Beside the saved coefficient, that for the exact one would give a count."""
+    fitted, found = shown.fitted, {}
+    assert isinstance(fitted.scorer, Linear)
+    by_score, preparation = fitted.scorer.coefficients, fitted.preparation
+    if by_score.shape[1] > 1:
+        by_score = by_score - by_score.mean(axis=1, keepdims=True)
+    terms, is_answer = preparation.transform(table), ~preparation.are(Unanswered)
+    for at, name in enumerate(table.names):
+        if name in masking.names:
+            own = np.flatnonzero((preparation.variable == at) & is_answer)
+            deviations = [coarse_deviation(each, masking.step / 2) for each in terms.T[own]]
+            found[name] = max((by_score[own].T * deviations).ravel(), key=abs)
+    return found
+
+
 def _effect_at(preparation: Preparation, column: Table, coefficients: Floats, x: Floats) -> Floats:
-    return np.asarray(preparation.transform(replace(column, dense=x[:, None])) @ coefficients)
+    """Against the average answer, which having an answer at all does not move."""
+    terms = preparation.transform(replace(column, dense=np.append(0, x)[:, None]))
+    return np.asarray((terms[1:] - terms[0] * preparation.are(Unanswered)) @ coefficients)
 
 
 def _in_own_units(model: FittedModel, effect_at: Callable[[Floats], Floats], x: Floats) -> Floats:

@@ -16,6 +16,7 @@ from cohortsift.models.outcome_scale import best_scale
 from cohortsift.models.points import as_points
 from cohortsift.models.preparation import Preparation
 from cohortsift.models.shapes import beside_a_score, shaped
+from cohortsift.models.skipped import can_estimate, estimating_skips, intercept_tells_counts
 from cohortsift.outcomes import Continuous, Scored
 from cohortsift.outcomes.scale import Scale
 from cohortsift.outcomes.slopes import fit_slope
@@ -23,7 +24,7 @@ from cohortsift.progress import stop_if_cancelled
 from cohortsift.stats.newton import Floats
 from cohortsift.study.crossval.ranking import Ranked, scores_inner_folds
 from cohortsift.study.crossval.recipes import Recipe, Size
-from cohortsift.study.prepare import Dataset, Fold
+from cohortsift.study.prepare import FINAL, Dataset, Fold
 
 Picks = tuple[int, ...]
 #: An inner fold's test scores, and the error in them.
@@ -65,7 +66,7 @@ class Fitter:
         return cls(data, fold, recipe.classifier, recipe.beside(data.settings))
 
     def fit(self, ranked: Ranked, size: Size) -> Tuned:
-        tuned = self._fit(ranked, size)
+        tuned = self._estimating_skips(self._fit(ranked, size))
         if not (sensitivity := self.data.settings.sensitivity):
             return tuned
         # A model's scores for its own cases are too high, and would set the bar too high.
@@ -92,6 +93,22 @@ class Fitter:
             inner = self._own_inner(ranked, size) if self._scores_inner else []
             return Tuned(tuple(own), ranked.outer.models[len(own)], {}, inner)
         return self._on_scale(ranked.first(size))._refit(ranked, size)
+
+    def _estimating_skips(self, tuned: Tuned) -> Tuned:
+        data, model = self.data, tuned.model
+        # Flat tuning reports its inner folds, which score a skipped answer as the mean.
+        if data.settings.tuning == "flat" or not can_estimate(model):
+            return tuned
+        table = data.columns(tuned.picks, self.beside)
+        is_needed = self.fold.name == FINAL or np.isnan(table.values()).any()
+        if not (is_needed or intercept_tells_counts(data.rows.outcome, table.shape[1])):
+            return tuned
+        rows = data.training_rows(table, self.fold.train)
+        if isinstance(rows.outcome, Continuous) and isinstance(model.link, Scale):
+            rows = replace(rows, outcome=rows.outcome.on(model.link))
+        # PLINK gives a failed call the mean, and its scores are to be the model's.
+        by_mean = table.genotype & data.has_variants
+        return replace(tuned, model=estimating_skips(model, rows, by_mean))
 
     def _on_scale(self, picks: Sequence[int]) -> "Fitter":
         """One whose outcome is on the scale that suits these variables in the training rows."""

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from cohortsift.cohort import Table
+from cohortsift.cohort import Persons, Table
 from cohortsift.models.classifiers import Classifier
+from cohortsift.models.skipped import TrainingRows
 from cohortsift.selection.base import Training
 from cohortsift.settings import Settings
 from cohortsift.stats.newton import Floats
@@ -28,6 +29,9 @@ class Dataset:
     classifiers: Mapping[str, Classifier]
     #: How many threads one ranking may use.
     n_threads: int
+    persons: Persons
+    #: Whether the genotypes come from a file of variants, which PLINK can score.
+    has_variants: bool
     expected: Expected | None = None
     pooling: Pooling | None = None
 
@@ -50,6 +54,12 @@ class Dataset:
             wanted = [at for at, name in enumerate(covariates.names) if name in beside]
             return covariates.select(wanted).beside(table)
         return table
+
+    def training_rows(self, table: Table, rows: Rows) -> TrainingRows:
+        """``table`` has a model's variables for everyone."""
+        outcome = self.rows.outcome.take(rows)
+        weights = outcome.as_row(self.weights_of(rows))[0]
+        return TrainingRows(table.take(rows), outcome, weights, self.persons.take(rows))
 
     def weights_of(self, rows: Rows) -> Floats | None:
         """None unless the study has a survey's weights."""

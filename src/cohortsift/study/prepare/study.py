@@ -132,8 +132,13 @@ class Study:
             if GUIDED not in methods:
                 raise InputError("Only the guided method takes --expected. Leave one of them out.")
             expected = Expected.of(source, people.cohort, rows.take(final.train), definition.name)
+        genotypes = (table.names[at] for at in np.flatnonzero(table.genotype)[::-1])
         data = Dataset(
-            rows, settings, covariates, texts, priors, classifiers, n_threads, expected, pooling
+            *(rows, settings, covariates, texts, priors, classifiers, n_threads),
+            persons=persons,
+            has_variants=any(people.cohort.variable(name).site for name in genotypes),
+            expected=expected,
+            pooling=pooling,
         )
         own_items = own_items_of(people.cohort, definition, settings)
         leaks = leaks_among(table, final.train, people, definition, texts, own_items)
@@ -161,7 +166,7 @@ class Study:
 
     @cached_property
     def persons(self) -> Persons:
-        return persons_of(self.people, self.settings.min_count)
+        return self.data.persons
 
     @cached_property
     def stored_settings(self) -> Settings:
