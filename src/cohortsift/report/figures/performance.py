@@ -116,7 +116,8 @@ def calibration(run: Findings, ax: Axes | None = None, *, data: str | None = Non
         middles.append(points["x"].median())
     top = min(1.05 * highest, 1)
     ax.plot([0, 1], [0, 1], label="Perfect", **REFERENCE)
-    _finished(ax, *map(run.record.by_horizon, ("Predicted risk", "Observed risk"))).set(
+    predicted, observed = map(run.record.by_horizon, ("Predicted risk", "Observed risk"))
+    _finished(ax, predicted, observed).set(
         xlim=np.multiply(_UNIT, top), ylim=np.multiply(_UNIT, top)
     )
     if middles and min(middles) < _CROWDED * top:
