@@ -270,7 +270,7 @@ def untrue_methods(run: cs.Run) -> list[str]:
         "net benefit": (run.tables["curves"]["curve"] == "net_benefit").any(),
         "Fine and Gray": summary["data"].get("competing"),
         "used the survey's weights": run.settings.weight,
-        "Rows that share": summary["data"]["grouped_by"],
+        '" stayed together': summary["data"]["grouped_by"],
         "with no outcome": any(
             each.get("rows_without_outcome")
             for each in (summary["data"], summary["data"].get("external", {}))
