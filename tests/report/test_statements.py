@@ -250,7 +250,11 @@ def test_only_a_figure_that_rests_on_few_people_is_withheld_and_then_no_plot_has
     assert list(shown.loc[shown["is_withheld"], "variable"]) == ["trace"]  # Table 1 has the 12.
     assert set(measured(run)["variable"]) == {"marker", "pulse", "age"}
     stored = run.tables["associations"].set_index("variable").loc["trace"]
-    assert np.isnan(stored["rows"])
+    assert stored[["rows", "odds_ratio", "p", "minus_log10_p", "conditional_p"]].isna().all()
+    answers = run.tables["associations_by_answer"].query("variable == 'pain'").set_index("per")
+    assert list(answers["odds_ratio"].isna()) == list(answers.index.str.contains("Referred"))
+    evidence = run.tables["evidence"].set_index("variable")["association"]
+    assert list(evidence.index[evidence == evidence.round(1)]) == ["pain", "trace"]
 
 
 def test_no_stored_frequency_gives_a_masked_count_back(shaped):

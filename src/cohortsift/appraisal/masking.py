@@ -1,7 +1,7 @@
 """Hiding small counts, so that nothing else that is shown gives them back."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -69,6 +69,62 @@ class Masking:
             bands = pd.cut(table["fewest"], [*ends, np.inf], right=False, labels=ends)
             changed["fewest"] = table["fewest"].mask(is_masked, bands.astype(float))
         return table.assign(**{str(name): each for name, each in changed.items()})
+
+    def hidden(
+        self, table: pd.DataFrame, cohort: pd.DataFrame, min_count: int
+    ) -> tuple[pd.Series, pd.Series]:
+        """The rows of associations.csv whose figures are rounded, and those that are withheld."""
+        is_masked = table["variable"].isin(self.names) & table["fewest"].notna()
+        is_contrast = table["per"].str.contains(" against ", na=False)
+        # Of several answers, p is for them all, and so for the rare ones too.
+        is_coarse = is_masked & ((table["fewest"] < FEWEST_UNROUNDED) | is_contrast)
+        is_plain = is_contrast & (table["fewest"] >= min_count)
+        is_plain &= ~table["variable"].isin(_with_small_ranges(cohort))
+        is_withheld = is_masked & (table["fewest"] < FEWEST_TO_SHOW) & ~is_plain
+        return is_coarse, is_withheld
+
+    def tables(self, tables: Mapping[str, pd.DataFrame], min_count: int) -> dict[str, pd.DataFrame]:
+        """With a cell's neighbours known, an exact ratio, p or correlation would give its count."""
+        found = dict(tables)
+        for name in found.keys() & {"selected", "evidence", "pairs"}:
+            is_masked = found[name].filter(["variable", "against"]).isin(self.names).any(axis=1)
+            exact = found[name].filter(["association", "correlation"])
+            found[name] = found[name].assign(**exact.mask(is_masked, exact.round(1), axis=0))
+        if "fewest" in (table := found.get("associations", pd.DataFrame())):
+            found["associations"] = _blurred(table, *self.hidden(table, found["cohort"], min_count))
+        if (table := found.get("associations_by_answer")) is not None:
+            is_masked, ends = table["variable"].isin(self.names), table.filter(regex="ratio_(l|h)")
+            # A log ratio's variance is at least 1 over each count, so only wide ones rest on few.
+            widest = math.exp(2 * 1.96 / math.sqrt(max(min_count - 1, 1)))
+            is_wide = ends.max(axis=1) >= 0.9 * widest * ends.min(axis=1)
+            found["associations_by_answer"] = _blurred(table, is_masked, is_masked & is_wide)
+        return found
+
+
+def _blurred(table: pd.DataFrame, is_coarse: pd.Series, is_withheld: pd.Series) -> pd.DataFrame:
+    table, rows = table.copy(), is_coarse | is_withheld
+    for name in table.filter(regex=r"(ratio|difference)(_low|_high)?$|(^|l_)p(_adjusted)?$"):
+        is_p = name.endswith(("p", "p_adjusted"))
+        rough = table.loc[rows, name].map(coarse_p if is_p else lambda each: float(f"{each:.2g}"))
+        table.loc[rows, name] = rough.astype(float).mask(is_withheld[rows])
+    if "minus_log10_p" in table:
+        table.loc[rows, "minus_log10_p"] = -np.log10(table.loc[rows, "p"]) + 0
+    return table
+
+
+def _with_small_ranges(cohort: pd.DataFrame) -> pd.Series:
+    """The variables with a count that hides a masked one, and that a rounded ratio could fix."""
+    cells = cohort.set_index("variable").iloc[:, 2:].stack().astype(str)
+    starts = cells.str.extract(r"^(\d+)–", expand=False).astype(float)
+    return cells.index[(starts < FEWEST_TO_SHOW) | (cells == WITHHELD)].to_frame().iloc[:, 0]
+
+
+def coarse_p(p: float) -> float:
+    """
+    >>> coarse_p(0.0312), coarse_p(4.2e-8)
+    (0.03, 1e-07)
+    """
+    return float(f"{p:.1g}" if not p < 0.001 else f"1e{np.ceil(np.log10(max(p, 1e-300))):.0f}")
 
 
 def masked_rows(parts: Sequence[NDArray[np.bool_]], total: int, persons: Persons) -> list[str]:

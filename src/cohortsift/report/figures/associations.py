@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from scipy import stats
 
-from cohortsift.appraisal.masking import FEWEST_TO_SHOW, FEWEST_UNROUNDED, WITHHELD
+from cohortsift.appraisal.masking import coarse_p
 from cohortsift.association.regression import FIRTH
 from cohortsift.errors import InputError
 from cohortsift.report.figures.canvas import (
@@ -42,31 +42,10 @@ def as_shown(run: Findings) -> pd.DataFrame:
     table = table_of(run, "associations", "a newer run")
     if "fewest" not in table:
         return table.assign(is_coarse=False, is_withheld=False)
-    is_masked = table["variable"].isin(run.masking.names) & table["fewest"].notna()
-    is_contrast = table["per"].str.contains(" against ", na=False)
-    # Of several answers, p is for them all, and so for the rare ones too.
-    is_coarse = is_masked & ((table["fewest"] < FEWEST_UNROUNDED) | is_contrast)
-    is_plain = is_contrast & (table["fewest"] >= run.settings.min_count)
-    is_plain &= ~table["variable"].isin(_with_small_ranges(run.tables["cohort"]))
-    is_withheld = is_masked & (table["fewest"] < FEWEST_TO_SHOW) & ~is_plain
+    is_coarse, is_withheld = run.masking.hidden(table, run.tables["cohort"], run.settings.min_count)
     rounded = table.loc[is_coarse, "p"].map(coarse_p)
     heights = table[_HEIGHT].mask(is_coarse, -np.log10(rounded.astype(float))).mask(is_withheld)
     return table.assign(is_coarse=is_coarse, is_withheld=is_withheld, **{_HEIGHT: heights})
-
-
-def _with_small_ranges(cohort: pd.DataFrame) -> pd.Series:
-    """The variables with a count that hides a masked one, and that a rounded ratio could fix."""
-    cells = cohort.set_index("variable").iloc[:, 2:].stack().astype(str)
-    starts = cells.str.extract(r"^(\d+)–", expand=False).astype(float)
-    return cells.index[(starts < FEWEST_TO_SHOW) | (cells == WITHHELD)].to_frame().iloc[:, 0]
-
-
-def coarse_p(p: float) -> float:
-    """
-    >>> coarse_p(0.0312), coarse_p(4.2e-8)
-    (0.03, 1e-07)
-    """
-    return float(f"{p:.1g}" if not p < 0.001 else f"1e{np.ceil(np.log10(max(p, 1e-300))):.0f}")
 
 
 def placed(run: Findings) -> pd.DataFrame:

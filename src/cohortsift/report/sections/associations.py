@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cohortsift.appraisal.masking import WITHHELD
+from cohortsift.appraisal.masking import WITHHELD, coarse_p
 from cohortsift.association.regression import FIRTH
 from cohortsift.errors import counted, listing
 from cohortsift.outcomes.base import DIFFERENCE
 from cohortsift.report import figures
-from cohortsift.report.figures.associations import as_shown, coarse_p, measured, placed, region_of
+from cohortsift.report.figures.associations import as_shown, measured, placed, region_of
 from cohortsift.report.phrases import estimate, number, wording_of
 from cohortsift.report.sections.parts import Figure, Part, Table
 from cohortsift.runs.files import MODEL, SCORE_FREQUENCIES, SCORE_WEIGHTS

@@ -194,6 +194,7 @@ class Conclusion:
             checks=checks.so_far(),
         )
         present = {name: table for name, table in tables.items() if table is not None}
+        present = masking.tables(present, settings.min_count)
         return Findings(
             with_cautions(found, shares_of(selected)), study.stored_settings, present, models
         )
