@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 
 import cohortsift as cs
-from cohortsift.models.saved import Model
+from cohortsift.models.saved import Model, ModelVariable
 from cohortsift.report.bedside.calculator import card_of
 from cohortsift.report.bedside.questions import Choice, Question, Questionnaire
 from cohortsift.report.bedside.redcap import COLUMNS, instrument
@@ -222,6 +222,19 @@ def test_a_far_out_value_gives_no_result_until_it_is_confirmed(calculator, run_o
     marker.fill("1.300")
     assert not risk.is_visible()
     assert "If you mean 1300" in calculator.inner_text(".questions")
+
+
+@pytest.mark.parametrize(
+    ("kind", "span", "real", "slips"),
+    [
+        ("numeric", (50, 700), [40, 800], [7.8]),
+        ("numeric", (0, 10), [0, 10], [-0.2, 12, 77]),
+        ("ordinal", (1, 5), [1, 5], [0, 6]),
+    ],
+)
+def test_another_unit_or_a_step_past_a_scale_must_be_confirmed(kind, span, real, slips):
+    least, most = Question.of(ModelVariable(name="x", kind=kind, span=span, terms=[])).bounds
+    assert [each for each in real + slips if least <= each <= most] == real
 
 
 def test_not_asked_yet_is_not_not_measured(calculator):

@@ -86,6 +86,21 @@ def test_no_stored_figure_can_be_solved_for_a_masked_count():
     assert len(set(solved)) == 1
 
 
+@pytest.mark.filterwarnings("ignore::cohortsift.CohortsiftWarning")
+def test_a_points_score_cannot_be_solved_for_a_masked_count():
+    for n_rare in (2, 4):
+        data = cohort(n_rare)[["noted", "dose"]].assign(dose=np.arange(N) % 2)
+        data["y"] = 3 * data["noted"] + data["dose"] + np.random.default_rng(1).normal(0, 0.3, N)
+        run = cs.select(data, "y", points=True, linear=True, **QUICK | {"k": 2})
+        card, points = (
+            run.models["model_points"],
+            run.tables["points"].groupby("variable")["points"],
+        )
+        mean_total = (data["y"].mean() - card.intercept) / card.variables[0].terms[0].coefficient
+        count = N * (mean_total - points.max()["dose"] / 2) / points.max()["noted"]
+        assert abs(count - n_rare) > 0.5
+
+
 def test_a_run_of_format_1_is_shown_rounded_and_stays_as_it_was(tmp_path):
     stored = Path(__file__).parents[1] / "fixtures" / "format_1" / "select"
     run = cs.load_run(folder := shutil.copytree(stored, tmp_path / "run"))

@@ -150,7 +150,7 @@ class Model(BaseModel):
     def _is_whole(self) -> Self:
         sizes = {len(each.means) for each in self.parts}
         if given := self.uncertainty:
-            sizes |= {len(row) - 1 for row in [given.covariance, *given.covariance]}
+            sizes |= {len(given.covariance) - 1, *(len(row) - 1 for row in given.covariance)}
             sizes.add(len(given.unanswered))
         if sizes and (sizes != {len(self.variables)} or len(self.parts) != np.size(self.intercept)):
             raise ValueError("each score has its parts, with an entry for each variable")

@@ -86,6 +86,18 @@ def intercept_tells_counts(outcome: Outcome, n_variables: int) -> bool:
     return outcome.has_intercept and (outcome.links_errors or n_variables == 1)
 
 
+def with_coarse_intercept(points: FittedModel, rows: TrainingRows) -> FittedModel:
+    """A points score's intercept would give its variables' mean points, and so a masked count."""
+    if not intercept_tells_counts(rows.outcome, rows.table.shape[1]):
+        return points
+    assert isinstance(points.scorer, Linear)
+    given, scorer = points.preparation.transform(rows.table), points.scorer
+    steps = _step(2 * rows.persons.min_count / rows.persons.n_people * given.max(axis=0))
+    errors = (rows.shares @ given - _nearest(rows.shares @ given, steps)) * _has_few(rows)
+    intercept = scorer.intercept + errors @ scorer.coefficients
+    return replace(points, scorer=Linear(scorer.coefficients, intercept))
+
+
 def _has_few(rows: TrainingRows) -> NDArray[np.bool_]:
     """Which variables have an answer, or a lack of one, whose count is masked."""
     found, persons = [], rows.persons
@@ -113,7 +125,7 @@ def _learned(
     parts: Floats, at_zero: Floats, rows: TrainingRows, by_mean: NDArray[np.bool_]
 ) -> Parts:
     """Each figure is rounded to a step as large as ``min_count`` people could move it."""
-    known, n_people = 1.0 * ~rows.skipped, rows.persons.n_people
+    known, n_people = (~rows.skipped).astype(float), rows.persons.n_people
     together = rows.products(known, known)
     answered = together.diagonal().clip(1e-300)
     means = rows.shares @ np.nan_to_num(parts) / answered

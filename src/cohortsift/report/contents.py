@@ -82,7 +82,7 @@ def _effects(run: Findings) -> Iterator[Part]:
         yield Figure(
             "effects",
             "The effect of each leading pick",
-            "Each is against the average person, with the other picks held fixed. The grey bars "
+            "Each is against the average answer, with the other picks held fixed. The grey bars "
             "show where the people are. The effects are shrunk for prediction, and are not causal."
             + whose,
             figures.effects,

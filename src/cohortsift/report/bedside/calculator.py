@@ -24,7 +24,7 @@ from cohortsift.runs.record import POINTS
 
 _WHERE = {HOLD_OUT: "in people who were held out", EXTERNAL: "in another cohort"}
 #: Of a printed card, below its heading, on A4 or US Letter.
-_LINES_A_SHEET, _LETTERS_ACROSS, _LETTERS_A_COLUMN, _LETTERS_A_POINT = 45, 115, 18, 9
+_LINES_A_SHEET, _LETTERS_ACROSS, _LETTERS_A_COLUMN, _LETTERS_A_POINT = 45, 115, 15, 9
 
 
 @dataclass(frozen=True)
@@ -137,7 +137,8 @@ def card_of(run: Findings) -> dict[str, Any]:
 
 def _differences(run: Findings, output: Output, has_telling: bool) -> Iterator[str]:
     """Between the card and the calculator."""
-    form, within = Questionnaire.of(run), run.record.points and run.record.points.within
+    form, points = Questionnaire.of(run), run.record.points
+    within = points.within if points else None
     if form and form.model is not form.points:
         yield "The card rounds the model, so it differs from the calculator."
         if within is not None:

@@ -60,6 +60,16 @@ class Question:
         return [np.format_float_positional(end, trim="-") for end in self.coding.span]
 
     @property
+    def bounds(self) -> tuple[float, float]:
+        """A value beyond these must be confirmed. That costs one tick, so they are strict."""
+        coding, (least, most) = self.coding, self.coding.bounds
+        if not coding.span or self.is_date:
+            return least, most
+        if coding.kind is Kind.ORDINAL or coding.span == (0, 10):
+            return coding.span
+        return max(least, coding.span[0] / 2) if coding.span[0] > 0 else least, most
+
+    @property
     def hint(self) -> str:
         return " ".join(self._hints())
 

@@ -86,7 +86,7 @@ def effects_of(
 
 def coarse_coefficients(shown: Model, table: Table, masking: Masking) -> dict[str, float]:
     """For a rounded SD. Beside the saved coefficient, that for the exact one would give a count."""
-    fitted, found = shown.fitted, {}
+    fitted, found = shown.fitted, dict[str, float]()
     assert isinstance(fitted.scorer, Linear)
     by_score, preparation = fitted.scorer.coefficients, fitted.preparation
     if by_score.shape[1] > 1:

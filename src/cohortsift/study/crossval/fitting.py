@@ -16,7 +16,12 @@ from cohortsift.models.outcome_scale import best_scale
 from cohortsift.models.points import as_points
 from cohortsift.models.preparation import Preparation
 from cohortsift.models.shapes import beside_a_score, shaped
-from cohortsift.models.skipped import can_estimate, estimating_skips, intercept_tells_counts
+from cohortsift.models.skipped import (
+    can_estimate,
+    estimating_skips,
+    intercept_tells_counts,
+    with_coarse_intercept,
+)
 from cohortsift.outcomes import Continuous, Scored
 from cohortsift.outcomes.scale import Scale
 from cohortsift.outcomes.slopes import fit_slope
@@ -80,7 +85,9 @@ class Fitter:
             return tuned
         rows = self.data.columns(tuned.picks).take(train), self.data.rows.outcome.take(train)
         kept, model = as_points(tuned.model, *rows, self.data.weights_of(train))
-        return replace(tuned, picks=tuple(tuned.picks[at] for at in kept), model=model)
+        picks = tuple(tuned.picks[at] for at in kept)
+        training = self.data.training_rows(self.data.columns(picks), train)
+        return replace(tuned, picks=picks, model=with_coarse_intercept(model, training))
 
     def scored(self, rows: NDArray[np.intp], scores: Floats, link: Any = None) -> Scored:
         return Scored(
