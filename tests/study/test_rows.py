@@ -64,6 +64,46 @@ def test_the_person_is_found_under_any_name(name, write, has_row_id):
     assert not checks_of(data, "repeated-person", **check.remedies[0].settings)
 
 
+@pytest.mark.parametrize("name", ["NHS number", "dossier"])
+def test_the_person_is_found_within_a_group(name):
+    data, person = visits()
+    data = data.assign(site=person % 12, **{name: 412_000 + 977 * person})
+    (check,) = checks_of(data, "repeated-person", group="site")
+    assert "180 rows are of 60 people" in check.message
+    assert not checks_of(data.assign(born=1930 + person), "repeated-person", group=name)
+
+
+def test_numbers_that_start_again_at_each_site_stop():
+    data, person = visits()
+    data = data.assign(centre=person // 20, patient_no=person % 20 + 1)
+    (check,) = checks_of(data, "which-person")
+    assert not checks_of(data, "which-person", **check.remedies[0].settings)
+    assert cs.read_cohort(data, **check.remedies[0].settings).id_columns == ("centre", "patient_no")
+    swabs = data.drop(columns="centre").assign(site=["nose", "gut", "skin"] * 60, patient_no=person)
+    assert not checks_of(swabs, "which-person")
+
+
+@pytest.mark.parametrize("forms", [("P{}", "p{}", "P{}"), ("{}", "00{}", "{}")])
+def test_an_id_in_two_spellings_stops(forms):
+    data = visits()[0].assign(id=[form.format(at) for at in range(1, 61) for form in forms])
+    assert levels(data, "which-person") == ["stop"]
+
+
+@pytest.mark.parametrize("endings", [("_OD", "_OS"), ("-01", "-11"), ("a", "b")])
+def test_samples_of_one_person_stop(endings):
+    ids = [f"P{at}{ending}" for at in range(60) for ending in endings]
+    assert levels(visits(each=2)[0].assign(sample_id=ids), "repeated-person") == ["stop"]
+    assert not levels(visits(120, 1)[0].assign(sample_id=ids), "repeated-person")
+
+
+@pytest.mark.parametrize("form", ["{} {}son", "{}.{}@example.org"])
+def test_names_in_lower_case_and_addresses_are_set_aside(form):
+    names = [form.format(a, b) for a in ("anna", "omar", "ivan") for b in ("erik", "nils", "jon")]
+    sites = [f"{a} {b}" for a in ("left", "right", "both") for b in ("knee", "hip", "hand")]
+    cohort = cs.read_cohort(visits()[0].assign(who=names * 20, joint=sites * 20))
+    assert cohort.set_aside == {"who": "names"}
+
+
 def test_ordinary_columns_are_not_taken_for_the_person():
     rng = np.random.default_rng(0)
     items = (rng.normal(size=(400, 1)) + rng.normal(0, 0.3, (400, 8))).round().clip(-2, 2) + 2
@@ -186,6 +226,13 @@ def last_of(**columns):
         ({"seen": ["01/02/2021", "02/01/2020"]}, 7),
         ({"seen": ["2 Jan 2021", None], "Visit": [2, 1]}, 7),
         ({"visit_date": [20210301, 20210225], "year": [2021, 2021]}, 7),
+        ({"seen": ["2021年2月3日", "2019年11月25日"]}, 7),
+        ({"seen": ["03-Feb-21", "25-Nov-68"]}, 7),
+        ({"Visite": ["V10", "V2"]}, 7),
+        ({"timepoint": ["Month 6", "Week 12"]}, 7),
+        ({"visit": ["Follow-up", "Baseline"]}, 7),
+        ({"visit": ["Visit 3", "Unscheduled 1"]}, 3),
+        ({"visit": ["V2", "V1"], "seen": ["2020-01-01", "2021-01-01"]}, 3),
     ],
 )
 def test_any_date_or_visit_number_gives_the_order(columns, pain):

@@ -56,9 +56,11 @@ def unneeded(cohort: Cohort, needed: Sequence[str]) -> set[str]:
 
 
 def identified(cohort: Cohort, group: str | None, taken: Collection[str] = ()) -> Cohort:
-    """Settle whose each row is, unless the group says. ``taken`` have roles, as a site has."""
-    if group is not None or _is_redcap(cohort):
+    """Settle whose each row is, unless the group is the id. ``taken`` have roles, like a site."""
+    if group in cohort.id_columns or _is_redcap(cohort):
         return cohort
+    if group is not None:
+        return with_person(cohort, [*taken, group], group=cohort.variable(group, "group").name)
     return with_person(with_blank_ids_settled(cohort, taken), taken)
 
 

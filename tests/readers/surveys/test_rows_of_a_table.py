@@ -82,6 +82,11 @@ def test_an_odd_last_person_stays(read, table, last):
         ("ResponseId,UserLanguage,DistributionChannel", ["anonymous"], ["preview", "test"]),
         ("ResponseId,UserLanguage,Status", ["0", "4", "16"], ["1", "2", "8", "17"]),
         ("ResponseId,UserLanguage,Status", ["IP Address"], ["Survey Preview", "Spam"]),
+        ("id,site,_validation_status", ["Approved", ""], ["Not Approved"]),
+        ("id,site,__system/reviewState", ["hasIssues", ""], ["rejected"]),
+        ("id,site,system_review_state", ["approved"], ["rejected"]),
+        ("KEY,SubmissionDate,review_status", ["APPROVED"], ["REJECTED"]),
+        ("id,site,review_status", ["approved", "rejected"], []),
         ("id,site,Status", ["1", "rejected", "preview"], []),
     ],
 )
@@ -167,3 +172,15 @@ def test_one_unreadable_genotype_column_is_set_aside(read):
     assert cohort.set_aside["rs2"] == "cannot be read"
     with pytest.raises(InputError, match="REDO"):
         cohort.variable("rs2", "forced variable")
+
+
+def test_a_row_of_means_with_their_spread_is_left_out(table):
+    row = {"id": "Mean (SD)", "age": "57.1 (15.2)", "dead": "30 (50%)"}
+    cohort = read_cohort(pd.concat([table, pd.DataFrame([row])]))
+    assert list(cohort.data["age"]) == list(table["age"])
+
+
+def test_full_width_digits_and_tcga_blanks_are_read(read):
+    cohort = read("age,dose\n７４,10²\n61,10³\n５８．５,10²\n[Not Available],10³\n")
+    np.testing.assert_array_equal(cohort.data["age"], [74, 61, 58.5, np.nan])
+    assert 102 not in set(cohort.data["dose"])

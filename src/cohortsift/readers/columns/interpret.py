@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -29,6 +30,8 @@ from cohortsift.readers.columns.units import without_units
 from cohortsift.readers.sheet import Column, Sheet
 from cohortsift.readers.writing import CONSTANT, NO_ANSWERS
 
+#: Only such cells are normalised, as that would also make 102 of 10².
+_FULL_WIDTH = re.compile(r"[<>+\-＜＞＋－]?[0-9０-９][0-9０-９.,．，]*")
 _REASONS = {Kind.ID: "id", Kind.DATE: "date or time", Kind.TEXT: "free text"}
 
 
@@ -92,10 +95,14 @@ def interpret(column: Column, sheet: Sheet) -> tuple[Any, Variable]:
 
 
 def _as_plain_numbers(column: Column, counts: Mapping[str, int], sheet: Sheet) -> Column | None:
-    """Without the signs of limits, or else without units; None if it has neither."""
+    """Without full-width digits, the signs of limits, or units; None if it has none of them."""
     joined = "".join(counts)
     if not (re.search(r"\d", joined) and re.search(r"[^\d.,-]", joined)):
         return None
+    if not joined.isascii():
+        wide = {*filter(_FULL_WIDTH.fullmatch, counts)} - {*(column.field.choices or ())}
+        if wide := {cell for cell in wide if not cell.isascii()}:
+            return column.map(lambda cell: normalize("NFKC", cell) if cell in wide else cell)
     if limited := limits_as_numbers(column, counts):
         sheet.beyond_limits[column.name] = sum(counts[cell] for cell in limited)
         return column.map(lambda cell: limited.get(cell, cell))

@@ -19,6 +19,9 @@ from cohortsift.readers.sheet import Column
 _BLANKS = {"na", "n/a", "n.a.", "nan", "-nan", "<na>", "nat", "null", "#null!", "#n/a", "\\n"}
 _BLANKS |= {".", "-", "--", "–", "—", "?", "#div/0!", "#value!", "#num!", "#ref!", "#name?"}
 _BLANKS |= {f".{letter}" for letter in "abcdefghijklmnopqrstuvwxyz"}
+#: TCGA's reasons for having no value.
+_BLANKS |= {f"[not {each}]" for each in ("available", "applicable", "evaluated", "reported")}
+_BLANKS |= {"[unknown]", "[discrepancy]", "[completed]", "[pending]"}
 _DIGITS = re.compile(r"[\d.eE+-]*")
 BLANKED = "real-values-blanked"
 

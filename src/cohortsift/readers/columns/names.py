@@ -38,6 +38,7 @@ _HEADER = re.compile(
 )
 _TITLE = re.compile(r"(?:mr|mrs|ms|miss|dr|prof|herr|frau|mme|mlle|sr|sra)\.? ", re.IGNORECASE)
 _WORD = re.compile(r"[^\W\d_]+(?:['’-][^\W\d_]+)*")
+_EMAIL = re.compile(r"[^\s@]+@[^\s@]+\.\w+")
 _QUANTITY = re.compile(r"\W{0,3}\d[\d.,/ ]*\S{0,12}")
 _PARTICLES = frozenset(["al", "bin", "da", "de", "del", "der", "di", "la", "le", "van", "von"])
 #: A few that are common somewhere, and are no ordinary word or place.
@@ -117,7 +118,10 @@ def _names_people(column: Column) -> bool:
 
 def _look_like_names(counts: Mapping[str, int]) -> bool:
     """Capitalised words, as "Heart Failure" is too. So titles, given names or rarity must agree."""
-    names = {cell: words for cell in counts if (words := _words_of_a_name(cell))}
+    if sum(map(bool, map(_EMAIL.fullmatch, counts))) > len(counts) / 2:
+        return True
+    written = {cell: cell.title() if cell.islower() else cell for cell in counts}
+    names = {cell: words for cell in counts if (words := _words_of_a_name(written[cell]))}
     if len(names) < max(0.8 * len(counts), _FEWEST_NAMES):
         return False
     n_personal = sum(
@@ -127,7 +131,7 @@ def _look_like_names(counts: Mapping[str, int]) -> bool:
     )
     if n_personal >= max(0.25 * len(names), 3):
         return True
-    n_whole = sum(len(words) > 1 for words in names.values())
+    n_whole = sum(len(words) > 1 and not cell.islower() for cell, words in names.items())
     is_rare = median(counts.values()) <= _MOST_VISITS
     return is_rare and n_whole >= max(0.9 * len(names), _FEWEST_BY_SHAPE)
 

@@ -13,7 +13,7 @@ _TIME = (
 )
 _DAY = "|".join(
     [
-        r"\d{4}[-/.]\d\d?[-/.]\d\d?",
+        r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d{4}[年년] ?\d\d?[月월] ?\d\d?[日일]",
         r"\d\d?[-/.] ?\d\d?[-/.] ?(?:\d\d){1,2}",
         r"(?:19|20)\d\d-[01]\d|[01]?\d/(?:19|20)\d\d",
         rf"\d\d?(?:st|nd|rd|th|\.)?[- /]?{_MONTH}[- /,]*(?:\d\d){{1,2}}",
@@ -21,7 +21,7 @@ _DAY = "|".join(
     ]
 )
 _DATE = re.compile(rf"(?:[a-z]{{3,9}},? )?(?:{_DAY})(?:(?:t|,? ){_TIME})?|{_TIME}", re.IGNORECASE)
-_DATE_NAME = re.compile(r"\b(?:date|dob|dt|timestamp|birthdate|datum)\b")
+_DATE_NAME = re.compile(r"\b(?:date|dob|dt|timestamp|birthdate|datum|fecha)\b")
 #: 20240131, a spreadsheet's day number, or seconds since 1970.
 _DATE_NUMBER = re.compile(r"(?:19|20)\d\d[01]\d[0-3]\d|[1-5]\d{4}(?:\.\d+)?|1\d{9}(?:\d{3})?")
 _DAY_IN_DIGITS = re.compile(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])")

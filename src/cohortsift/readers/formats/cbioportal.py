@@ -4,9 +4,6 @@ from cohortsift.cohort import Kind
 from cohortsift.readers.sheet import Field
 
 _TYPES = {"STRING", "NUMBER", "BOOLEAN"}
-#: TCGA's reasons for having no value.
-_REASONS = ("Not Available", "Not Applicable", "Not Evaluated", "Not Reported", "Unknown")
-_NO_VALUE = tuple(f"[{each}]" for each in (*_REASONS, "Discrepancy", "Completed", "Pending"))
 
 
 def commented_header(records: list[list[str]]) -> tuple[int, list[Field]] | None:
@@ -20,6 +17,6 @@ def commented_header(records: list[list[str]]) -> tuple[int, list[Field]] | None
     # A description may be a paragraph, so the label is the wording.
     labels = above[0] if above[0] is not types else [""] * len(types)
     return top, [
-        Field(label or None, Kind.NUMERIC if kind.upper() == "NUMBER" else None, missing=_NO_VALUE)
+        Field(label or None, Kind.NUMERIC if kind.upper() == "NUMBER" else None)
         for label, kind in zip(labels, types, strict=True)
     ]

@@ -20,6 +20,11 @@ _XLSFORM = (
     r"start|end|today|deviceid|subscriberid|simserial|phonenumber|username|(meta[/:._-])?audit"
     r"(_URL)?|(meta[/:._-])?(instance|deprecated)(ID|Name)|(meta[/._-])?rootUuid|formhub.uuid"
 )
+#: KoboToolbox's, by its label or its name; and ODK's, as exported or as its API and R give it.
+_REVIEWS = (
+    (r"X?_validation_status", ".*not.approved.*", "marked as not approved"),
+    (r"(?i)(X?_*system.)?review[_ .]?stat(e|us)", "rejected", "marked as rejected"),
+)
 
 
 class Tool(NamedTuple):
@@ -75,13 +80,21 @@ def drop_marked(sheet: Sheet, marks: Mapping[str, str], cause: str) -> None:
     sheet.leave_out(marked, cause)
 
 
-def _finish_kobo(sheet: Sheet) -> None:
-    """An export has the status's label, or its name."""
-    drop_marked(sheet, {"X?_validation_status": ".*not.approved.*"}, "marked as not approved")
+def _drop_rejected(sheet: Sheet) -> None:
+    """A review's verdict holds even where the tool's other columns were deleted or renamed."""
+    for header, cells, cause in _REVIEWS:
+        for at, column in enumerate(sheet.columns):
+            if re.fullmatch(header, column.name) and (
+                re.match("X?_|system", column.name) or _has_submissions(sheet)
+            ):
+                sheet.columns[at] = column.described(METADATA)
+                drop_marked(sheet, {re.escape(column.name): cells}, cause)
 
 
-def _finish_odk(sheet: Sheet) -> None:
-    drop_marked(sheet, {"ReviewState": "rejected"}, "marked as rejected")
+def _has_submissions(sheet: Sheet) -> bool:
+    return sheet.format == "ODK" or any(
+        cell.startswith("uuid:") for each in sheet.columns for cell in each.cells[:2]
+    )
 
 
 _LIMESURVEY = Tool(
@@ -106,14 +119,12 @@ TOOLS = (
         r"(?i)X?(_uuid|_submission_time|_submitted_by|_validation_status|__version__)",
         r"(?i)X?_(id|index|status|notes|tags|version_*\d*|xform_id\w*|duration|parent_\w+"
         rf"|submission_\w+|.+_(latitude|longitude|altitude|precision))|{_XLSFORM}",
-        _finish_kobo,
     ),
     Tool(
         "ODK",
         r"SubmissionDate|Submitter(ID|Name)|Attachments(Present|Expected)|(PARENT_)?KEY",
         r"Status|ReviewState|DeviceID|Edits|FormVersion|isValidated|SET-OF-.*"
         rf"|.+-(Latitude|Longitude|Altitude|Accuracy)|{_XLSFORM}",
-        _finish_odk,
     ),
     Tool(
         "Castor",
@@ -142,7 +153,8 @@ def set_aside_metadata(sheet: Sheet) -> None:
                 sheet.columns[at] = column.described(METADATA)
         sheet.format = tool.name
         tool.finish(sheet)
-        return
+        break
+    _drop_rejected(sheet)
 
 
 def _starts_like_limesurvey(sheet: Sheet) -> bool:

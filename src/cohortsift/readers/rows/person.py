@@ -28,6 +28,13 @@ _PERSON = re.compile(
 )
 #: A patient's number, unless it is so short that it numbers the hospitals.
 _CHART = re.compile(r"(?:hosp|hospital|chart|file|registration|unit) ?(?:no|nr|num|number)")
+_SITE = re.compile(
+    r"(?:study )?(?:site|cent(?:re|er|ro)|zentrum|clinic|hospital|family|household)"
+    r" ?(?:id|no|nr|number|code|name)?"
+)
+#: What follows the person in a sample's id, as in P07_left or P07-2.
+_SUFFIX = r"(?<=\d)(?:[-_ .][^\W_]+|[^\W\d_]{1,2})$"
+_MOST_SUFFIXES = 6
 _FEWEST_PEOPLE, _FEWEST_PAIRS = 10, 10
 #: How many columns are tried as the person, and how many rows and columns are compared.
 _MOST_TRIED, _MOST_PAIRS, _MOST_COMPARED = 20, 2_000, 100
@@ -73,7 +80,13 @@ class Likeness:
         return pd.DataFrame(np.where(self._unordered, np.sign(gaps), gaps))
 
 
-def with_person(cohort: Cohort, taken: Collection[str] = (), *, by_likeness: bool = True) -> Cohort:
+def with_person(
+    cohort: Cohort,
+    taken: Collection[str] = (),
+    *,
+    group: str | None = None,
+    by_likeness: bool = True,
+) -> Cohort:
     """Make a column the id if it shows that people have several rows. ``taken`` have roles."""
     own = cohort.id_columns[-1:]
     named = {
@@ -82,6 +95,10 @@ def with_person(cohort: Cohort, taken: Collection[str] = (), *, by_likeness: boo
         if each.name not in taken and (keys := _named_person(cohort, each)) is not None
     }
     ids = cohort.columns(cohort.id_columns)
+    if group and _named_person(cohort, cohort.variables[group]) is not None:
+        return cohort
+    if len(cohort.id_columns) == 1 and not group:
+        _ask_about_spellings(ids[own[0]])
     # An id that was given for a join may be a sample's.
     if "ids" in cohort.read_with and (_repeats(ids) or not named.keys().isdisjoint(own)):
         return cohort
@@ -105,10 +122,12 @@ def with_person(cohort: Cohort, taken: Collection[str] = (), *, by_likeness: boo
             return _ask_which(cohort, [repeating[0], *rivals])
     if repeating:
         is_new = repeating[0] not in own
+        if by_likeness:
+            _ask_if_numbered_by_site(cohort, repeating[0], taken)
         return _identified_by(cohort, repeating[0], "") if is_new else cohort
     if _repeats(ids) or any(name in named for name in own) or len(cohort.id_columns) > 1:
         return cohort
-    return _by_likeness(cohort, taken) if by_likeness else cohort
+    return _by_likeness(cohort, taken, group) if by_likeness else cohort
 
 
 def _in_frames(cohort: Cohort) -> Iterator[Variable]:
@@ -155,7 +174,7 @@ def _length(values: pd.Series) -> int:
     return min(len(str(each).removesuffix(".0")) for each in values.dropna().unique())
 
 
-def _by_likeness(cohort: Cohort, taken: Collection[str]) -> Cohort:
+def _by_likeness(cohort: Cohort, taken: Collection[str], group: str | None) -> Cohort:
     """Whatever a column is called, it is the person if the rows that share a value are alike.
 
     Rows that share an age or a total are alike too, but no more so than those one value apart.
@@ -166,22 +185,23 @@ def _by_likeness(cohort: Cohort, taken: Collection[str]) -> Cohort:
         [each.name for each in [*variables[:_MOST_TRIED], *others[:_MOST_TRIED]]]
     )
     likeness, found = None, {}
+    groups = _keys(cohort.columns([group])[group]) if group else None
     for name, values in frame.items():
         kind = cohort.variables[name].kind
         if kind is Kind.DATE or not _could_be_key(values) or values.dropna().is_unique:
             continue
-        codes = pd.factorize(values, sort=values.dtype.kind in "iuf")[0]
-        # Ties are shuffled, so that a file's own order makes no rows alike.
-        rows = np.lexsort((np.random.default_rng(0).random(len(codes)), codes))
-        rows = rows[codes[rows] >= 0]
-        is_same = np.diff(codes[rows]) == 0
-        same, next_door = [(rows[:-1][which], rows[1:][which]) for which in (is_same, ~is_same)]
+        if groups is not None and (
+            not _is_within(keys := _keys(values), groups) or keys.max() == groups.max()
+        ):
+            continue
         likeness = likeness or Likeness.of(cohort, taken)
-        if likeness.holds(same, next_door, but=name) and not checks.is_as_is(
+        if likeness.holds(*_neighbours(values), but=name) and not checks.is_as_is(
             "repeated-person", name
         ):
             found[name] = _is_code(cohort.variables[name], values), values.nunique()
     if not found:
+        if not group:
+            _ask_about_stems(cohort, taken)
         return cohort
     # What never changes in a person, such as a year of birth, tells fewer of them apart.
     name = max(found, key=found.__getitem__)
@@ -190,11 +210,73 @@ def _by_likeness(cohort: Cohort, taken: Collection[str]) -> Cohort:
     checks.stop(
         "repeated-person",
         f'Rows that share "{name}" are much alike in the other columns too, as one person\'s rows '
-        "would be. A person on both sides of a split makes the figures too good.",
-        remedies=[checks.Remedy("If it tells people apart", {"group": name})],
+        "would be. A person on both sides of a split makes the figures too good. If people have "
+        "several rows and no column says whose each is, add one.",
+        remedies=[checks.Remedy("If this one does", {"ids": [name]} if group else {"group": name})],
         as_is="If every row is a different person",
     )
     return cohort
+
+
+def _neighbours(values: pd.Series) -> list[tuple[Rows, Rows]]:
+    """Pairs of rows that share a value, and pairs that are one value apart."""
+    codes = pd.factorize(values, sort=values.dtype.kind in "iuf")[0]
+    # Ties are shuffled, so that a file's own order makes no rows alike.
+    rows = np.lexsort((np.random.default_rng(0).random(len(codes)), codes))
+    rows = rows[codes[rows] >= 0]
+    is_same = np.diff(codes[rows]) == 0
+    return [(rows[:-1][which], rows[1:][which]) for which in (is_same, ~is_same)]
+
+
+def _ask_about_spellings(ids: pd.Series) -> None:
+    if ids.dtype.kind in "iuf":
+        return
+    written = pd.Series(ids.dropna().unique()).astype(str)
+    twice = written[written.str.casefold().str.lstrip("0").duplicated()]
+    if len(twice):
+        seen = f'Some ids in "{ids.name}" differ from others only in letter case or leading zeros'
+        remedy = "Write each person's id in one way."
+        checks.stop(
+            "which-person",
+            f"{seen}. {remedy}",
+            private=f"{seen}: {listing(twice)}. {remedy}",
+            as_is="If they are different people",
+        )
+
+
+def _ask_about_stems(cohort: Cohort, taken: Collection[str]) -> None:
+    for name, ids in cohort.columns(cohort.id_columns).items():
+        if ids.dtype.kind in "iuf":
+            continue
+        texts = ids.astype("string")
+        if not 1 < texts.str.extract(f"({_SUFFIX})")[0].nunique() <= _MOST_SUFFIXES:
+            continue
+        stems = texts.str.replace(_SUFFIX, "", regex=True)
+        if _could_be_key(stems) and Likeness.of(cohort, taken).holds(*_neighbours(stems)):
+            checks.stop(
+                "repeated-person",
+                f'Rows whose "{name}" differs only in its ending are much alike, as one person\'s '
+                "samples or eyes would be. A person on both sides of a split makes the figures too "
+                "good. Add a column with the person's id alone.",
+                as_is="If every row is a different person",
+            )
+
+
+def _ask_if_numbered_by_site(cohort: Cohort, name: str, taken: Collection[str]) -> None:
+    """Where each centre has a patient 1, the number alone puts strangers together."""
+    for site in (v.name for v in _in_frames(cohort) if _SITE.fullmatch(words_of(v.name))):
+        keys = cohort.columns(list(dict.fromkeys([name, site])))
+        ids = keys[name].mask(keys.duplicated() | keys[site].isna())
+        is_shared = ids.count() > 1.5 * ids.nunique()
+        if is_shared and not Likeness.of(cohort, [*taken, site]).holds(*_neighbours(ids)):
+            checks.stop(
+                "which-person",
+                f'The same "{name}" occurs under more than one "{site}", in rows that are not '
+                "alike, so they may be different people.",
+                remedies=[checks.Remedy("If each numbers its own people", {"ids": [site, name]})],
+                as_is=f'If "{name}" alone is the person',
+            )
+            return
 
 
 def _is_code(variable: Variable, values: pd.Series) -> bool:

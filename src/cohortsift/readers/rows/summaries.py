@@ -16,7 +16,7 @@ from cohortsift.readers.sheet import Column, Sheet
 #: These words are enough. Any other label, such as the gene MAX, needs the arithmetic to agree.
 _TOTAL = re.compile(
     r"(grand |sub-? ?)?(totals?|totale|totaal|totalt|sum|summe|suma|soma|somme|gesamt|razem|итого"
-    r"|合计|合計|mean|average|mittelwert|moyenne|promedio|média|gemiddelde):?",
+    r"|合计|合計|mean|average|mittelwert|moyenne|promedio|média|gemiddelde)( ?[(±].*)?:?",
     re.IGNORECASE,
 )
 _STATISTICS: tuple[Callable[[Any], Any], ...] = (

@@ -11,15 +11,15 @@ import pandas as pd
 from cohortsift import checks
 from cohortsift.cohort import Cohort, Kind, Variable
 from cohortsift.errors import InputError, listing
-from cohortsift.readers.columns.texts import words_of
-from cohortsift.settings import Settings
-from cohortsift.stats.newton import Floats
-from cohortsift.study.prepare.outcome.dates import (
+from cohortsift.readers.columns.dates import (
     Moments,
     in_rows,
     moments_in,
     with_centuries_settled,
 )
+from cohortsift.readers.columns.texts import words_of
+from cohortsift.settings import Settings
+from cohortsift.stats.newton import Floats
 
 _UNITS = ("days", "weeks", "months", "years", "hours")
 _FOLLOW_UP = re.compile(r"follow|\bfu|last|contact|seen|cens")

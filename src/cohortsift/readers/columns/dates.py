@@ -15,8 +15,8 @@ from cohortsift.cohort import as_code
 from cohortsift.errors import InputError, counted, listing
 from cohortsift.readers.columns.suspects import as_missing_option
 from cohortsift.silence import silenced
-from cohortsift.stats.newton import Floats
 
+Floats = NDArray[np.float64]
 _YEAR, _CENTURY = 365.25, 36_525
 _DAY_AND_MONTH = r"^\s*(\d{1,2})[./-] ?(\d{1,2})[./-] ?\d{2,4}\b"
 _ISO = r"^\d{4}-(\d\d)-(\d\d)"
@@ -132,11 +132,8 @@ def _order_in_doubt(names: list[str]) -> InputError:
 
 def _dates(texts: Mapping[str, pd.Series], cells: Mapping[str, pd.Series]) -> Moments:
     """Where day and month are both numbers, some date must show which of them comes first."""
-    together = pd.concat(texts.values()).dropna()
-    fields = together[~together.str.fullmatch(_NO_DATE)].str.extract(_DAY_AND_MONTH)
-    fields = fields.dropna().astype(int)
-    day_first, month_first = (fields > 12).any() if len(fields) else (False, False)
-    if day_first == month_first and (fields[0] != fields[1]).any():
+    day_first, *others = _day_comes_first(pd.concat(texts.values()))
+    if others:
         raise _order_in_doubt(list(texts))
     values, short_years = {}, {}
     for name, text in texts.items():
@@ -144,22 +141,43 @@ def _dates(texts: Mapping[str, pd.Series], cells: Mapping[str, pd.Series]) -> Mo
         is_no_date = text.str.fullmatch(_NO_DATE, na=False).to_numpy(bool)
         text = text.mask(is_no_date)
         short_years[name] = _floats(pd.to_numeric(text.str.extract(_SHORT_YEAR)[1]))
-        text = text.str.replace(_SHORT_YEAR, _with_century, regex=True)
-        if day_first:
-            text = text.str.replace(r"^(\d\d?)([./-] ?)(\d\d?)(?=[./-])", r"\3\2\1", regex=True)
-        with silenced():
-            dates = pd.to_datetime(text, format="mixed", utc=True, errors="coerce")
-        if (is_unread := dates.isna() & text.notna()).any():
+        values[name] = _in_days(text, day_first)
+        if (is_unread := np.isnan(values[name]) & text.notna().to_numpy()).any():
             raise InputError(
                 f'"{name}" has no date that can be read {in_rows(is_unread)}. Write dates as '
                 "2021-07-31; if it stands for no date, pass --missing with it."
             )
-        moments = dates.dt.tz_localize(None).to_numpy("M8[s]")
-        values[name] = (moments - np.datetime64(0, "s")) / np.timedelta64(1, "D")
         is_placeholder = is_no_date | _lie_apart(values[name])
         if _ask_about_placeholders(name, cells[name], is_placeholder):
             values[name][is_placeholder] = np.nan
     return Moments("dates", values, short_years)
+
+
+def readings_of(dates: pd.Series) -> list[Floats]:
+    """In days, or NaN: once for each order of day and month that the column allows."""
+    text = _cells(dates)
+    text = text.mask(text.str.fullmatch(_NO_DATE, na=False))
+    return [_in_days(text, each) for each in _day_comes_first(text)]
+
+
+def _day_comes_first(text: pd.Series) -> list[bool]:
+    """Both answers, if it matters and no date shows which."""
+    text = text.dropna()
+    fields = text[~text.str.fullmatch(_NO_DATE)].str.extract(_DAY_AND_MONTH).dropna().astype(int)
+    day_first, month_first = (fields > 12).any() if len(fields) else (False, False)
+    is_open = day_first == month_first and (fields[0] != fields[1]).any()
+    return [False, True] if is_open else [bool(day_first)]
+
+
+def _in_days(text: pd.Series, day_first: bool) -> Floats:
+    text = text.str.replace(_SHORT_YEAR, _with_century, regex=True)
+    text = text.str.replace(r"[年년] ?(\d\d?)[月월] ?(\d\d?)[日일]", r"-\1-\2", regex=True)
+    if day_first:
+        text = text.str.replace(r"^(\d\d?)([./-] ?)(\d\d?)(?=[./-])", r"\3\2\1", regex=True)
+    with silenced():
+        dates = pd.to_datetime(text, format="mixed", utc=True, errors="coerce")
+    moments = dates.dt.tz_localize(None).to_numpy("M8[s]")
+    return np.asarray((moments - np.datetime64(0, "s")) / np.timedelta64(1, "D"))
 
 
 def _with_century(match: re.Match[str]) -> str:
