@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import gammaln
+from scipy.stats import spearmanr
 
 from cohortsift.cohort import Table, Variable
 
@@ -17,6 +18,8 @@ _MOST_ROWS, _MOST_COLUMNS, _MOST_TERMS = 2000, 200, 40
 _WIDEST_ITEM = 10
 #: The log of the most that luck may find a formula.
 _LOG_CHANCE = -15
+#: The correlation with the follow-up time that whole years of it still reach, and no marker does.
+_AS_THE_TIME = 0.95
 
 Floats = NDArray[np.float64]
 
@@ -69,13 +72,48 @@ def formula_in(table: Table, y: Floats, among: NDArray[np.bool_]) -> list[str]:
     return [table.names[at] for at in sorted(columns[found])]
 
 
-def _forward(X: Floats, y: Floats) -> list[int]:
-    """Forward selection by least squares, among the columns that go with y most."""
+def ends_of_time(table: Table, time: Floats, start: Floats) -> list[tuple[str, str]]:
+    """The columns that give the follow-up time, once its start or another column is allowed for.
+
+    Each comes with that other column, or with "" if it needs none.
+
+    >>> import pandas as pd
+    >>> age, years = np.random.default_rng(0).uniform([40, 0], [80, 9], (90, 2)).T
+    >>> X = pd.DataFrame({"age": age, "last_age": age + years, "months": years * 12})
+    >>> ends_of_time(Table.of(X), years, np.zeros(90))
+    [('months', ''), ('last_age', 'age')]
+    """
+    rows = np.linspace(0, len(time) - 1, min(len(time), _MOST_ROWS)).astype(int)
+    columns = np.flatnonzero((~table.nominal & ~table.genotype)[: table.dense.shape[1]])
+    X, y = _scaled(table.dense[np.ix_(rows, columns)].astype(float)), _scaled(time[rows])
+    likeliest = np.argsort(-np.abs(y @ X), kind="stable")[:_MOST_COLUMNS]
+    X, names = X[:, likeliest], [table.names[at] for at in columns[likeliest]]
+    n_pairs = max(len(names), 1) * (len(names) + 2)
+    if (len(y) - 3) / 2 * math.log(1 - _AS_THE_TIME**2) + math.log(n_pairs) > _LOG_CHANCE:
+        return []
+    found: dict[str, str] = {}
+    bases = [("", 0 * y), ("", _scaled(start[rows])), *zip(names, X.T, strict=True)]
+    for other, base in bases:
+        left, with_base = y - base * (base @ y), base @ X
+        lengths = np.sqrt((left @ left) * (1 - with_base**2).clip(1e-9))
+        for at in np.flatnonzero(left @ X > _AS_THE_TIME * lengths.clip(1e-6)):
+            # By ranks too, as one long follow-up could make the whole correlation.
+            if other not in found and spearmanr(X[:, at] - base * with_base[at], left)[0] > 0.85:
+                found.setdefault(names[at], other)
+    return list(found.items())
+
+
+def _scaled(X: Floats) -> Floats:
+    """Each column centred and of length 1, with 0 where it was missing."""
     is_known = ~np.isnan(X)
     X = np.nan_to_num(X)
     X = (X - X.sum(axis=0) / is_known.sum(axis=0).clip(1)) * is_known
-    X /= np.linalg.norm(X, axis=0).clip(1e-12)
-    left = y - y.mean()
+    return np.asarray(X / np.linalg.norm(X, axis=0).clip(1e-12))
+
+
+def _forward(X: Floats, y: Floats) -> list[int]:
+    """Forward selection by least squares, among the columns that go with y most."""
+    X, left = _scaled(X), y - y.mean()
     likeliest = np.argsort(-np.abs(left @ X), kind="stable")[:_MOST_COLUMNS]
     X, path = X[:, likeliest], list[int]()
     while len(path) < _MOST_TERMS:

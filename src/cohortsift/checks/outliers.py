@@ -85,13 +85,14 @@ def _ask_of_units(
 ) -> None:
     low, high = values[is_low], values[(values > 0) & ~is_low]
     fewer = np.flatnonzero(is_low if len(low) < len(high) else (values > 0) & ~is_low)
+    marks = ", with no marks of thousands" * bool(np.median(high) > 200 * np.median(low))
     message = f'"{name}" has two groups of values far apart, as if in two units'
     checks.stop(
         "mixed-units",
         f"{message}.",
         private=f"{message}: {counted(len(low), 'row')} from {low.min():g} to {low.max():g}, and "
         f"{len(high):,} from {high.min():g} to {high.max():g}. The fewer are rows "
-        f"{listing(fewer + 1, quote=False)}. Convert them to one unit, with no marks of thousands.",
+        f"{listing(fewer + 1, quote=False)}. Convert them to one unit{marks}.",
         columns=[name],
         rows=len(fewer),
         remedies=[]
@@ -118,7 +119,8 @@ def report_outliers(cohort: Cohort, names: Sequence[str], outcome: Collection[st
     asked_of = {
         name
         for each in checks.so_far()
-        if each.code in ("missing-codes", "survey-design") and each.level != "mended"
+        if each.code in ("missing-codes", "survey-design", "decimal-mark")
+        and each.level != "mended"
         for name in each.columns
     }
     numbers = [n for n in names if cohort.variable(n).kind is Kind.NUMERIC and n not in asked_of]

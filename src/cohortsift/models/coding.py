@@ -1,12 +1,13 @@
 """How a variable was coded in training, and new people's answers put into that coding."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
+from scipy.special import bdtr
 
 from cohortsift import checks
 from cohortsift.checks.outliers import are_far
@@ -26,6 +27,8 @@ _MOST_UNSEEN = 0.1
 _MOST_OUTSIDE, _FEWEST_FAR, _FEWEST_OUTSIDE = 0.25, 2, 3
 #: A range whose ends differ by more than this factor has a long tail, and comes close to zero.
 _SKEWED = 20
+#: Such a range has room for a tenfold change of unit, which shows as a median this far off.
+_TIMES_OFF = 5
 _MOST_POINTS = 11
 COPIES, CARRIERS = ("No copy", "1 copy", "2 copies"), ("Not a carrier", "Carrier")
 
@@ -49,6 +52,8 @@ class Coding(BaseModel):
     span: tuple[float, float] | None = None
     #: As the cells gave it, or else the wording or the name.
     unit: str | None = None
+    #: The median of a measurement's positive values, to one digit.
+    typical: float | None = None
 
     @staticmethod
     def of(variable: Variable, table: Table, column: int) -> "Coding":
@@ -56,7 +61,7 @@ class Coding(BaseModel):
         values = table.select([column]).dense[:, 0]
         seen = np.unique(values[~np.isnan(values)])
         levels, ordered = table.levels.get(variable.name), not table.nominal[column]
-        known = span = None
+        known = span = typical = None
         if levels is not None:
             known = list(levels) if ordered else [levels[int(place)] for place in seen]
         elif variable.kind is Kind.ORDINAL and variable.choices:
@@ -75,6 +80,8 @@ class Coding(BaseModel):
         elif len(seen):
             usual = values[~np.isnan(values) & ~are_far(values[:, None].astype(float))[:, 0]]
             span = _span(usual, variable.kind)
+            if variable.kind is Kind.NUMERIC and (usual > 0).sum() >= 20 and usual.min() >= 0:
+                typical = float(f"{np.median(usual[usual > 0]):.1g}")
         return Coding(
             name=variable.name,
             kind=variable.kind,
@@ -88,6 +95,7 @@ class Coding(BaseModel):
             known=known,
             span=span,
             unit=unit_of(variable),
+            typical=typical,
         )
 
     @property
@@ -204,14 +212,20 @@ def recode(cohort: Cohort, codings: Sequence[Coding]) -> Recoded:
     return recoded
 
 
-def recode_what_fits(cohort: Cohort, codings: Sequence[Coding]) -> Recoded:
-    """The same with no warnings, leaving out the variables that do not fit."""
+def recode_what_fits(
+    cohort: Cohort, codings: Sequence[Coding], asked_about: Collection[str] = ()
+) -> Recoded:
+    """The same with no warnings, leaving out the variables that do not fit.
+
+    Only the stops for the variables ``asked_about`` are passed on.
+    """
     with checks.quietly():
         frame, problems = align_what_fits(cohort, [each.variable for each in codings])
         recoded = _recoded(frame, [each for each in codings if each.name in frame], problems)
-        stops = (each for each in checks.so_far() if each.level == "stop")
+        stops = [each for each in checks.so_far() if each.level == "stop"]
         problems |= {name: each.message for each in stops for name in each.columns}
-        return recoded
+    checks.adopt(each for each in stops if any(name in asked_about for name in each.columns))
+    return recoded
 
 
 def _recoded(frame: pd.DataFrame, codings: Sequence[Coding], problems: dict[str, str]) -> Recoded:
@@ -266,6 +280,17 @@ def _judge_unseen(coding: Coding, strange: pd.Series, n_answered: int) -> str | 
     return None
 
 
+def _shift(numbers: NDArray[np.float64], typical: float | None) -> str:
+    """How far off the median is, if that is as far as another unit's, and too clear for chance."""
+    if not (typical and len(numbers)):
+        return ""
+    ratio, n_above = float(np.median(numbers)) / typical, int((numbers > typical).sum())
+    times = max(ratio, 1 / ratio)
+    if times < _TIMES_OFF or bdtr(min(n_above, len(numbers) - n_above), len(numbers), 0.5) > 0.001:
+        return ""
+    return f"{times:.0f} times as {'high' if ratio > 1 else 'low'}"
+
+
 def _judge_range(coding: Coding, numbers: NDArray[np.float64]) -> None:
     assert coding.span is not None
     name, n_given = coding.name, int((~np.isnan(numbers)).sum())
@@ -282,6 +307,8 @@ def _judge_range(coding: Coding, numbers: NDArray[np.float64]) -> None:
     are_many = len(outside) > _MOST_OUTSIDE * n_given
     are_many &= len(outside) >= _FEWEST_OUTSIDE or len(far) >= _FEWEST_FAR
     what = f'"{name}" lies outside {trained} in {len(outside):,} of {counted(n_given, "row")}.'
+    if not are_many and (shift := _shift(numbers[numbers > 0], coding.typical)):
+        are_many, what = True, f'"{name}" is typically {shift} as in training.'
     if are_many and coding.kind is not Kind.DATE:
         checks.stop(
             "out-of-range",

@@ -87,7 +87,7 @@ def _run_grid(
         used = sorted({column for each in grid for column in engine.picks(study.final, each)})
         every = range(study.data.rows.table.shape[1])
         external = code_external(
-            study, others, every if study.workload.allows_all_variables else used
+            study, others, every if study.workload.allows_all_variables else used, used
         )
     engine.rank(grid, folds, "Selecting afresh in each fold")
     fitted = engine.fit(grid, folds, external, "Fitting the grid")

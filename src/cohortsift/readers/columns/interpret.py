@@ -25,6 +25,7 @@ from cohortsift.readers.columns.faults import infinities, stray_text
 from cohortsift.readers.columns.kinds import MOST_POINTS, Reading, reading_of
 from cohortsift.readers.columns.non_answers import is_no_result
 from cohortsift.readers.columns.numbers import is_whole, plain_numbers
+from cohortsift.readers.columns.scales import is_unknown
 from cohortsift.readers.columns.texts import holds_dates, holds_free_text, is_plainly_free_text
 from cohortsift.readers.columns.units import without_units
 from cohortsift.readers.sheet import Column, Sheet
@@ -72,7 +73,9 @@ def interpret(column: Column, sheet: Sheet) -> tuple[Any, Variable]:
         raise infinities(column, sheet, [c for c in answers if answers[c] in (np.inf, -np.inf)])
     reading = reading_of(present, choices, said.kind)
     if strays and _should_be_numbers(column, counts, strays, reading):
-        if blanks := [cell for cell in strays if is_no_result(cell)]:
+        # Among measurements, "undetermined" may mean too little to detect. Not beside 0 and 1.
+        is_flag = all(cell in strays or answers.get(cell) in (0, 1, 2) for cell in counts)
+        if blanks := [c for c in strays if is_no_result(c) or (is_flag and is_unknown(c))]:
             for cell in blanks:
                 sheet.non_answers[cell].append(column.name)
             return interpret(column.map(lambda cell: "" if cell in blanks else cell), sheet)

@@ -69,11 +69,12 @@ def _kind_of_numbers(values: Collection[Code]) -> Kind:
 
 
 def _off_scale(labels: Mapping[Code, str]) -> list[Code]:
-    inner = list(labels)[1:-1]
+    inner, unassessed = list(labels)[1:-1], scales.unassessed_among(labels.values())
     return [
         code
         for code, label in labels.items()
         if scales.is_off_scale(label)
+        or label in unassessed
         or (scales.is_unsure(label) and (code == label or code not in inner))
         or _is_negative_flag(code, labels)
     ]

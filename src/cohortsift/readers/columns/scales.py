@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from itertools import pairwise
 
@@ -124,6 +124,8 @@ _GRADE = re.compile(
     r"(?P<numeral>\d\d?|(?<![^\W_])(?:viii|vii|vi|iv|v|iii|ii|i))"
     r"(?:st|nd|rd|th|°|º)?(?P<part> ?[a-d]\d?)?(?P<words>(?:[ _:)-]|\.(?!\d)|期|级)[^\d]*)?"
 )
+#: TNM's letters in place of a numeral: Ta and Tis come before T1, and X was not assessed.
+_TNM = re.compile(r"(?P<stem>y?[cp]?[tng])(?P<part>x|(?<=t)(?:a|is))")
 #: What is counted in steps. "Site 2" and "Type II" have a numeral, but no order.
 _STEPS = re.compile(
     r"(?<![^\W_])(stage|stadi(um|o)|stade|est[aá][dg]io|grad[eo]?|graad|grau|class[e]?|clase"
@@ -207,6 +209,18 @@ def reads_as_graded(labels: Sequence[str]) -> bool:
     return graded[0] and graded[-1] and sum(graded) * 2 > len(words)
 
 
+def unassessed_among(labels: Collection[str]) -> list[str]:
+    """
+    >>> unassessed_among(["pT1", "pT2", "pTX"]), unassessed_among(["CA", "NY", "TX"])
+    (['pTX'], [])
+    """
+    found = [each for each in labels if each[-1:] in "xX" and _TNM.fullmatch(folded(each))]
+    rest = (
+        [each for each in labels if each not in found and not is_off_scale(each)] if found else []
+    )
+    return found if grades_of([*rest, *(f"{each[:-1]}0" for each in found)]) and rest else []
+
+
 def grades_of(labels: Sequence[str]) -> list[tuple[int, str]] | None:
     """Each label's numeral and subdivision, if all have one after the same words.
 
@@ -221,6 +235,9 @@ def grades_of(labels: Sequence[str]) -> list[tuple[int, str]] | None:
             numeral = match["numeral"]
             grades.append((_ROMAN.get(numeral) or int(numeral), (match["part"] or "").strip()))
             stems.add(match["stem"])
+        elif (match := _TNM.fullmatch(text)) and match["part"] != "x":
+            grades.append((0, match["part"]))
+            stems.add(match["stem"])
         else:
             return None
     return grades if len(stems) == 1 else None
@@ -231,7 +248,7 @@ def _steps(labels: Sequence[str]) -> list[int | None]:
     if not (grades := grades_of(labels)):
         return [None]
     matches = [match for label in labels if (match := _GRADE.fullmatch(folded(label)))]
-    if stem := matches[0]["stem"]:
+    if stem := matches[0]["stem"] if matches else "t":
         is_graded = bool(_STEPS.search(stem))
     else:  # Bare, 1a and 1b are as likely a virus's genotypes.
         is_graded = all(

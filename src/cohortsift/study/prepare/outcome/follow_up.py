@@ -44,6 +44,17 @@ def ask_about_those_dropped(outcome: str, clock: Clock, time: Floats, status: Fl
                 as_is="To leave them out all the same",
             )
             return
+    is_zero = time[has_status] == 0
+    is_censored = status[has_status] == CENSORED
+    if 2 * is_zero.sum() > is_censored.sum() and _is_lopsided(is_zero, is_censored):
+        checks.stop(
+            "no-time",
+            f"Most rows that are censored have a time of 0 ({clock.description}), so the risks "
+            "would be too high. Give them the time until they were last seen.",
+            columns=[clock.end],
+            rows=(is_zero & is_censored).sum(),
+            as_is="If they were not followed at all",
+        )
     if EVENT not in status or CENSORED in status:
         return
     if n_blank := int((~has_status).sum()):

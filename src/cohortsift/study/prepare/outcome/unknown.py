@@ -8,6 +8,7 @@ import pandas as pd
 from cohortsift import checks
 from cohortsift.cohort import Code, Kind, Variable
 from cohortsift.errors import counted, listing
+from cohortsift.readers.columns.non_answers import is_no_result, may_be_no_answer
 from cohortsift.readers.columns.scales import NO, YES, folded, is_unknown, is_unsure
 from cohortsift.readers.columns.suspects import as_missing_option
 from cohortsift.readers.columns.texts import words_of
@@ -41,6 +42,7 @@ def without_unknown(
             and code not in kept
             and (
                 is_unknown(label)
+                or is_no_result(label)
                 or (is_unsure(label) and each.kind is not Kind.ORDINAL)
                 or (not has_time and _LOST.fullmatch(folded(label)))
             )
@@ -59,6 +61,12 @@ def without_unknown(
     return answers
 
 
+def _is_answer(label: str) -> bool:
+    """As "No, not yet" is, while "No follow-up" may be none."""
+    is_worded_so = not _ANSWERS.isdisjoint(words_of(label).split())
+    return is_worded_so and ("," in label or not may_be_no_answer(label))
+
+
 def ask_about_third_answers(question: Variable, answers: pd.Series, cases: Sequence[Code]) -> None:
     """What stands beside a yes and a no is often "Unknown", in words that no list has."""
     labels = {code: str(question.choices.get(code, code)) for code in answers_in(answers)}
@@ -66,9 +74,7 @@ def ask_about_third_answers(question: Variable, answers: pd.Series, cases: Seque
     if not pair or len(labels) > MOST_ANSWERS or question.kind is Kind.ORDINAL:
         return
     others = [
-        code
-        for code, label in labels.items()
-        if code not in (*pair, *cases) and _ANSWERS.isdisjoint(words_of(label).split())
+        code for code in labels if code not in (*pair, *cases) and not _is_answer(labels[code])
     ]
     if not others or checks.is_as_is("unknown-outcome", question.name):
         return

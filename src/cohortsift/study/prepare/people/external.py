@@ -123,10 +123,18 @@ def check_external(study: Study, people: People, picks: Sequence[int]) -> None:
         checks.settle()
 
 
-def code_external(study: Study, people: People, columns: Sequence[int]) -> External:
-    """Recode those of the given candidates, confounders and comparators that fit."""
+def code_external(
+    study: Study, people: People, columns: Sequence[int], picks: Sequence[int] = ()
+) -> External:
+    """Recode those of the given candidates, confounders and comparators that fit.
+
+    Another unit or range in one of the ``picks`` stops the study.
+    """
     table = study.data.columns(columns, (*study.settings.confounders, *study.settings.comparator))
-    recoded = recode_what_fits(people.cohort, _codings(study, table))
+    picked = {study.data.rows.table.names[at] for at in picks}
+    with checks.concerning(_ABOUT):
+        recoded = recode_what_fits(people.cohort, _codings(study, table), picked)
+        checks.settle()
     if problems := recoded.problems:
         checks.warn(
             "external-lacks",

@@ -31,7 +31,10 @@ _SIGNS = {
     "psu": (r"(sdmv|_|[vp]|var)?psu(_?id)?", r"sampling unit|pseudo-?psu"),
 }
 #: Names that a sampling weight shares with other things, so that its values must decide.
-_ANY_WEIGHT = re.compile(r"(?i)(.*[ _.])?(weights?|wg?ts?|wght|p?w|gewicht|poids|peso)([ _.]?\d*)")
+_ANY_WEIGHT = re.compile(
+    r"(?i)(?!.*(birth|geburt|naiss|nac[ei]))(.*[ _.])?(weights?|wg?ts?|wght|p?w|poids|peso|gewicht"
+    r"|gewichtung\w*|hochrechn\w*|pond([eé]ra\w*)?|expansi[oó]n|fexp?|fac_?exp)([ _.].*|\d*)"
+)
 
 
 class Design(NamedTuple):
@@ -131,7 +134,7 @@ def _role_of(cohort: Cohort, variable: Variable) -> str | None:
     if variable.kind is Kind.NUMERIC and _ANY_WEIGHT.fullmatch(variable.name):
         values = _column(cohort, variable.name, "column").dropna()
         # Weights are scaled to average 1, or are head counts that vary more than any body does.
-        is_scaled = abs(values.mean() - 1) < 0.02 and not re.search("(?i)birth", variable.name)
+        is_scaled = abs(values.mean() - 1) < 0.02
         are_counts = values.median() > 1000 and values.std() > 0.6 * values.mean()
         if values.min() >= 0 and (is_scaled or are_counts):
             return "weight"

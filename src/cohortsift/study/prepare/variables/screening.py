@@ -2,18 +2,21 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
-from scipy.stats import mannwhitneyu
+from scipy.stats import kruskal, mannwhitneyu
 
-from cohortsift.checks.calculated import formula_in
+from cohortsift import checks
+from cohortsift.checks.calculated import ends_of_time, formula_in
 from cohortsift.checks.leaks import Leak, find_leaks
 from cohortsift.cohort import Kind, Table, Variable
-from cohortsift.errors import listing
-from cohortsift.outcomes import Outcome
-from cohortsift.study.prepare.outcome.definition import Definition
+from cohortsift.errors import InputError
+from cohortsift.outcomes import Outcome, Survival
+from cohortsift.study.prepare.outcome.definition import Definition, TimeToEvent
 from cohortsift.study.prepare.people.rows import People
 from cohortsift.study.prepare.variables.wording import StudyWording
 
@@ -38,8 +41,11 @@ def leaks_among(
 ) -> list[Leak]:
     """By the given rows alone. A short form's own items are meant to give the outcome away."""
     table, outcome, variables = table.take(rows), people.outcome.take(rows), people.cohort.variables
-    controls = outcome.controls
-    found = [] if controls is None else list(_follow_up_times(table, controls, variables))
+    found = list(_follow_up_times(table, outcome, variables))
+    if isinstance(outcome, Survival):
+        for name, start in ends_of_time(table, outcome.time, _starts(people, definition)[rows]):
+            seen = f'beside "{start}", it gives' if start else "it gives"
+            found.append(Leak(name, "formula", f"{seen} the length or the end of follow-up"))
     for part, labels in outcome.contrasts().items():
         if np.ptp(labels):
             found += find_leaks(
@@ -63,24 +69,43 @@ def _terms_of_formula(table: Table, outcome: Outcome, copies: Collection[str]) -
     """With the copies left out, a total's items show in the same round as the total."""
     y = outcome.order if outcome.cut_from is None else outcome.cut_from
     terms = formula_in(table, y, np.array([name not in copies for name in table.names]))
-    seen = "it is one of " + listing(terms, most=12) + ", which together give the outcome exactly"
+    seen = f"it is one of {len(terms)} columns that together give the outcome exactly"
     return [Leak(name, "formula", seen if terms[1:] else "it is a copy of it") for name in terms]
 
 
 def _follow_up_times(
-    table: Table, controls: NDArray[np.bool_], variables: dict[str, Variable]
+    table: Table, outcome: Outcome, variables: dict[str, Variable]
 ) -> Iterator[Leak]:
-    """Named like one, and shorter for the cases, whose event ended it."""
+    """Named like one, and going with the outcome as one would."""
+    controls, seen = outcome.controls, "it looks like the follow-up time, which an event cuts short"
     for at, name in enumerate(table.names[: table.dense.shape[1]]):
         if variables[name].kind is Kind.NUMERIC and _reads_as_follow_up(
             [name, variables[name].wording or ""]
         ):
-            times = table.dense[:, at]
-            sides = [times[each & (times >= 0)] for each in (~controls, controls)]
-            if all(map(len, sides)) and mannwhitneyu(*sides, alternative="less").pvalue < 0.05:
-                yield Leak(
-                    name, "time", "it looks like the follow-up time, which an event cuts short"
-                )
+            is_known = table.dense[:, at] >= 0
+            times = pd.Series(table.dense[is_known, at])
+            if times.nunique() < 2:
+                continue
+            if isinstance(outcome, Survival):
+                ours = pd.Series(outcome.time[is_known])
+                if min(len(times), ours.nunique()) >= 10 and times.corr(ours, "spearman") > 0.5:
+                    yield Leak(name, "formula", "it looks like a second follow-up time")
+            elif controls is not None:
+                sides = [times[each[is_known]] for each in (~controls, controls)]
+                if all(map(len, sides)) and mannwhitneyu(*sides, alternative="less").pvalue < 0.05:
+                    yield Leak(name, "time", seen)
+            elif outcome.kind == "classes":
+                sides = [each for _, each in times.groupby(outcome.fold_strata[is_known])]
+                if sides[1:] and kruskal(*sides).pvalue < 0.01:
+                    yield Leak(name, "formula", seen)
+
+
+def _starts(people: People, definition: Definition) -> NDArray[np.float64]:
+    """When each row's follow-up began; zeros if only its length is known."""
+    if isinstance(definition, TimeToEvent) and (clock := definition.clock).start:
+        with suppress(InputError), checks.quietly():  # Dropped rows may have shown the dates' form.
+            return clock.spans(clock.moments(people.cohort.columns(clock.columns)))[0]
+    return np.zeros(len(people.outcome))
 
 
 def _reads_as_follow_up(texts: Sequence[str]) -> bool:
