@@ -42,3 +42,11 @@ def test_inspect_lists_the_question_of_events_and_goes_on(people):
     visits = pd.concat([data.assign(redcap_event_name=f"{each}_arm_1") for each in ("a", "b")])
     found = cs.inspect(visits.assign(copy=visits["ill"]), "ill", wording=False)
     assert {"events", "leak"} <= {each.code for each in found.stops}
+
+
+@pytest.mark.parametrize(("name", "is_doubtful"), [("Sex", False), ("site", True)])
+def test_two_groups_of_values_are_no_two_units_if_they_are_the_sexes(name, is_doubtful):
+    rng, side = np.random.default_rng(0), np.arange(200) % 2
+    level = (rng.lognormal(0, 0.3, 200) * np.where(side, 18, 1.2)).round(2)
+    data = pd.DataFrame({name: np.where(side, "M", "F"), "testosterone": level})
+    assert stops(data) == ["mixed-units"] * is_doubtful

@@ -1,9 +1,11 @@
 """Values far from the rest of their column: slips of the keyboard, or another unit."""
 
 import glob
+import re
 from collections.abc import Collection, Sequence
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from cohortsift import checks
@@ -14,6 +16,7 @@ from cohortsift.errors import counted, listing
 
 _MOST_COLUMNS, _AT_ONCE = 10, 500
 _FEWEST_VALUES = 20
+_SEX = re.compile(r"(?i)(?<![a-z])(sex[eo]?|(ria)?gende?r|geschlecht|(fe)?male)(?![a-z])")
 #: In widths of the middle 90% of the values: how far past it a stray one lies. That is about six
 #: standard deviations from a normal mean. Towards zero there is less room, so less will do.
 _FAR, _FAR_TOWARDS_ZERO = 1.25, 0.6
@@ -80,6 +83,17 @@ def in_two_units(values: NDArray[np.float64]) -> NDArray[np.bool_]:
     return (values > 0) & (values < distinct[at]) if is_two else none
 
 
+def _follows_sex(cohort: Cohort, is_low: NDArray[np.bool_], is_known: NDArray[np.bool_]) -> bool:
+    """Testosterone has two true groups. Two that follow a site are likelier two units."""
+    names = [name for name in cohort.variables if _SEX.search(name)]
+    for _, sex in cohort.columns(names).items():
+        counts = pd.crosstab(is_low[is_known], sex.to_numpy()[is_known])
+        shares = counts.max(axis=1) / counts.sum(axis=1)
+        if len(counts) == 2 and counts.idxmax(axis=1).is_unique and shares.min() > 0.9:
+            return True
+    return False
+
+
 def _ask_of_units(
     name: str, values: NDArray[np.float64], is_low: NDArray[np.bool_], is_needed: bool
 ) -> None:
@@ -132,7 +146,8 @@ def report_outliers(cohort: Cohort, names: Sequence[str], outcome: Collection[st
         for at, name in enumerate(frame.columns):
             is_looked_at = len(numbers) <= _MOST_BY_HAND or name in outcome
             if is_looked_at and (is_low := in_two_units(values[:, at])).any():
-                _ask_of_units(name, values[:, at], is_low, name in outcome)
+                if not _follows_sex(cohort, is_low, values[:, at] > 0):
+                    _ask_of_units(name, values[:, at], is_low, name in outcome)
                 far[:, at] = False
         for at in np.flatnonzero(far.any(axis=0)).tolist():
             found.append(frame.columns[at])
