@@ -291,3 +291,27 @@ def test_the_rows_show_the_order_of_events(is_reversed):
     before, after = events[::-1] if is_reversed else events
     chosen = {"predictor_event": before, "outcome_event": after}
     assert levels(data, "event-order", **chosen) == ["stop" if is_reversed else "note"]
+
+
+@pytest.mark.parametrize("kind", ["binary", "continuous", "ordinal", "survival"])
+def test_a_calibration_group_has_ten_people(select, kind):
+    data, person = visits(30, 10, noise=0.001)
+    data, rng = data.assign(id=person, site=person % 6), np.random.default_rng(1)
+    options = {"kind": kind, "group": "site", "folds": 3}
+    if kind == "survival":
+        data["months"], options["time"] = rng.uniform(1, 60, 30)[person], "months"
+    elif kind != "binary":
+        data["y"] = (np.arange(30) % 3 if kind == "ordinal" else rng.normal(size=30))[person]
+    curves = select(data, "y", **options).tables["curves"]
+    groups = curves[curves["curve"].isin(["calibration", "observed"])]
+    assert 1 <= len(groups) <= 3 * (2 if kind == "ordinal" else 1)
+
+
+def test_the_card_stars_totals_that_few_people_had(select):
+    data, person = visits(40, 10, noise=0)
+    data = data.assign(id=person, y=(data["lab0"] + data["lab1"] > 0).astype(int))
+    run = select(data, "y", points=True)
+    totals = run.tables["totals"].set_index("points")
+    # Each total that is not starred has ten people at or above it, and ten at or below.
+    seen = run.predict(data.drop_duplicates("id"))["points"]
+    assert list(totals["rare"]) == [min(sum(seen <= t), sum(seen >= t)) < 10 for t in totals.index]

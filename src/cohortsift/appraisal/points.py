@@ -10,7 +10,7 @@ import pandas as pd
 from cohortsift.appraisal.entries import Entry, Triple
 from cohortsift.appraisal.rivals import signed
 from cohortsift.appraisal.sets import CROSS_VALIDATION, Sets, gains
-from cohortsift.cohort import Kind, Table
+from cohortsift.cohort import Kind, Persons, Table
 from cohortsift.cohort.table import as_day
 from cohortsift.errors import counted
 from cohortsift.models.evaluation import WIDEST_SCALE, values_of
@@ -40,7 +40,7 @@ class Card(NamedTuple):
     totals: pd.DataFrame
 
 
-def card_of(model: Model, training: Table) -> Card:
+def card_of(model: Model, training: Table, persons: Persons) -> Card:
     """``training`` has the model's variables."""
     columns = zip(model.variables, training.values().T, strict=True)
     rows = [
@@ -49,11 +49,11 @@ def card_of(model: Model, training: Table) -> Card:
     points = pd.DataFrame(rows, columns=["variable", "wording", "answer", "points"])
     totals = np.arange(points.groupby("variable")["points"].max().sum() + 1)
     scores = model.intercept + np.outer(totals, model.variables[0].terms[0].coefficient or 0)
-    seen = np.sort(model.fitted.preparation.transform(training).sum(axis=1))
-    low, high = seen.take([_FEWEST_BEYOND - 1, len(seen) - _FEWEST_BEYOND], mode="clip")
+    seen = model.fitted.preparation.transform(training).sum(axis=1)
+    beyond = [min(persons.count(seen <= each), persons.count(seen >= each)) for each in totals]
     meanings = pd.DataFrame({"points": totals} | model.link.predict(model.link.from_sums(scores)))
     meanings = meanings.drop(columns="score", errors="ignore")
-    return Card(points, meanings.assign(rare=(totals < low) | (totals > high)))
+    return Card(points, meanings.assign(rare=np.array(beyond) < _FEWEST_BEYOND))
 
 
 def points_entry(card: Card, in_points: Sets, in_full: Sets, within: float | None) -> Points:

@@ -46,6 +46,7 @@ class ScoredSet:
     groups: Rows | None
     survey: Survey | None
     sampling: Sampling
+    persons: Rows | None = None
 
     @classmethod
     def of(
@@ -55,13 +56,16 @@ class ScoredSet:
         survey: Survey | None = None,
         seed: int = 0,
         rows: Rows | None = None,
+        persons: Rows | None = None,
     ) -> Self:
         """Some rows of a cohort, or by default all of them."""
         rows = np.arange(len(outcome)) if rows is None else rows
         outcome, survey = outcome.take(rows), survey and survey.take(rows)
         groups = None if groups is None else groups[rows]
         sampling = Sampling.of(outcome.bootstrap_strata, groups, survey, seed)
-        return cls(rows, outcome, groups, survey, sampling)
+        return cls(
+            rows, outcome, groups, survey, sampling, None if persons is None else persons[rows]
+        )
 
     def tested(
         self, predicted: Sequence[tuple[Floats, Link]], tests: Sequence[Rows] | None = None
@@ -69,7 +73,9 @@ class ScoredSet:
         """From a model's scores and link for all of its rows, or for those of each fold."""
         places = [np.searchsorted(self.rows, each) for each in tests or [self.rows]]
         weights = self.survey.weights if self.survey else None
-        whole = Scored(self.outcome, np.zeros((len(self.rows), 0)), None, self.groups, weights)
+        whole = Scored(
+            self.outcome, np.zeros((len(self.rows), 0)), None, self.groups, weights, self.persons
+        )
         folds = [
             replace(whole.take(at), scores=scores, link=link)
             for at, (scores, link) in zip(places, predicted, strict=True)

@@ -308,7 +308,10 @@ class Outcome:
 
     def curves(self, folds: Sequence["Scored"], n_repeats: int) -> pd.DataFrame:
         """Columns ``curve``, ``x``, ``y``, ``low`` and ``high``, too coarse to describe anyone."""
-        parts = [fold.parts for fold in folds]
+        parts = [
+            {name: replace(each, persons=fold.persons) for name, each in fold.parts.items()}
+            for fold in folds
+        ]
         table = pd.concat(
             first.outcome.curves([each[name] for each in parts], n_repeats).assign(part=name)
             for name, first in parts[0].items()
@@ -378,12 +381,17 @@ class Scored:
     groups: Labels | None = None
     #: A survey's weights.
     weights: Floats | None = None
+    #: Each row's person, where a group may be a whole site. None if each row is one.
+    persons: Labels | None = None
 
     def take(self, rows: NDArray[Any]) -> "Scored":
-        groups, weights = (
-            None if each is None else each[rows] for each in (self.groups, self.weights)
+        groups, weights, persons = (
+            None if each is None else each[rows]
+            for each in (self.groups, self.weights, self.persons)
         )
-        return Scored(self.outcome.take(rows), self.scores[rows], self.link, groups, weights)
+        return Scored(
+            self.outcome.take(rows), self.scores[rows], self.link, groups, weights, persons
+        )
 
     @property
     def row_weights(self) -> Floats:
@@ -401,6 +409,18 @@ class Scored:
         """Every metric, for each resample in ``draws``, or for the rows themselves."""
         weights = self.outcome.as_row(self.weights) * (1 if draws is None else draws)
         return self.outcome.measure(self.scores, self.link, weights)
+
+
+def persons_in(folds: Sequence[Scored]) -> Labels | None:
+    """For the folds' rows, end to end."""
+    known = [fold.persons for fold in folds if fold.persons is not None]
+    return np.concatenate(known) if known else None
+
+
+def people_among(rows: NDArray[np.bool_], persons: Labels | None, n_repeats: int = 1) -> float:
+    """How many people these rows stand for, in one repeat of the folds."""
+    n_rows = float(rows.sum() / n_repeats)
+    return n_rows if persons is None else min(n_rows, len(np.unique(persons[rows])))
 
 
 def headline_variance(scored: Scored) -> float:

@@ -10,7 +10,15 @@ from numpy.typing import NDArray
 from scipy.special import expit, logit, ndtri
 
 from cohortsift.errors import counted
-from cohortsift.outcomes.base import Classified, Labels, Risks, Scored, Words, headline_variance
+from cohortsift.outcomes.base import (
+    Classified,
+    Labels,
+    Risks,
+    Scored,
+    Words,
+    headline_variance,
+    persons_in,
+)
 from cohortsift.outcomes.continuous import standardised
 from cohortsift.outcomes.link import ENDS, BaseLink, Output, literal
 from cohortsift.outcomes.risk_curves import risk_curves
@@ -245,7 +253,7 @@ class Binary(Classified):
 
     def curves(self, folds: Sequence[Scored], n_repeats: int) -> pd.DataFrame:
         risks = [cast(Binary, fold.outcome).risks(fold) for fold in folds]
-        return risk_curves(risks, n_repeats)
+        return risk_curves(risks, n_repeats, persons_in(folds))
 
     def columns(self) -> dict[str, NDArray[np.bool_]]:
         return {"controls": self.y == 0, "cases": self.y == 1}

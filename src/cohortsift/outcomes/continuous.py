@@ -9,7 +9,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cohortsift.outcomes.base import DIFFERENCE, Labels, Outcome, Scored, Words
+from cohortsift.outcomes.base import (
+    DIFFERENCE,
+    Labels,
+    Outcome,
+    Scored,
+    Words,
+    people_among,
+    persons_in,
+)
 from cohortsift.outcomes.link import ENDS, BaseLink, Output, literal
 from cohortsift.outcomes.scale import Ends, Scale, within, within_formula, within_words
 from cohortsift.outcomes.slopes import INTERCEPT, SLOPE
@@ -279,10 +287,12 @@ class Continuous(Outcome):
         y = np.concatenate([cast(Continuous, fold.outcome).y for fold in folds])
         x = np.concatenate([fold.scores[:, 0] for fold in folds])
         weights = np.concatenate([fold.row_weights for fold in folds])
-        n_bins = np.clip(len(y) // n_repeats // _FEWEST_IN_BIN, 1, _MOST_BINS)
+        persons = persons_in(folds)
+        n_people = people_among(np.ones(len(y), bool), persons, n_repeats)
+        n_bins = np.clip(n_people // _FEWEST_IN_BIN, 1, _MOST_BINS)
         bins, points = ((pd.Series(x).rank() - 0.5) * n_bins // len(y)).to_numpy(), []
         for rows in (bins == each for each in np.unique(bins)):
-            if rows.sum() >= 10 * n_repeats:
+            if people_among(rows, persons, n_repeats) >= 10:
                 shares = weights[rows] / weights[rows].sum()
                 at = shares @ x[rows], (mean := shares @ y[rows])
                 margin = 1.96 * np.linalg.norm(shares * (y[rows] - mean)) * np.sqrt(n_repeats)

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
-from cohortsift.outcomes.base import Risks
+from cohortsift.outcomes.base import Labels, Risks, people_among
 from cohortsift.stats.intervals import Estimate, wilson
 from cohortsift.stats.logistic import LogisticLoss
 from cohortsift.stats.metrics import Floats, above_each_score
@@ -25,9 +25,11 @@ _FEWEST_FOR_SMOOTH, _FEWEST_FOR_FOUR_KNOTS, _FEWEST_BEYOND = 15, 100, 5
 _SMOOTH_POINTS, _SPLINE_PRECISION = 40, 1e-3
 
 
-def risk_curves(folds: Sequence[Risks], n_repeats: int) -> pd.DataFrame:
+def risk_curves(
+    folds: Sequence[Risks], n_repeats: int, persons: Labels | None = None
+) -> pd.DataFrame:
     y, log_odds, weights = map(np.concatenate, zip(*folds, strict=True))
-    points = calibration(expit(log_odds), y, lambda rows: weights * rows, n_repeats)
+    points = calibration(expit(log_odds), y, lambda rows: weights * rows, n_repeats, persons)
     # With its few cases, a fold's own precision is far too high.
     pooled = {"precision_recall": _precision_recall(Risks(y, log_odds, weights))} if y.any() else {}
     lines = mean_curves([_of_fold(each) | pooled for each in folds if np.ptp(each.y)])
@@ -77,11 +79,15 @@ def calibration(
     y: NDArray[np.intp],
     weights_within: Callable[[NDArray[np.bool_]], Floats],
     n_repeats: int,
+    persons: Labels | None,
 ) -> pd.DataFrame:
     """Mean predicted against observed risk in equal-sized bins, with Wilson's interval."""
-    bins, points = _bins(predicted, y, n_repeats), []
+    bins, points = _bins(predicted, y, n_repeats, persons), []
     for rows in (bins == each for each in np.unique(bins)):
-        if rows.sum() >= _FEWEST_IN_BIN * n_repeats / 2 and (weights := weights_within(rows)).any():
+        if (
+            people_among(rows, persons, n_repeats) >= _FEWEST_IN_BIN / 2
+            and (weights := weights_within(rows)).any()
+        ):
             points.append(
                 (np.average(predicted, weights=weights), *weighted_share(y, weights, n_repeats))
             )
@@ -136,16 +142,17 @@ def _spline(x: Floats, knots: Floats) -> Floats:
     return np.column_stack([x, bends[:, :-1] - bends[:, -1:]])
 
 
-def _bins(predicted: Floats, y: NDArray[np.intp], n_repeats: int) -> NDArray[np.intp]:
+def _bins(
+    predicted: Floats, y: NDArray[np.intp], n_repeats: int, persons: Labels | None
+) -> NDArray[np.intp]:
     """Tied risks stay together, and a bin that ties leave too small joins its neighbour."""
     rarer = np.bincount(y, minlength=2).min()
     n_bins = int(
         np.clip(min(len(y) / _FEWEST_IN_BIN, rarer / _EVENTS_PER_BIN) / n_repeats, 1, _MOST_BINS)
     )
-    edges, below = [], 0
+    edges = [-np.inf]
     for edge in np.quantile(predicted, np.arange(1, n_bins) / n_bins):
-        up_to = int((predicted <= edge).sum())
-        if min(up_to - below, len(y) - up_to) >= _FEWEST_IN_BIN * n_repeats / 2:
+        sides = (predicted > edges[-1]) & (predicted <= edge), predicted > edge
+        if min(people_among(each, persons, n_repeats) for each in sides) >= _FEWEST_IN_BIN / 2:
             edges.append(edge)
-            below = up_to
-    return np.searchsorted(edges, predicted)
+    return np.searchsorted(edges[1:], predicted)

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import logit
 
-from cohortsift.outcomes.base import Risks
+from cohortsift.outcomes.base import Labels, Risks, people_among
 from cohortsift.outcomes.risk_curves import (
     THRESHOLDS,
     calibration,
@@ -84,21 +84,24 @@ class Followed(NamedTuple):
     weights: Floats
 
 
-def survival_curves(folds: Sequence[Followed], horizon: float, n_repeats: int) -> pd.DataFrame:
+def survival_curves(
+    folds: Sequence[Followed], horizon: float, n_repeats: int, persons: Labels | None
+) -> pd.DataFrame:
     everyone = Followed(*map(np.concatenate, zip(*folds, strict=True)))
     follow_up = FollowUp(*everyone[:2])
     once = Followed(*map(np.concatenate, zip(*folds[: len(folds) // n_repeats], strict=True)))
+    by_group = _by_risk_group(once, horizon, None if persons is None else persons[: len(once.time)])
     if everyone.time.max() < horizon:
-        return _by_risk_group(once, horizon)
+        return by_group
     y = follow_up.has_event_by(horizon)
 
     def observed(rows: NDArray[np.bool_]) -> Floats:
         """Censoring may go with the risk, so each group has its own weights."""
         return follow_up.known_weights(horizon, rows[None] * everyone.weights).ravel()
 
-    points = calibration(everyone.risks, y.astype(np.intp), observed, n_repeats)
+    points = calibration(everyone.risks, y.astype(np.intp), observed, n_repeats, persons)
     lines = mean_curves([each for fold in folds if (each := _of_fold(fold, horizon))])
-    return pd.concat([lines, points, _by_risk_group(once, horizon)])
+    return pd.concat([lines, points, by_group])
 
 
 def _of_fold(fold: Followed, horizon: float) -> dict[str, tuple[Floats, Floats]]:
@@ -117,7 +120,7 @@ def _of_fold(fold: Followed, horizon: float) -> dict[str, tuple[Floats, Floats]]
     }
 
 
-def _by_risk_group(rows: Followed, horizon: float) -> pd.DataFrame:
+def _by_risk_group(rows: Followed, horizon: float, persons: Labels | None) -> pd.DataFrame:
     """On a grid of round times, so that no step is one person's time."""
     follow_up, n_groups = FollowUp(*rows[:2]), 3 if len(rows.time) >= _FEWEST_FOR_THIRDS else 2
     group = ((pd.Series(rows.risks).rank() - 0.5) * n_groups // len(rows.time)).to_numpy()
@@ -130,7 +133,9 @@ def _by_risk_group(rows: Followed, horizon: float) -> pd.DataFrame:
         members = (group == number)[None].astype(float)
         at_risk = (members @ (rows.time[:, None] >= times))[0]
         points = []
-        for time in times[at_risk >= _FEWEST_AT_RISK]:
+        for time in times:
+            if people_among((group == number) & (rows.time >= time), persons) < _FEWEST_AT_RISK:
+                break
             known = follow_up.known_weights(time, members * rows.weights)[0]
             points.append((time, *weighted_share(follow_up.has_event_by(time), known)))
         frame = pd.DataFrame(points, columns=["x", "y", "low", "high"], dtype=float)

@@ -10,7 +10,15 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cohortsift.errors import InputError, counted, listing
-from cohortsift.outcomes.base import Labels, Outcome, Risks, Scored, Words, headline_variance
+from cohortsift.outcomes.base import (
+    Labels,
+    Outcome,
+    Risks,
+    Scored,
+    Words,
+    headline_variance,
+    persons_in,
+)
 from cohortsift.outcomes.continuous import ranges, spread_evenly, standardised
 from cohortsift.outcomes.slopes import INTERCEPT, OBSERVED_TO_EXPECTED, SLOPE, calibration_slope
 from cohortsift.outcomes.survival.cox import CoxLoss, RiskSets, proportionality_tests
@@ -253,7 +261,7 @@ class Survival(Outcome):
             for fold in folds
             for rows in [cast(Survival, fold.outcome)]
         ]
-        return survival_curves(followed, folds[0].link.horizons[0], n_repeats)
+        return survival_curves(followed, folds[0].link.horizons[0], n_repeats, persons_in(folds))
 
     def columns(self) -> dict[str, NDArray[np.bool_]]:
         names = {CENSORED: "censored", EVENT: "event", COMPETING: "competing event"}

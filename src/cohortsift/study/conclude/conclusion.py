@@ -104,7 +104,8 @@ class Conclusion:
         card = points = None
         if in_points := others.get(POINTS):
             models[MODEL_IN_POINTS] = self._model(in_points)
-            card = card_of(models[MODEL_IN_POINTS], self._training(models[MODEL_IN_POINTS]))
+            scored = models[MODEL_IN_POINTS]
+            card = card_of(scored, self._training(scored), self._persons)
             both = models[MODEL_IN_POINTS], models[MODEL]
             within = distance(*both, list(map(self._training, both))) if both[1].linear else None
             points = points_entry(card, results.tested(in_points), tested, within)

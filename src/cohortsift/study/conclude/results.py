@@ -49,11 +49,13 @@ class Results:
     def sets(self) -> dict[str, ScoredSet]:
         people, final, seed = self.study.people, self.study.final, self.study.settings.seed
         whole = people.outcome, people.groups, people.survey, seed
-        found = {CROSS_VALIDATION: ScoredSet.of(*whole, final.train)}
+        persons = self.study.persons.numbers
+        found = {CROSS_VALIDATION: ScoredSet.of(*whole, final.train, persons)}
         if len(final.test):
-            found[HOLD_OUT] = ScoredSet.of(*whole, final.test)
+            found[HOLD_OUT] = ScoredSet.of(*whole, final.test, persons)
         if theirs := self.external:
-            found[EXTERNAL] = ScoredSet.of(theirs.outcome, theirs.groups, theirs.survey, seed)
+            design = theirs.outcome, theirs.groups, theirs.survey, seed
+            found[EXTERNAL] = ScoredSet.of(*design, persons=theirs.persons)
         return found
 
     def as_saved(self, models: Mapping[Recipe, Model]) -> "Results":
