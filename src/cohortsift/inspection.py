@@ -40,7 +40,8 @@ class Inspection:
 def inspect(cohort: Source, outcome: Any = None, **options: Any) -> Inspection:
     """Read the data and run a study's checks, without computing or raising a stop.
 
-    The options are those of ``select``. Input that no answer could mend still raises an error.
+    The options are those of ``select``, but external data is not read. Input that no answer could
+    mend still raises an error.
 
     >>> from cohortsift.simulate import simulate_hla
     >>> found = inspect(simulate_hla().data, "psoriatic_arthritis", wording=False)
@@ -48,6 +49,7 @@ def inspect(cohort: Source, outcome: Any = None, **options: Any) -> Inspection:
     ([], 'A case is psoriatic_arthritis = 1. ')
     """
     given = {name: value for name, value in options.items() if value is not None}
+    given.pop("external", None)
     reading = {name: given.pop(name) for name in given.keys() & READING}
     if given and outcome is None:
         flags = listing(map(flag_of, given), quote=False)

@@ -7,6 +7,7 @@ import pytest
 import cohortsift as cs
 from cohortsift.report.figures.flowchart import flow_of_rows
 from cohortsift.report.sections.methods import Methods
+from cohortsift.study.prepare.people.twins import copies_among
 
 
 def visits(n=60, each=3, noise=0.3, seed=0):
@@ -71,6 +72,11 @@ def test_the_person_is_found_within_a_group(name):
     (check,) = checks_of(data, "repeated-person", group="site")
     assert "180 rows are of 60 people" in check.message
     assert not checks_of(data.assign(born=1930 + person), "repeated-person", group=name)
+
+
+def test_inspect_takes_external_data_that_is_a_frame():
+    data = visits(60, 1)[0]
+    assert not cs.inspect(data, "y", wording=False, external=data).stops
 
 
 def test_numbers_that_start_again_at_each_site_stop():
@@ -315,3 +321,14 @@ def test_the_card_stars_totals_that_few_people_had(select):
     # Each total that is not starred has ten people at or above it, and ten at or below.
     seen = run.predict(data.drop_duplicates("id"))["points"]
     assert list(totals["rare"]) == [min(sum(seen <= t), sum(seen >= t)) < 10 for t in totals.index]
+
+
+@pytest.mark.parametrize("change", [np.round, lambda ages: ages + 1])
+def test_our_rows_are_known_with_one_column_changed(change):
+    rng = np.random.default_rng(0)
+    ours, new = rng.normal(size=(2, 120, 5)).round(2)
+    assert not copies_among(new, ours, np.arange(120)).any()
+    new[:30] = np.column_stack([change(ours[:30, 0]), ours[:30, 1:]])
+    assert list(np.flatnonzero(copies_among(new, ours, np.arange(120)))) == list(range(30))
+    ours, new = rng.integers(0, 4, (2, 120, 5)).astype(float)
+    assert not copies_among(new, ours, np.arange(120)).any()

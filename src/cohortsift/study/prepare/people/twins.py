@@ -55,18 +55,30 @@ def with_twins_together(
 
 
 def copies_among(new: NDArray[Any], ours: NDArray[Any], people: NDArray[Any]) -> NDArray[np.bool_]:
-    """The new rows that repeat one of ours, where chance cannot be the reason."""
-    keys = _keys(np.vstack([ours, new]))
+    """The new rows that repeat one of ours in all columns, or all but one, and not by chance."""
+    both = np.vstack([ours, new])
+    keys = _keys(both)
     own, is_copy = keys[: len(ours)], np.isin(keys[len(ours) :], keys[: len(ours)])
     is_copy &= ~np.isnan(new).all(axis=1)
-    if not is_copy.any():
-        return is_copy
-    # How often two of our own people coincide is how often a new one would.
+    if is_copy.any() and not _is_beyond_chance(is_copy.sum(), len(new), own, people):
+        is_copy &= np.isin(keys[len(ours) :], own[_identify_people(ours, len(new))])
+    # A later export may have one column rounded or brought up to date, such as the age.
+    salts = np.random.default_rng(0).integers(2**63, size=both.shape[1], dtype=np.uint64) * 2 + 1
+    marks = salts * np.column_stack([pd.util.hash_array(pd.factorize(each)[0]) for each in both.T])
+    is_full = np.isnan(new).mean(axis=1) < 0.2
+    for others in (marks.sum(axis=1, keepdims=True) - marks).T if both.shape[1] >= 4 else ():
+        own, theirs = others[: len(ours)], others[len(ours) :]
+        is_near = is_full & ~is_copy & np.isin(theirs, own)
+        if is_near.any() and _is_beyond_chance(len({*theirs[is_near]}), len(new), own, people):
+            is_copy |= is_near
+    return is_copy
+
+
+def _is_beyond_chance(n_copies: int, n_new: int, own: NDArray[Any], people: NDArray[Any]) -> bool:
+    """How often two of our own people coincide is how often a new one would."""
     distinct = pd.DataFrame({"key": own, "person": people}).drop_duplicates()["key"]
     by_chance = (distinct.duplicated(keep=False).sum() + 1) / len(distinct)
-    if by_chance < 0.05 and binom.sf(is_copy.sum() - 1, len(new), by_chance) < 1e-6:
-        return is_copy
-    return is_copy & np.isin(keys[len(ours) :], own[_identify_people(ours, len(new))])
+    return bool(by_chance < 0.05 and binom.sf(n_copies - 1, n_new, by_chance) < 1e-6)
 
 
 def _keys(answers: NDArray[Any]) -> NDArray[np.intp]:
