@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from cohortsift.cohort import Kind, Table, Variable
+from cohortsift.cohort import Kind, Persons, Table, Variable
 from cohortsift.models.coding import Coding
 
 
@@ -24,3 +24,11 @@ def test_a_short_scale_keeps_its_ends_and_a_measurement_is_widened(answers, span
     no = np.zeros(1, bool)
     table = Table(answers[:, None].astype(float), ["pain"], no, no)
     assert Coding.of(Variable("pain", Kind.NUMERIC), table, 0).span == span
+
+
+@pytest.mark.parametrize("kind", [Kind.NUMERIC, Kind.ORDINAL])
+def test_one_person_with_five_visits_is_no_end_of_a_scale(kind):
+    answers, no = np.repeat(np.arange(9.0), 5), np.zeros(1, bool)
+    table, variable = Table(answers[:, None], ["pain"], no, no), Variable("pain", kind)
+    assert Coding.of(variable, table, 0).span[1] == 8
+    assert Coding.of(variable, table, 0, Persons(np.arange(45).clip(max=40), 5)).span[1] > 8

@@ -11,7 +11,7 @@ from scipy.special import bdtr
 
 from cohortsift import checks
 from cohortsift.checks.outliers import are_far
-from cohortsift.cohort import OTHERS, Code, Cohort, Kind, Table, Variable, as_code
+from cohortsift.cohort import OTHERS, Code, Cohort, Kind, Persons, Table, Variable, as_code
 from cohortsift.cohort.table import as_years, encode
 from cohortsift.errors import InputError, counted, listing
 from cohortsift.models.ranks import ROWS_A_KNOT
@@ -56,8 +56,10 @@ class Coding(BaseModel):
     typical: float | None = None
 
     @staticmethod
-    def of(variable: Variable, table: Table, column: int) -> "Coding":
-        """From a table of training rows."""
+    def of(
+        variable: Variable, table: Table, column: int, persons: Persons | None = None
+    ) -> "Coding":
+        """From a table of training rows. By default each is a person."""
         values = table.select([column]).dense[:, 0]
         seen = np.unique(values[~np.isnan(values)])
         levels, ordered = table.levels.get(variable.name), not table.nominal[column]
@@ -78,8 +80,10 @@ class Coding(BaseModel):
         elif variable.kind is Kind.GENOTYPE:
             span = (0.0, 2.0)
         elif len(seen):
-            usual = values[~np.isnan(values) & ~are_far(values[:, None].astype(float))[:, 0]]
-            span = _span(usual, variable.kind)
+            is_usual = ~np.isnan(values) & ~are_far(values[:, None].astype(float))[:, 0]
+            usual, numbers = values[is_usual], persons.numbers if persons else range(len(values))
+            is_repeat = pd.MultiIndex.from_arrays([numbers, values]).duplicated()
+            span = _span(values[is_usual & ~is_repeat], variable.kind)
             if variable.kind is Kind.NUMERIC and (usual > 0).sum() >= 20 and usual.min() >= 0:
                 typical = float(f"{np.median(usual[usual > 0]):.1g}")
         return Coding(

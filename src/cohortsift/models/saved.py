@@ -182,7 +182,7 @@ class Model(BaseModel):
         scorer, preparation = fitted.scorer, fitted.preparation
         stored = []
         for column, name in enumerate(table.names):
-            coding = Coding.of(variables[name], table, column)
+            coding = Coding.of(variables[name], table, column, persons)
             terms = [_saved(fitted, at, coding) for at in preparation.terms_of([column])]
             rare = rare_answers(coding, table.select([column]).dense[:, 0], persons)
             stored.append(ModelVariable(**dict(coding), terms=terms, rare_answers=rare))

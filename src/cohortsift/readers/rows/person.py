@@ -218,14 +218,15 @@ def _by_likeness(cohort: Cohort, taken: Collection[str], group: str | None) -> C
     return cohort
 
 
-def _neighbours(values: pd.Series) -> list[tuple[Rows, Rows]]:
+def _neighbours(values: pd.Series) -> tuple[tuple[Rows, Rows], tuple[Rows, Rows]]:
     """Pairs of rows that share a value, and pairs that are one value apart."""
     codes = pd.factorize(values, sort=values.dtype.kind in "iuf")[0]
     # Ties are shuffled, so that a file's own order makes no rows alike.
     rows = np.lexsort((np.random.default_rng(0).random(len(codes)), codes))
     rows = rows[codes[rows] >= 0]
     is_same = np.diff(codes[rows]) == 0
-    return [(rows[:-1][which], rows[1:][which]) for which in (is_same, ~is_same)]
+    same, next_door = [(rows[:-1][which], rows[1:][which]) for which in (is_same, ~is_same)]
+    return same, next_door
 
 
 def _ask_about_spellings(ids: pd.Series) -> None:

@@ -22,6 +22,7 @@ from cohortsift.stats.sampling import Survey
 from cohortsift.study.prepare.outcome.definition import TimeToEvent
 from cohortsift.study.prepare.outcome.follow_up import ask_about_units
 from cohortsift.study.prepare.outcome.intervals import with_intervals_joined
+from cohortsift.study.prepare.people.persons import persons_of
 from cohortsift.study.prepare.people.rows import People, columns_with_roles, confounder_frame
 from cohortsift.study.prepare.people.survey_design import Design
 from cohortsift.study.prepare.people.twins import copies_among
@@ -43,6 +44,7 @@ class External:
     confounders: pd.DataFrame | None
     #: Why each of the other needed variables cannot be used.
     problems: Mapping[str, str]
+    persons: NDArray[np.intp]
 
 
 def read_external(study: Study) -> People | None:
@@ -146,14 +148,18 @@ def code_external(
     if (names := study.settings.confounders) and problems.keys().isdisjoint(names):
         expected = [study.people.cohort.variable(name) for name in names]
         confounders = confounder_frame(align(people.cohort, expected), expected)
+    persons = persons_of(people, study.settings.min_count).numbers
     return External(
-        people.outcome, people.groups, people.survey, recoded.table, confounders, problems
+        people.outcome, people.groups, people.survey, recoded.table, confounders, problems, persons
     )
 
 
 def _codings(study: Study, table: Table) -> list[Coding]:
     training, variables = table.take(study.final.train), study.people.cohort.variables
-    return [Coding.of(variables[name], training, at) for at, name in enumerate(table.names)]
+    persons = study.persons.take(study.final.train)
+    return [
+        Coding.of(variables[name], training, at, persons) for at, name in enumerate(table.names)
+    ]
 
 
 def _without_our_people(study: Study, cohort: Cohort) -> Cohort:
