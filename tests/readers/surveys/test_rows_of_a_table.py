@@ -183,4 +183,5 @@ def test_a_row_of_means_with_their_spread_is_left_out(table):
 def test_full_width_digits_and_tcga_blanks_are_read(read):
     cohort = read("age,dose\n７４,10²\n61,10³\n５８．５,10²\n[Not Available],10³\n")
     np.testing.assert_array_equal(cohort.data["age"], [74, 61, 58.5, np.nan])
+    assert list(read("age,ill\n７４,0\n61,1\n58,1\n").data["age"]) == [74, 61, 58]
     assert 102 not in set(cohort.data["dose"])

@@ -100,7 +100,7 @@ def interpret(column: Column, sheet: Sheet) -> tuple[Any, Variable]:
 def _as_plain_numbers(column: Column, counts: Mapping[str, int], sheet: Sheet) -> Column | None:
     """Without full-width digits, the signs of limits, or units; None if it has none of them."""
     joined = "".join(counts)
-    if not (re.search(r"\d", joined) and re.search(r"[^\d.,-]", joined)):
+    if not (re.search(r"\d", joined) and re.search(r"[^0-9.,-]", joined)):
         return None
     if not joined.isascii():
         wide = {*filter(_FULL_WIDTH.fullmatch, counts)} - {*(column.field.choices or ())}
