@@ -32,3 +32,11 @@ def test_one_person_with_five_visits_is_no_end_of_a_scale(kind):
     table, variable = Table(answers[:, None], ["pain"], no, no), Variable("pain", kind)
     assert Coding.of(variable, table, 0).span[1] == 8
     assert Coding.of(variable, table, 0, Persons(np.arange(45).clip(max=40), 5)).span[1] > 8
+
+
+@pytest.mark.parametrize(
+    ("span", "far", "near"), [((50, 700), 7.8, 40), ((30, 240), 7, 25), ((0.5, 300), 9000, 0)]
+)
+def test_a_value_in_another_unit_is_far_out_and_a_low_real_one_is_not(span, far, near):
+    coding = Coding(name="x", kind=Kind.NUMERIC, span=span)
+    assert list(coding.is_far(np.array([far, near]))) == [True, False]

@@ -157,7 +157,7 @@ class Coding(BaseModel):
         width, floor = high - low, -np.inf if low < 0 else -0.5
         if low > 0 and high / low > _SKEWED:
             return floor, high * max(3, (high / low) ** (1 / 3))
-        return max(low - width, low / max(high / low, 3) if low > 0 else floor), high + width
+        return max(low - width, low / 3 if low > 0 else floor), high + width
 
     def is_far(self, values: NDArray[np.float64]) -> NDArray[np.bool_]:
         low, high = self.bounds
