@@ -54,7 +54,9 @@ def test_calibration_keeps_everyone_when_risks_tie():
 
 
 def test_associations_are_pearsons(options, patients):
-    tables = cs.select(**options | {"method": "top:r", "k": 3, "hold_out": 0}).tables
+    tables = cs.select(
+        **options | {"method": "top:r", "k": 3, "hold_out": 0, "min_count": 1}
+    ).tables
     found = tables["evidence"].set_index("variable")["association"]
     assert found["sleep"] == pytest.approx(abs(patients["sleep"].corr(patients["ill"])))
     pair = tables["pairs"].set_index(["variable", "against"])["association"]["sleep", "pain"]

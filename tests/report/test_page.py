@@ -76,9 +76,12 @@ def test_the_written_model_gives_the_models_probabilities(selected, patients):
         log_odds += term.coefficient * np.clip(
             (x.fillna(term.fill) - term.center) / term.scale, -5, 5
         )
-    np.testing.assert_allclose(
-        expit(log_odds), selected.predict(patients)["probability"], atol=1e-6
-    )
+    # The table scores a skipped answer as the average, as the model does without its parts.
+    model = selected.models["model"].model_copy(update={"parts": None})
+    averaged = replace(selected, models={"model": model}).predict(patients)
+    np.testing.assert_allclose(expit(log_odds), averaged["probability"], atol=1e-6)
+    whole = selected.predict(patients).query("unanswered == 0")["probability"]
+    np.testing.assert_allclose(expit(log_odds)[whole.index], whole, atol=1e-6)
     assert "'=1+1" in (selected.folder / "tables/coefficients.csv").read_text(encoding="utf-8")
 
 

@@ -147,7 +147,8 @@ def test_a_curve_can_be_applied_by_hand_and_never_runs_away(laboratory):
         z = (x.fillna(term["fill"]) - term["center"]) / term["scale"]
         log_odds += term["coefficient"] * z.clip(-model["clip"], model["clip"])
     predicted = run.predict(data.drop(columns="id"), as_is="out-of-range")
-    np.testing.assert_allclose(predicted["probability"], expit(log_odds))
+    is_whole = predicted["unanswered"] == 0  # A skipped answer is estimated from the others.
+    np.testing.assert_allclose(predicted["probability"][is_whole], expit(log_odds)[is_whole])
     assert predicted["probability"][500] == predicted["probability"][501]
     marked = predicted["out_of_range"][predicted["out_of_range"] != ""]
     assert marked[16] == "weight"
