@@ -11,6 +11,7 @@ from PIL import Image
 from scipy.special import expit
 
 import cohortsift as cs
+from cohortsift.models.saved import Model
 from cohortsift.report import figures, notebook_html, write_report
 from cohortsift.report.page import without_paths
 from cohortsift.report.phrases import winner
@@ -77,7 +78,7 @@ def test_the_written_model_gives_the_models_probabilities(selected, patients):
             (x.fillna(term.fill) - term.center) / term.scale, -5, 5
         )
     # The table scores a skipped answer as the average, as the model does without its parts.
-    model = selected.models["model"].model_copy(update={"parts": None})
+    model = Model(**selected.models["model"].model_dump(exclude={"parts"}))
     averaged = replace(selected, models={"model": model}).predict(patients)
     np.testing.assert_allclose(expit(log_odds), averaged["probability"], atol=1e-6)
     whole = selected.predict(patients).query("unanswered == 0")["probability"]
