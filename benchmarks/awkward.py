@@ -261,7 +261,11 @@ def untrue_methods(run: cs.Run) -> list[str]:
         "We compared the model with": "comparator" in run.results
         and run.results["comparator"].any(),
         "sites in turn": sites is not None,
-        "Hartung-Knapp": sites is not None and sites.filter(like="_low").count().max() > 1,
+        "Hartung-Knapp": sites is not None
+        and (sites.filter(like="_high").to_numpy(float) > sites.filter(like="_low").to_numpy(float))
+        .sum(axis=0)
+        .max()
+        > 1,
         "assess subgroups": "subgroups" in run.tables,
         "For the points score": "points" in run.tables,
         "its stability": "frequency" in picks,

@@ -139,7 +139,9 @@ def repeated_rows_auroc(seed: int, method: str, grouped: bool, n_columns: int = 
     answers, y = noise(seed, n_columns)
     person = np.repeat(np.arange(100), 3)
     cohort = as_cohort(answers[person], y=y[person], person=person)
-    split = {"group": "person"} if grouped else {"exclude": "person"}
+    # Copies of a row stay together by default, unless the user declares them different people.
+    declared = {"as_is": ["repeated-rows", "repeated-person"]}
+    split = {"exclude": "person"} | ({} if grouped else declared)
     grid = {"method": method, "k": 10, "classifiers": own_classifier(method), "inner_folds": 2}
     run = cs.compare(cohort, "y", wording=False, seed=seed, **grid, **split, **QUICK)
     return float(run.results["cv_auroc"][0])
@@ -229,7 +231,7 @@ def main() -> None:
             )
             for name in ("guided", "jmi")
         ]
-        print_table([f"Each row three times, {n_repeated} sets", "With --group", "Without"], rows)
+        print_table([f"Each row three times, {n_repeated} sets", "Together", "Apart"], rows)
     if "coverage" in options.sections:
         rows = []
         for name in ("guided", "jmi", "best"):

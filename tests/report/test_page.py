@@ -78,7 +78,9 @@ def test_the_written_model_gives_the_models_probabilities(selected, patients):
             (x.fillna(term.fill) - term.center) / term.scale, -5, 5
         )
     # The table scores a skipped answer as the average, as the model does without its parts.
-    model = Model(**selected.models["model"].model_dump() | {"parts": None})
+    fields = selected.models["model"].model_dump()
+    del fields["parts"], fields["uncertainty"]
+    model = Model(**fields)
     averaged = replace(selected, models={"model": model}).predict(patients)
     np.testing.assert_allclose(expit(log_odds), averaged["probability"], atol=1e-6)
     whole = selected.predict(patients).query("unanswered == 0")["probability"]

@@ -170,7 +170,7 @@ def _summary(table: pd.DataFrame, metric: Metric) -> SiteSummary:
 
 def _on_sites(summary: SiteSummary, metric: Metric, n_sites: int) -> str:
     if summary.sites < 2:
-        return "Too few of them are large enough for a summary."
+        return "Too few of them have a figure with an interval for a summary."
     among = f"Over the {summary.sites} with a figure" if summary.sites < n_sites else "Overall"
     mean = "{:.2f} (95% interval {:.2f} to {:.2f})".format(*summary.mean)
     new = "; a new site should lie between {:.2f} and {:.2f}".format(*summary.prediction_interval)

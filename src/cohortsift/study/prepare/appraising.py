@@ -90,11 +90,11 @@ def _check_comparator(people: People, variable: Variable, folds: list[Fold]) -> 
         raise InputError(f'The comparator "{variable.name}" must hold a score that varies.')
     known = values.notna().to_numpy()
     tests = [each.test for each in folds] if folds[1:] else [test for _, test in folds[0].inner]
-    fewest = people.outcome.take(np.flatnonzero(known)).scarcest(None)[0]
+    fewest, scarcest = people.outcome.take(np.flatnonzero(known)).scarcest(None)
     if fewest < 10 or not all(known[each].any() for each in tests):
         raise InputError(
-            f'The comparator "{variable.name}" is known for {counted(known.sum(), "row")}, which '
-            "are too few to compare on."
+            f'The comparator "{variable.name}" is known for {counted(known.sum(), "row")}, with '
+            f"{scarcest}. That is too few to compare on."
         )
 
 
