@@ -68,6 +68,16 @@ def test_luck_finds_no_formula_in_a_wide_table():
         assert not stopped_for(data.assign(y=np.arange(40) % 2), "y")
 
 
+@pytest.mark.parametrize("options", [{"group": "person"}, {"as_is": "repeated-rows"}])
+def test_nor_in_one_whose_people_have_several_rows(options):
+    random, person = np.random.default_rng(0), np.repeat(np.arange(40), 6)
+    data = pd.DataFrame(random.integers(0, 3, (40, 800))[person]).add_prefix("x")
+    data["y"] = person % 2
+    data = data.assign(person=person) if "group" in options else data
+    assert not stopped_for(data, "y", **options)
+    assert stopped_for(data.assign(copy=data["y"]), "y", **options) == {"copy"}
+
+
 def test_a_copy_stops_and_a_strong_marker_does_not(select):
     marker = np.exp(3.6 * ILL + np.random.default_rng(1).normal(size=400))
     data = BODY.assign(ill=ILL, protein=marker, ward=np.where(ILL, "B", "A"))

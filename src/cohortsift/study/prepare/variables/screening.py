@@ -20,6 +20,10 @@ from cohortsift.study.prepare.outcome.definition import Definition, TimeToEvent
 from cohortsift.study.prepare.people.rows import People
 from cohortsift.study.prepare.variables.wording import StudyWording
 
+#: Fewer groups are sites or wards, whose rows are different people.
+_FEWEST_PEOPLE = 25
+#: Rows with so many answers alike are copies. Past so many cells, luck finds nothing anyway.
+_MANY_ANSWERS, _MOST_COMPARED = 30, 5_000_000
 _TIME = r"time|days?|weeks?|months?|years?|yrs?|mos?|duration|length|period"
 _TIME += r"|zeit|tage|monate|jahre|dur.e|jours|mois|tiempo|d.as|meses"
 _FOLLOWING = r"follow ?up|fu|fup|surv\w*|os|pfs|dfs|rfs|efs|censor\w*|last (contact|seen|visit)"
@@ -40,6 +44,7 @@ def leaks_among(
     own_items: Collection[str],
 ) -> list[Leak]:
     """By the given rows alone. A short form's own items are meant to give the outcome away."""
+    rows = _independent(rows, table, people)
     table, outcome, variables = table.take(rows), people.outcome.take(rows), people.cohort.variables
     found = list(_follow_up_times(table, outcome, variables))
     if isinstance(outcome, Survival):
@@ -63,6 +68,16 @@ def leaks_among(
     for leak in leaks:
         leak.report()
     return leaks
+
+
+def _independent(rows: NDArray[Any], table: Table, people: People) -> NDArray[Any]:
+    """A row for each person and outcome, as luck explains more in fewer people than rows."""
+    if people.groups is not None and len(np.unique(people.groups[rows])) >= _FEWEST_PEOPLE:
+        keys = np.column_stack([people.groups[rows], people.outcome.order[rows]])
+        return rows[np.sort(np.unique(keys, axis=0, return_index=True)[1])]
+    if len(rows) * table.dense.shape[1] > _MOST_COMPARED or table.dense.shape[1] < _MANY_ANSWERS:
+        return rows
+    return rows[~pd.Series([row.tobytes() for row in table.dense[rows]]).duplicated().to_numpy()]
 
 
 def _terms_of_formula(table: Table, outcome: Outcome, copies: Collection[str]) -> list[Leak]:
