@@ -50,3 +50,11 @@ def test_two_groups_of_values_are_no_two_units_if_they_are_the_sexes(name, is_do
     level = (rng.lognormal(0, 0.3, 200) * np.where(side, 18, 1.2)).round(2)
     data = pd.DataFrame({name: np.where(side, "M", "F"), "testosterone": level})
     assert stops(data) == ["mixed-units"] * is_doubtful
+
+
+@pytest.mark.parametrize("name", ["resp", "PT"])
+def test_a_measurement_that_is_named_like_a_person_is_no_id(name):
+    rates = np.random.default_rng(0).integers(10, 40, 200)
+    data = pd.DataFrame({"age": 20 + np.arange(200) % 50, name: rates})
+    assert cs.read_cohort(data).set_aside == {}
+    assert cs.read_cohort(data.assign(**{name: range(200)})).set_aside == {name: "id"}

@@ -83,7 +83,7 @@ class Column:
 
     def where(self, test: Callable[[str], object]) -> NDArray[np.bool_]:
         """The rows whose cell passes the test."""
-        passes: NDArray[np.bool_] = np.array([bool(test(cell)) for cell in self.cells], bool)
+        passes: NDArray[np.bool_] = np.fromiter(map(test, self.cells), bool, len(self.cells))
         return passes.take(self.codes)
 
     def filled(self) -> NDArray[np.bool_]:

@@ -18,6 +18,8 @@ _PERSON_ID = re.compile(rf"(?:(?:{_PERSON}) ?)*(?:id|identifier)|seqn|mrn|iid|pi
 _ANY_ID = re.compile(r"(?:.* )?(?:id|identifier)|fid|famid|ssn|.*sequence number")
 #: Names that are an id only if the values agree: "patient" may as well be a yes or no.
 _PERHAPS_PERSON = re.compile(rf"(?:{_PERSON})(?: ?(?:no|nr|num|number|code))?|(?:id|idx) .*")
+#: The respiratory rate, the prothrombin time and a response to treatment.
+_ALSO_MEASURED = ("resp", "pt", "response")
 _RECORD_NUMBER = re.compile(
     r"(?:hosp|hospital|nhs|chart|file|medical record|registration|insurance) (?:no|nr|num|number)"
 )
@@ -58,6 +60,8 @@ def is_identifier(column: Column, *, first: bool) -> bool:
     if any("." in cell and cell.replace(".", "", 1).lstrip("-").isdigit() for cell in column.cells):
         return False
     counts = column.counts()
+    if name in _ALSO_MEASURED and not first:
+        return len(counts) == len(column.codes) > _FEWEST_TO_TELL
     if is_suspect:
         return len(counts) > _FEWEST_TO_TELL or len(counts) == len(column.codes) > 2
     if len(counts) < max(0.8 * len(column.codes), _FEWEST_TO_TELL):

@@ -97,7 +97,8 @@ def without_missing(
     """
     said = column.field
     codes = {_key(code) for code in (*given, *(said.missing or ()))}
-    is_plain = _DIGITS.fullmatch("".join(column.cells)) and _BLANKS.isdisjoint(column.cells)
+    joined = "".join(column.cells)
+    is_plain = _DIGITS.fullmatch(joined) and _BLANKS.isdisjoint(column.cells)
     if is_plain and not codes and usual.isdisjoint(column.cells):
         return column
     choices = {}
@@ -108,7 +109,7 @@ def without_missing(
         else:
             codes |= spellings
     blanks = _BLANKS - {folded(str(each)) for choice in choices.items() for each in choice}
-    if any(cell and not cell.strip("+") for cell in column.cells):
+    if "+" in joined and any(cell and not cell.strip("+") for cell in column.cells):
         blanks -= {"-", "--"}  # As in a test's result of -, + or ++.
 
     def is_missing(cell: str) -> bool:
@@ -116,7 +117,10 @@ def without_missing(
             return True
         return bool(codes) and _key(cell) in codes
 
-    cells = ["" if is_missing(cell) else cell for cell in column.cells]
+    # Most cells are numbers, and only a code can make one of those missing.
+    doubtful = (c for c in column.cells if codes or not c[-1:].isdigit() or c in usual)
+    gone = set(filter(is_missing, doubtful))
+    cells = ["" if cell in gone else cell for cell in column.cells]
     return replace(column, cells=cells, field=replace(said, choices=choices or None))
 
 

@@ -206,7 +206,10 @@ def unlisted_in(values: Any, variable: Variable) -> list[Code]:
     listed = variable.choices
     if variable.set_aside or variable.kind not in (Kind.BINARY, Kind.ORDINAL, Kind.NOMINAL):
         return []
-    unlisted = {as_code(each) for each in pd.unique(values) if pd.notna(each)} - listed.keys()
+    distinct = np.asarray(pd.unique(values))
+    if not (others := set(distinct[pd.notna(distinct)].tolist()).difference(listed)):
+        return []
+    unlisted = set(map(as_code, others)).difference(listed)
     if variable.kind is Kind.ORDINAL:
         points = [code for code in listed if not isinstance(code, str)]
         if len(points) < max(2, len(listed)):

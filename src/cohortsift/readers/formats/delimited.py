@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -172,22 +173,29 @@ def _parse(body: str, separator: str, width: int) -> tuple[pa.Table, list[Any]]:
         return "skip"
 
     content, keys = (body + "\n").encode(), [str(position) for position in range(width)]
-    table = pyarrow.csv.read_csv(
-        pa.BufferReader(content),
-        # With threads, Arrow does not number the uneven rows.
-        pyarrow.csv.ReadOptions(column_names=keys, block_size=len(content) + 1, use_threads=False),
-        pyarrow.csv.ParseOptions(
-            delimiter=separator,
-            newlines_in_values=True,
-            ignore_empty_lines=False,
-            invalid_row_handler=set_aside,
-        ),
-        pyarrow.csv.ConvertOptions(
-            column_types=dict.fromkeys(keys, pa.dictionary(pa.int32(), pa.string())),
-            check_utf8=False,
-        ),
-    )
-    return table, uneven
+
+    def read(on_uneven: Callable[[Any], str] | None) -> pa.Table:
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(content),
+            pyarrow.csv.ReadOptions(
+                column_names=keys, block_size=len(content) + 1, use_threads=on_uneven is None
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=on_uneven,
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(keys, pa.dictionary(pa.int32(), pa.string())),
+                check_utf8=False,
+            ),
+        )
+
+    try:
+        return read(None), []
+    except pa.ArrowInvalid:  # Threads are quicker, but only without them are uneven rows numbered.
+        return read(set_aside), uneven
 
 
 def _column(name: str, chunks: pa.ChunkedArray) -> Column:
