@@ -91,7 +91,10 @@ class Masking:
             exact = found[name].filter(["association", "correlation"])
             found[name] = found[name].assign(**exact.mask(is_masked, exact.round(1), axis=0))
         if "fewest" in (table := found.get("associations", pd.DataFrame())):
-            found["associations"] = _blurred(table, *self.hidden(table, found["cohort"], min_count))
+            is_coarse, is_withheld = self.hidden(table, found["cohort"], min_count)
+            # A measurement's effect depends on its values, and so gives no count back.
+            is_coarse &= ~table["per"].str.fullmatch(r"[\d.]+ (unit|year)s?", na=False)
+            found["associations"] = _blurred(table, is_coarse, is_withheld)
         if (table := found.get("associations_by_answer")) is not None:
             is_masked, ends = table["variable"].isin(self.names), table.filter(regex="ratio_(l|h)")
             # A log ratio's variance is at least 1 over each count, so only wide ones rest on few.

@@ -77,7 +77,8 @@ def _independent(rows: NDArray[Any], table: Table, people: People) -> NDArray[An
         return rows[np.sort(np.unique(keys, axis=0, return_index=True)[1])]
     if len(rows) * table.dense.shape[1] > _MOST_COMPARED or table.dense.shape[1] < _MANY_ANSWERS:
         return rows
-    return rows[~pd.Series([row.tobytes() for row in table.dense[rows]]).duplicated().to_numpy()]
+    is_copy = pd.Series([row.tobytes() for row in table.dense[rows]]).duplicated()
+    return rows[np.flatnonzero(~is_copy)]
 
 
 def _terms_of_formula(table: Table, outcome: Outcome, copies: Collection[str]) -> list[Leak]:
