@@ -101,8 +101,10 @@ def test_unknown_counts_if_the_user_says_so_and_the_lost_are_censored():
 
 
 def test_another_answer_beside_yes_and_no_is_asked_about():
-    found = answered(three("Tak", "Nie", "Brak danych"), "y", "unknown-outcome", case="Tak")
+    found = answered(three("Tak", "Nie", "Wyjechał"), "y", "unknown-outcome", case="Tak")
     assert "30 cases and 60 controls" in found
+    known = looked(three("Tak", "Nie", "Brak danych"), case="Tak")  # "No data" needs no asking.
+    assert not known.stops and "30 cases and 60 controls" in known.outcome
     for answers in [("Yes", "No", "No, never"), ("Yes", "No", "Maybe"), ("Lung", "Skin", "Colon")]:
         assert not looked(three(*answers), case=answers[0]).stops
 
