@@ -12,6 +12,7 @@ import pandas as pd
 import cohortsift as cs
 from benchmarks.common import best_time, print_table
 from benchmarks.scale import write_biobank
+from cohortsift.appraisal.masking import Masking
 from cohortsift.cohort import Persons, Table
 from cohortsift.readers.writing import write_csv
 from cohortsift.selection.base import Training
@@ -32,7 +33,13 @@ def ours(stem: Path, kind: str, causes: list[str]) -> None:
     picks = table.positions(causes).tolist()
     persons = Persons(np.arange(len(rows.table)), min_count=5)
     tables, _ = association_tables(
-        rows, cohort.variables, picks, None, persons, os.cpu_count() or 1
+        rows,
+        cohort.variables,
+        picks,
+        None,
+        persons,
+        Masking(frozenset(), 0.01),
+        os.cpu_count() or 1,
     )
     write_csv(tables["associations"], f"{stem}.csv")
 
