@@ -290,6 +290,8 @@ def _has_wording(run: Findings) -> bool:
 
 
 def _wording(run: Findings) -> Iterator[Part]:
+    rounded = " Associations of a variable with a masked count are rounded to the nearest tenth."
+    rounded *= bool(run.masking.names) and run.record.format >= 3
     if sentence := on_wording(run.record) if views.is_worded(run) else "":
         yield sentence
     if worded := _has_wording(run):
@@ -299,12 +301,12 @@ def _wording(run: Findings) -> Iterator[Part]:
             "wording",
             "Wording against data",
             "Each dot is a variable; numbers are ranks. If the cloud rises to the right, questions "
-            "worded like the outcome also go with it in the data.",
+            "worded like the outcome also go with it in the data." + rounded,
             figures.wording,
         )
     captions = {
         "data": "The first column is each leading pick's association with the outcome. A dark cell "
-        "elsewhere marks two picks that say much the same.",
+        "elsewhere marks two picks that say much the same." + rounded,
         "wording": "The same pairs, judged by a text model from their wording alone.",
     }
     for by in list(captions)[: 1 + worded]:
