@@ -11,9 +11,7 @@ from cohortsift.errors import InputError, listing
 from cohortsift.readers import read_cohort
 from cohortsift.readers.new_data import Source, identified
 from cohortsift.readers.rows.responses import arrange
-from cohortsift.settings import READING, ReadOptions, flag_of
-
-_ARRANGING = ("predictor_event", "outcome_event", "responses")
+from cohortsift.settings import ARRANGING, READING, ReadOptions, flag_of
 
 
 @dataclass(frozen=True)
@@ -57,9 +55,9 @@ def inspect(cohort: Source, outcome: Any = None, **options: Any) -> Inspection:
     if not isinstance(cohort, Cohort):
         with checks.collecting(tell=lambda check: None):
             cohort = read_cohort(cohort, **reading)
-        reading = {name: value for name, value in cohort.read_with.items() if name != "data"}
+        reading = cohort.read_options
     chosen = ReadOptions.of(**reading)
-    is_arranged = not reading.keys().isdisjoint(_ARRANGING)
+    is_arranged = not reading.keys().isdisjoint(ARRANGING)
     arranged, description = cohort, None
     with checks.collecting(lambda check: None, chosen.as_is) as found:
         try:
@@ -78,13 +76,13 @@ def inspect(cohort: Source, outcome: Any = None, **options: Any) -> Inspection:
                 from cohortsift.study.prepare.study import look_over
 
                 try:
-                    description = look_over(cohort, outcome, **reading | given)[0]
+                    description = look_over(cohort, outcome, **reading | given)
                 except Stopped as stopped:
                     if stopped.checks[-1].code not in ("events", "responses") or is_arranged:
                         raise
                     found += stopped.checks  # With every row kept, the other checks can still run.
                     settings = reading | given | {"responses": "keep"}
-                    description = look_over(cohort, outcome, **settings)[0]
+                    description = look_over(cohort, outcome, **settings)
         except Stopped as stopped:
             found += [each for each in stopped.checks if each not in found]
         return Inspection(arranged, description, tuple(checks.so_far()))

@@ -400,6 +400,8 @@ def options_of(*models: type[BaseModel]) -> dict[str, Option]:
 
 READING, COMPARE = options_of(ReadOptions), options_of(Settings, RunOptions)
 SELECT = {name: COMPARE[name] for name in COMPARE if name not in (*Grid.model_fields, "scheduler")}
+#: The reading options that a study applies, after the file is read.
+ARRANGING = {"predictor_event", "outcome_event", "responses"}
 PATHS = {name for name, option in COMPARE.items() if option.value_type is Path}
 
 

@@ -120,6 +120,11 @@ class Cohort:
     def notes(self) -> tuple[str, ...]:
         return tuple(each.message for each in self.checks if each.level in ("mended", "note"))
 
+    @property
+    def read_options(self) -> dict[str, Any]:
+        """``read_with``, less the file."""
+        return {name: value for name, value in self.read_with.items() if name != "data"}
+
     def __len__(self) -> int:
         return self.blocks[0].n_rows
 

@@ -27,9 +27,8 @@ def read_like(
     """New data, read as a study's was unless ``own`` says otherwise; and the options for that."""
     options = reading.model_dump(include=_MEANING, exclude_defaults=True) | dict(own)
     if isinstance(source, Cohort):
-        read_with = {name: value for name, value in source.read_with.items() if name != "data"}
         asked = tuple(each for each in source.checks if not _is_known(each, source, variables))
-        return replace(source, checks=asked), ReadOptions.of(**options | read_with)
+        return replace(source, checks=asked), ReadOptions.of(**options | source.read_options)
     names = {each.name for each in variables}
     missing = [
         code for code in reading.missing if not MissingCodes.of([code]).unused_patterns(names)

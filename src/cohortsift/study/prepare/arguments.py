@@ -12,9 +12,8 @@ from cohortsift.cohort.table import as_pandas
 from cohortsift.errors import InputError
 from cohortsift.readers import read_cohort
 from cohortsift.readers.new_data import Source
-from cohortsift.settings import ReadOptions, Settings
+from cohortsift.settings import ARRANGING, ReadOptions, Settings
 from cohortsift.study.expectations import EXPECTED, VARIABLE
-from cohortsift.study.prepare.people.rows import ARRANGING
 from cohortsift.wording import EncoderSpec
 
 

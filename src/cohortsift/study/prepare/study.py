@@ -183,10 +183,9 @@ class Study:
         return Settings.of(**used)
 
 
-def look_over(cohort: Cohort, outcome: Any, **options: Any) -> tuple[str, list[Leak]]:
-    """Run a study's checks on all the rows. Returns its outcome in words, and the leaks."""
-    reading = {name: value for name, value in cohort.read_with.items() if name != "data"}
-    settings = Settings.of(**reading | options, outcome=outcome)
+def look_over(cohort: Cohort, outcome: Any, **options: Any) -> str:
+    """Run a study's checks on all the rows. Returns its outcome in words."""
+    settings = Settings.of(**cohort.read_options | options, outcome=outcome)
     people, defined, table, _ = _screened(cohort, settings)
     table = _pooled(table, people, settings)
     try:
@@ -195,10 +194,11 @@ def look_over(cohort: Cohort, outcome: Any, **options: Any) -> tuple[str, list[L
         checks.warn("text-model", f"The wording was not screened for leaks. {error}")
         texts = StudyWording()
     kind, own_items = people.outcome, own_items_of(people.cohort, defined, settings)
+    leaks_among(table, np.arange(len(table)), people, defined, texts, own_items)
     return (
         f"{kind.words.definition.format(defined.description)} Kind: {kind.kind}; "
         f"{kind.in_words(kind.counts())}."
-    ), leaks_among(table, np.arange(len(table)), people, defined, texts, own_items)
+    )
 
 
 def read_candidates(settings: Settings) -> tuple[People, Definition, Table]:

@@ -18,9 +18,6 @@ from cohortsift.study.prepare.outcome.definition import Definition
 from cohortsift.study.prepare.people.survey_design import Design, has_weight, survey_of
 from cohortsift.study.prepare.people.twins import with_twins_together
 
-#: The reading options that a study applies, after the file is read.
-ARRANGING = {"predictor_event", "outcome_event", "responses"}
-
 
 @dataclass(frozen=True)
 class People:

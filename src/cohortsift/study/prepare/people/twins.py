@@ -24,7 +24,7 @@ def with_twins_together(
 ) -> NDArray[np.intp] | None:
     """The groups, joined wherever a row is plainly a copy of another."""
     people = np.arange(len(answers)) if groups is None else groups
-    keys = _keys(answers)
+    keys = row_keys(answers)
     if keys.max() + 1 == len(keys):
         return groups
     rows = np.flatnonzero(_identify_people(answers))
@@ -57,7 +57,7 @@ def with_twins_together(
 def copies_among(new: NDArray[Any], ours: NDArray[Any], people: NDArray[Any]) -> NDArray[np.bool_]:
     """The new rows that repeat one of ours in all columns, or all but one, and not by chance."""
     both = np.vstack([ours, new])
-    keys = _keys(both)
+    keys = row_keys(both)
     own, is_copy = keys[: len(ours)], np.isin(keys[len(ours) :], keys[: len(ours)])
     is_copy &= ~np.isnan(new).all(axis=1)
     if is_copy.any() and not _is_beyond_chance(is_copy.sum(), len(new), own, people):
@@ -81,7 +81,8 @@ def _is_beyond_chance(n_copies: int, n_new: int, own: NDArray[Any], people: NDAr
     return bool(by_chance < 0.05 and binom.sf(n_copies - 1, n_new, by_chance) < 1e-6)
 
 
-def _keys(answers: NDArray[Any]) -> NDArray[np.intp]:
+def row_keys(answers: NDArray[Any]) -> NDArray[np.intp]:
+    """A number for each distinct row."""
     # Adding zero makes -0.0 plain, and blanks can differ in their bits too.
     plain = np.ascontiguousarray(np.where(np.isnan(answers), np.inf, answers + 0.0))
     keys: NDArray[np.intp] = pd.factorize(np.array([row.tobytes() for row in plain], object))[0]

@@ -18,6 +18,7 @@ from cohortsift.errors import InputError
 from cohortsift.outcomes import Outcome, Survival
 from cohortsift.study.prepare.outcome.definition import Definition, TimeToEvent
 from cohortsift.study.prepare.people.rows import People
+from cohortsift.study.prepare.people.twins import row_keys
 from cohortsift.study.prepare.variables.wording import StudyWording
 
 #: Fewer groups are sites or wards, whose rows are different people.
@@ -51,13 +52,14 @@ def leaks_among(
         for name, start in ends_of_time(table, outcome.time, _starts(people, definition)[rows]):
             seen = f'beside "{start}", it gives' if start else "it gives"
             found.append(Leak(name, "formula", f"{seen} the length or the end of follow-up"))
+    similarity = texts.nearest_to_outcome(table.names)
     for part, labels in outcome.contrasts().items():
         if np.ptp(labels):
             found += find_leaks(
                 table,
                 labels,
                 outcome_columns=definition.columns,
-                similarity=texts.nearest_to_outcome(table.names),
+                similarity=similarity,
                 part=part,
             )
     if not (own_items or outcome.has_time):
@@ -77,8 +79,7 @@ def _independent(rows: NDArray[Any], table: Table, people: People) -> NDArray[An
         return rows[np.sort(np.unique(keys, axis=0, return_index=True)[1])]
     if len(rows) * table.dense.shape[1] > _MOST_COMPARED or table.dense.shape[1] < _MANY_ANSWERS:
         return rows
-    is_copy = pd.Series([row.tobytes() for row in table.dense[rows]]).duplicated()
-    return rows[np.flatnonzero(~is_copy)]
+    return rows[np.unique(row_keys(table.dense[rows]), return_index=True)[1]]
 
 
 def _terms_of_formula(table: Table, outcome: Outcome, copies: Collection[str]) -> list[Leak]:
