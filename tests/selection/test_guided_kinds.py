@@ -65,3 +65,15 @@ def test_a_wrong_y_is_refused(followed):
     ]:
         with pytest.raises(InputError, match=message):
             estimator.fit(X, wrong)
+
+
+def test_a_rare_sign_of_early_death_does_not_crowd_out_a_common_cause():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(3000, 10))).add_prefix("x")
+    X["sign"] = (rng.random(3000) < 0.05) * 1.0
+    time = rng.exponential(size=3000) / np.exp(X["x0"] + 2.5 * X["sign"])
+    model = GuidedSurvival(k=2).fit(X, np.rec.fromarrays([time < 1, time.clip(upper=1)]))
+    plain = X[:3] * 0
+    plain.loc[1, "x0"] = plain.loc[2, "sign"] = 1
+    scores = model.predict(plain)
+    assert scores[1:] - scores[0] == pytest.approx([1, 2.5], rel=0.2)

@@ -180,10 +180,16 @@ class Survival(Outcome):
         return np.column_stack([self.is_event, hazard, self.status == COMPETING])
 
     def working_response(self, weights: Floats) -> tuple[Floats, Floats]:
-        """A row counts by its expected events, as in the first Newton step of a Cox fit."""
-        expected = np.maximum(self._expected(weights), 1e-9)
-        share = weights @ expected / weights.sum()
-        return (self.is_event / expected - 1)[:, None] * np.sqrt(share), weights * expected / share
+        """One Newton step of a Cox fit, with the curvature a third of the way to the answer.
+
+        A row's curvature is its expected events at the start, and about its observed ones at the
+        end. With the first alone, a sign of early death would get many times its true effect. With
+        this mixture, a term's z² is its likelihood ratio statistic to the third order.
+        """
+        residuals = self.is_event - (expected := self._expected(weights))
+        curvature = np.maximum(expected + residuals / 3, 1e-9)
+        share = weights @ curvature / weights.sum()
+        return (residuals / curvature)[:, None] * np.sqrt(share), weights * curvature / share
 
     def from_least_squares(self, coefficients: Floats, within: Floats, weights: Floats) -> Floats:
         return np.asarray(coefficients / np.sqrt(np.average(self.is_event, weights=weights)))
