@@ -10,7 +10,7 @@ from benchmarks.common import SHARED
 from benchmarks.quality.protocol import Task, auroc
 from cohortsift.models.preparation import Preparation
 from cohortsift.readers import read_cohort
-from cohortsift.selection.guided import GuidedClassifier
+from cohortsift.selection.guided.estimators import GuidedClassifier
 from cohortsift.wording import EncoderSpec, Glossary, expand, similarity_of
 from cohortsift.wording.finetune.surveys import SurveyPairs
 

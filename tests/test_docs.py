@@ -11,7 +11,7 @@ import cohortsift as cs
 from cohortsift.information.criteria import CRITERIA
 from cohortsift.models.classifiers import classifiers_of
 from cohortsift.outcomes import KINDS
-from cohortsift.selection.baselines import BASELINES
+from cohortsift.selection.importances import BASELINES
 from cohortsift.selection.rules import RULES
 from cohortsift.selection.scorers import SCORERS
 from cohortsift.settings import COMPARE

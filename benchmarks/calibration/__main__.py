@@ -25,7 +25,8 @@ from benchmarks.quality.surveys import SETTINGS
 from cohortsift.outcomes import Scored
 from cohortsift.outcomes.slopes import SLOPE, calibration_slope
 from cohortsift.selection.base import Training
-from cohortsift.selection.guided import GuidedClassifier, GuidedSelector, fit
+from cohortsift.selection.guided import GuidedSelector, fit
+from cohortsift.selection.guided.estimators import GuidedClassifier
 from cohortsift.selection.targets import outcome_of
 
 K, CLEAR = 5, (1.2, 1)

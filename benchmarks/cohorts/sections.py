@@ -20,6 +20,7 @@ from cohortsift.cohort import Table
 from cohortsift.outcomes import Binary
 from cohortsift.selection.base import Training
 from cohortsift.selection.guided import GuidedSelector
+from cohortsift.selection.guided.estimators import GuidedEstimator
 from cohortsift.selection.targets import outcome_of
 
 FAMILIES = {"binary": "Binary", "survival": "Survival"}
@@ -179,7 +180,7 @@ def cost(quick: bool) -> None:
         }
 
         def seconds(outcome: object, linear: bool, table: Table = table) -> float:
-            fit = partial(GuidedSelector(10, linear=linear).fit, table, outcome)
+            fit = partial(GuidedEstimator(10, linear=linear).fit, table, outcome)
             return best_time(fit, 1 if quick else 7)
 
         straight = seconds(outcomes["binary"], True)

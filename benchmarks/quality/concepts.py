@@ -81,6 +81,6 @@ def _without_and_with(task, training: Training, k: int, test) -> list[np.ndarray
     """The test rows' scores without the table, and then with it."""
     selector = GuidedSelector(k, wording=task.wording, outcome_wording=task.outcome_wording)
     return [
-        uncalibrated_scores(selector.set_params(concepts=each).fit_training(training), test)
+        uncalibrated_scores(selector.changed(concepts=each).fit_training(training), test)
         for each in (False, True)
     ]

@@ -10,7 +10,7 @@ from benchmarks.common import best_time, print_table
 from benchmarks.quality.protocol import tasks
 from cohortsift.models.preparation import Preparation
 from cohortsift.selection.base import Training
-from cohortsift.selection.guided import GuidedClassifier
+from cohortsift.selection.guided.estimators import GuidedClassifier
 
 LARGE_SHAPES = [(100_000, 2_000), (1_000, 100_000)]
 

@@ -135,7 +135,7 @@ def _fitted(
 ) -> GuidedSelector:
     warnings.simplefilter("ignore")
     model = GuidedSelector(SETTINGS[len(train)], expected=expected, concepts=concepts)
-    model.set_params(wording=task.wording, outcome_wording=task.outcome_wording)
+    model = model.changed(wording=task.wording, outcome_wording=task.outcome_wording)
     return model.fit_training(Training.of(task.table.take(train), task.y[train]))
 
 

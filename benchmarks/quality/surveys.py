@@ -19,7 +19,7 @@ from benchmarks.common import CACHE, print_table
 from benchmarks.quality import protocol, rivals
 from benchmarks.quality.protocol import CONFIRMATION, DEVELOPMENT, Task, auroc
 from benchmarks.quality.rivals import FILTER, RIVALS, Split
-from cohortsift.selection.guided import GuidedClassifier
+from cohortsift.selection.guided.estimators import GuidedClassifier
 from cohortsift.wording import similarity_of
 
 #: Training rows, and the questions that a method may keep.

@@ -17,7 +17,7 @@ from benchmarks.quality.rivals import FILTER, LASSO, Split
 from benchmarks.quality.surveys import with_interval
 from cohortsift.cohort import Table
 from cohortsift.selection.baselines import BaselineSelector
-from cohortsift.selection.guided import GuidedClassifier
+from cohortsift.selection.guided.estimators import GuidedClassifier
 
 K = 20
 MATRICES = ("colon", "leukemia", "lung_small", "lymphoma", "nci9", "madelon")

@@ -23,9 +23,9 @@ if TYPE_CHECKING:
     from cohortsift.result import load_run as load_run
     from cohortsift.selection.baselines import BaselineSelector as BaselineSelector
     from cohortsift.selection.decoys import real_picks as real_picks
-    from cohortsift.selection.guided import GuidedClassifier as GuidedClassifier
-    from cohortsift.selection.guided import GuidedRegressor as GuidedRegressor
-    from cohortsift.selection.guided import GuidedSurvival as GuidedSurvival
+    from cohortsift.selection.guided.estimators import GuidedClassifier as GuidedClassifier
+    from cohortsift.selection.guided.estimators import GuidedRegressor as GuidedRegressor
+    from cohortsift.selection.guided.estimators import GuidedSurvival as GuidedSurvival
     from cohortsift.selection.information import InformationSelector as InformationSelector
     from cohortsift.selection.information import rank as rank
     from cohortsift.selection.resampling import resample_selector as resample_selector
@@ -47,7 +47,7 @@ _NAMES_IN = {
     "readers": ("read_cohort",),
     "selection.baselines": ("BaselineSelector",),
     "selection.decoys": ("real_picks",),
-    "selection.guided": ("GuidedClassifier", "GuidedRegressor", "GuidedSurvival"),
+    "selection.guided.estimators": ("GuidedClassifier", "GuidedRegressor", "GuidedSurvival"),
     "selection.information": ("InformationSelector", "rank"),
     "selection.resampling": ("resample_selector",),
     "selection.score_selector": ("ScoreSelector",),

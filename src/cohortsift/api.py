@@ -31,7 +31,6 @@ from cohortsift.settings import (
     read_study,
     shows_options,
 )
-from cohortsift.study.compare import prepare_compare, run_compare
 from cohortsift.study.conclude.confounding import write_balanced
 from cohortsift.study.conclude.provenance import warn_of_changed_inputs
 from cohortsift.study.crossval.runner import Checkpoints
@@ -41,9 +40,6 @@ from cohortsift.study.prepare.people.external import read_external
 from cohortsift.study.prepare.people.rows import People
 from cohortsift.study.prepare.study import Study
 from cohortsift.study.select import prepare_select, run_select
-from cohortsift.study.validate.findings import Validation
-from cohortsift.study.validate.given import load_given
-from cohortsift.study.validate.prepare import Validating, read_for
 
 __all__ = ["Inspection", "Run", "compare", "inspect", "load_run", "select", "validate"]
 
@@ -87,6 +83,8 @@ def compare(
     ``cohort`` and ``outcome`` are as for ``select``. ``classifiers`` may include scikit-learn's, or
     be a dict of them by name. With ``out``, an interrupted run resumes.
     """
+    from cohortsift.study.compare import prepare_compare, run_compare
+
     work = partial(run_compare, scheduler=options.pop("scheduler", None))
     options = dict(options, outcome=outcome)
     with naming_keys(options.get("study"), options):
@@ -108,6 +106,10 @@ def validate(
     ``performance["external"]`` is for the model as it was given, and
     ``performance["cross_validation"]`` for the updated one.
     """
+    from cohortsift.study.validate.findings import Validation
+    from cohortsift.study.validate.given import load_given
+    from cohortsift.study.validate.prepare import Validating, read_for
+
     given, _ = _with_study_file(options)
     how = RunOptions.of(**{name: given.pop(name, None) for name in ("out", "jobs")})
     if (model := model or given.get("model")) is None:

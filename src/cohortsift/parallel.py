@@ -8,6 +8,7 @@ of joblib's threads hands its task to a worker only if one is ready, and otherwi
 import gc
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -199,8 +200,13 @@ def _load(module: str) -> None:
     import_module(module)  # A module cannot be sent back.
 
 
-_thread_pools = cache(lambda kind: ThreadpoolController().select(user_api=kind))
+# Finding them is slow. scikit-learn brings OpenMP, and may be loaded only by a later study.
+_pools_found = cache(lambda kind, has_sklearn: ThreadpoolController().select(user_api=kind))
 _blas_limits: list[Any] = []
+
+
+def _thread_pools(kind: str) -> Any:
+    return _pools_found(kind, "sklearn" in sys.modules)
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from cohortsift.cohort import PackedCalls, Table
 from cohortsift.errors import InputError
 from cohortsift.selection.base import Selector, Training
 from cohortsift.selection.decoys import mark_real, real_picks, rounds_for
-from cohortsift.selection.guided import GuidedClassifier
+from cohortsift.selection.guided.estimators import GuidedClassifier
 from cohortsift.selection.information import InformationSelector
 from cohortsift.selection.score_selector import ScoreSelector
 from cohortsift.selection.votes import VoteSelector

@@ -7,7 +7,7 @@ from sklearn.metrics import roc_auc_score
 
 import cohortsift as cs
 from cohortsift.errors import InputError
-from cohortsift.selection.guided import GuidedSelector
+from cohortsift.selection.guided.estimators import GuidedEstimator
 from cohortsift.selection.targets import outcome_of
 
 N_COLUMNS = 80
@@ -103,7 +103,7 @@ def test_positive_means_a_higher_outcome_or_an_earlier_event(kind):
     X, liability = cohort(150, 0)
     make, y = cs.GuidedRegressor, liability
     if kind == "ordinal":
-        make, y = GuidedSelector, outcome_of(np.digitize(liability, [-1, 0, 1]), kind)
+        make, y = GuidedEstimator, outcome_of(np.digitize(liability, [-1, 0, 1]), kind)
     if kind == "survival":
         make, y = (
             cs.GuidedSurvival,

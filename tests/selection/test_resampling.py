@@ -9,7 +9,7 @@ from cohortsift.cohort import Table
 from cohortsift.errors import CohortsiftWarning, InputError
 from cohortsift.parallel import Cores
 from cohortsift.selection.base import Selector, Training
-from cohortsift.selection.guided import GuidedClassifier
+from cohortsift.selection.guided.estimators import GuidedClassifier
 from cohortsift.selection.information import InformationSelector
 from cohortsift.selection.resampling import Resampled, resample, resample_selector
 from cohortsift.selection.score_selector import ScoreSelector

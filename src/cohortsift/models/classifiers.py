@@ -9,8 +9,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import clone
-from sklearn.utils.validation import has_fit_parameter
 
 from cohortsift.errors import InputError, missing_extra
 from cohortsift.models.fitted import Estimator, Linear, Scorer
@@ -49,7 +47,11 @@ class Classifier:
 
     @property
     def takes_weights(self) -> bool:
-        return isinstance(self, Ridge) or has_fit_parameter(self.build(), "sample_weight")
+        if isinstance(self, Ridge):
+            return True
+        from sklearn.utils.validation import has_fit_parameter
+
+        return bool(has_fit_parameter(self.build(), "sample_weight"))
 
     def fit_each(
         self,
@@ -61,6 +63,8 @@ class Classifier:
         is_forced: NDArray[np.bool_] | None = None,
     ) -> Iterator[Scorer]:
         """A fit for each of the settings, in turn. Only a ridge can spare the forced terms."""
+        from sklearn.base import clone
+
         for settings in grid:
             estimator = clone(self.build()).set_params(**settings)
             if "n_neighbors" in settings:

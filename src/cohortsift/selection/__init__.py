@@ -1,1 +1,1 @@
-"""Selectors: scikit-learn estimators that pick variables."""
+"""Selectors, which pick variables. The public ones are scikit-learn estimators too."""

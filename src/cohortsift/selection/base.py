@@ -1,19 +1,17 @@
-"""What every selector shares: one input gate, and scikit-learn's selector interface."""
+"""What every selector shares: one input gate, and a way to pick from what passes it."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator
-from sklearn.feature_selection import SelectorMixin
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from cohortsift import checks
 from cohortsift.cohort import Table
-from cohortsift.cohort.table import as_pandas, is_polars
+from cohortsift.cohort.table import as_pandas
 from cohortsift.errors import InputError, counted
 from cohortsift.models.preparation import Preparation
 from cohortsift.models.shapes import shaped
@@ -216,8 +214,8 @@ def checked_k(k: Any, n_variables: int, n_forced: int = 0) -> int:
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class Selector(SelectorMixin, BaseEstimator):
-    """A scikit-learn selector whose picks have an order.
+class Selector:
+    """Picks variables in an order. This is all that a study needs, and it loads no scikit-learn.
 
     Subclasses add ``k`` and their own parameters, and implement ``_pick``.
 
@@ -233,26 +231,18 @@ class Selector(SelectorMixin, BaseEstimator):
     adjust: str = "balance"
     random_state: int | None = 0
 
+    def changed(self, **parameters: Any) -> Self:
+        """A copy with those of the parameters that this selector has."""
+        other = copy(self)
+        vars(other).update({name: parameters[name] for name in parameters.keys() & vars(self)})
+        return other
+
     def _outcome(self, y: Any) -> Outcome:
         return outcome_of(y)
 
     def _pick(self, training: Training) -> tuple[NDArray[np.intp], pd.DataFrame]:
         """The picks in order, and a row of figures for each."""
         raise NotImplementedError
-
-    def fit(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
-        *,
-        confounders: Any = None,
-        groups: Any = None,
-    ) -> Self:
-        if not isinstance(X := as_pandas(X), pd.DataFrame | Table):
-            X = check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
-        validate_data(self, X, skip_check_array=True)
-        return self.fit_training(self._training(X, y, sample_weight, confounders, groups))
 
     def _training(self, X: Any, y: Any, weights: Any, confounders: Any, groups: Any) -> Training:
         return Training.of(
@@ -272,33 +262,3 @@ class Selector(SelectorMixin, BaseEstimator):
         self.selected_ = [training.table.names[pick] for pick in self.picks_]
         self.figures_ = figures.set_axis(pd.Index(self.selected_, name="variable"))
         return self
-
-    def transform(self, X: Any) -> Any:
-        """Keep the selected columns, in the order that X has them, with their values unchanged."""
-        check_is_fitted(self)
-        if not (isinstance(X, pd.DataFrame) or is_polars(X)):
-            return super().transform(X)
-        validate_data(self, X, skip_check_array=True, reset=False)
-        return (X if is_polars(X) else X.iloc)[:, self.get_support(indices=True)]
-
-    def _get_support_mask(self) -> NDArray[np.bool_]:
-        check_is_fitted(self)
-        mask = np.zeros(self.n_features_in_, bool)
-        mask[self.picks_] = True
-        return mask
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        tags.input_tags.string = True
-        tags.target_tags.required = True
-        return tags
-
-
-@dataclass(repr=False, eq=False, kw_only=True)
-class AnyOutcomeSelector(Selector):
-    #: "continuous", "ordinal" or "survival"; by default, y is classes.
-    kind: str | None = None
-
-    def _outcome(self, y: Any) -> Outcome:
-        return outcome_of(y, self.kind)

@@ -7,13 +7,13 @@ shuffles, estimates how many of the first t picks are there by luck.
 
 import math
 from collections.abc import Iterable, Mapping
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.base import clone
 
 from cohortsift.cohort import Table
 from cohortsift.errors import InputError, counted
@@ -102,7 +102,7 @@ def mark_real(
         random, donors = np.random.default_rng(seeds[number]), np.empty(len(table), np.intp)
         for pool in pools:  # Whole people swap their decoys.
             donors[pool] = random.permutation(pool)
-        order = clone(rival).fit_training(replace(training, table=doubled.table(donors))).picks_
+        order = copy(rival).fit_training(replace(training, table=doubled.table(donors))).picks_
         order = order[doubled.is_decoy[order] | ~np.isin(doubled.source[order], forced)]
         return _decoys_ahead(doubled.is_decoy[order], int(free.sum()))
 
@@ -137,7 +137,7 @@ def real_picks(
     [True, False, False]
     """
     training = selector._training(X, y, None, confounders, groups)
-    picks = clone(selector).fit_training(training).picks_
+    picks = copy(selector).fit_training(training).picks_
     return mark_real(selector, training, picks, fdr=fdr, seed=random_state, n_jobs=n_jobs)
 
 
@@ -218,7 +218,7 @@ class _Doubled:
 
 def _for_doubled(selector: Selector, doubled: _Doubled, n_picks: int, forced: Picks) -> Selector:
     """The selector with room for as many decoys as picks, and no way to tell them apart."""
-    settings, table = selector.get_params(deep=False), doubled.original
+    settings, table = dict(vars(selector)), doubled.original
     if "k" in settings:
         settings["k"] = 2 * n_picks
     if "n_bootstraps" in settings:
@@ -236,4 +236,4 @@ def _for_doubled(selector: Selector, doubled: _Doubled, n_picks: int, forced: Pi
     if isinstance(bins := settings.get("bins"), Mapping):
         names = (table.names[position] for position in table.positions(bins))
         settings["bins"] = doubled.extended(dict(zip(names, bins.values(), strict=True)))
-    return type(selector)(**settings)
+    return selector.changed(**settings)

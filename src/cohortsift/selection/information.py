@@ -19,7 +19,8 @@ from cohortsift.information.layout import lay_out
 from cohortsift.information.measures import ROUNDING, Measures
 from cohortsift.information.search import Bonus, search
 from cohortsift.information.threads import thread_count
-from cohortsift.selection.base import Adjusted, AnyOutcomeSelector, Training, checked_k
+from cohortsift.selection.base import Adjusted, Training, checked_k
+from cohortsift.selection.estimator import AnyOutcomeSelector
 from cohortsift.wording import EncoderSpec, similarity_of
 
 _BINNING_OPTIONS = ("bins", "missing", "missing_calls", "n_jobs")

@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import ndtri
-from sklearn.base import clone
 
 from cohortsift import checks
 from cohortsift.cohort import Table
@@ -188,7 +187,6 @@ def resample(
     ``on_done`` is called, in the caller's thread, once for each. The resamples take any
     ``imputations`` of the rows in turn.
     """
-    unfitted = clone(selector)
     draws = draw_resamples(
         training.outcome.bootstrap_strata, n_resamples, groups=training.groups, half=half, seed=seed
     )
@@ -201,7 +199,7 @@ def resample(
             drawn = replace(drawn, table=one.stacked(training.table, rows))
         if not drawn.outcome.varies(drawn.weights):
             raise InputError("The outcome is the same in all of its rows.")
-        return np.asarray(copy(unfitted).fit_training(drawn).picks_)
+        return np.asarray(copy(selector).fit_training(drawn).picks_)
 
     fitted = fit_each(picks_in, n_resamples, "resamples", cores or Cores(), on_done)
     return Resampled.of_picks(training.table, fitted)

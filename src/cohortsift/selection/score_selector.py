@@ -11,13 +11,12 @@ from numpy.typing import NDArray
 
 from cohortsift import checks
 from cohortsift.errors import InputError, listing, near_names
-from cohortsift.selection.base import AnyOutcomeSelector, Training, checked_k
+from cohortsift.selection.base import Training, checked_k
+from cohortsift.selection.estimator import AnyOutcomeSelector
 from cohortsift.selection.rules import RULES, Limits, Scores
-from cohortsift.selection.scorers import SCORERS, Evidence, users_scores
+from cohortsift.selection.scorers import SCORERS, WITH_WORDING, Evidence, users_scores
 from cohortsift.selection.tuning import best_alpha
 from cohortsift.wording import EncoderSpec
-
-WITH_WORDING = "+wording"
 
 
 @dataclass(repr=False, eq=False)

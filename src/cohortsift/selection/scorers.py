@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import stats
-from sklearn.feature_selection import mutual_info_classif, mutual_info_regression
+from scipy.special import fdtrc
 
 from cohortsift.cohort import OTHERS, Table
 from cohortsift.errors import InputError
@@ -19,6 +18,8 @@ from cohortsift.selection.base import Training
 from cohortsift.selection.rules import Scores
 from cohortsift.stats.newton import Floats
 from cohortsift.wording import EncoderSpec, indicator_text, similarity_of
+
+WITH_WORDING = "+wording"
 
 
 @dataclass(frozen=True)
@@ -125,7 +126,7 @@ def _f_test(evidence: Evidence) -> Scores:
     def test(explained: Floats, n_groups: int) -> tuple[Floats, Floats]:
         freedom = n_groups - 1, max(n - n_groups, 1)
         f = explained / np.maximum(1 - explained, 1e-300) * freedom[1] / freedom[0]
-        return 1 - stats.f.sf(f, *freedom), f
+        return 1 - fdtrc(*freedom, f), f
 
     explained = evidence.best_term((evidence.with_response**2).sum(axis=1))
     relevance, f = test(explained, max(evidence.response.shape[1], 2))
@@ -174,6 +175,8 @@ def _chi_squared_of_codes(
 
 def _neighbour_information(evidence: Evidence) -> Scores:
     """scikit-learn's nearest-neighbour estimate of mutual information, in bits"""
+    from sklearn.feature_selection import mutual_info_classif, mutual_info_regression
+
     values, rows = evidence.unweighted
     few = np.array([len(np.unique(column)) <= 10 for column in values.T])
     discrete = evidence.training.table.nominal | few

@@ -5,8 +5,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.utils.multiclass import type_of_target
-from sklearn.utils.validation import column_or_1d
 
 from cohortsift import checks
 from cohortsift.errors import InputError, counted, listing
@@ -34,6 +32,8 @@ def outcome_of(y: Any, kind: str | None = None) -> Outcome:
         return Continuous(_numbers(values))
     if kind == "ordinal":
         return Ordinal(*np.unique(_numbers(values), return_inverse=True)[::-1])
+    from sklearn.utils.multiclass import type_of_target
+
     found = "multiclass" if values.dtype.kind in "biu" else type_of_target(values)
     if found not in ("binary", "multiclass"):
         raise InputError(
@@ -56,6 +56,8 @@ def _one_column(given: Any) -> NDArray[Any]:
     y: NDArray[Any] = np.asarray(given)
     if y.ndim == 1 and y.dtype.kind in "biu":  # Nothing can be amiss, and the checks are slow.
         return y
+    from sklearn.utils.validation import column_or_1d
+
     y = column_or_1d(given, warn=True)
     if missing := int(pd.isna(y).sum()):
         raise InputError(f"y is missing (NaN) in {counted(missing, 'row')}. Drop those rows.")

@@ -7,13 +7,10 @@ from typing import Any
 from cohortsift.errors import InputError, near_names
 from cohortsift.information.criteria import CRITERIA
 from cohortsift.selection.base import Selector
-from cohortsift.selection.baselines import BASELINES, BaselineSelector
 from cohortsift.selection.guided import GuidedSelector
-from cohortsift.selection.information import InformationSelector
+from cohortsift.selection.importances import BASELINES
 from cohortsift.selection.rules import RULES
-from cohortsift.selection.score_selector import WITH_WORDING, ScoreSelector
-from cohortsift.selection.scorers import SCORERS
-from cohortsift.selection.votes import VoteSelector
+from cohortsift.selection.scorers import SCORERS, WITH_WORDING
 from cohortsift.settings import Settings
 
 
@@ -35,7 +32,10 @@ class Method:
         return self.needs_wording or isinstance(self, Guided)
 
     def selector(self, settings: Settings) -> Selector:
-        """With this family's own settings. Those that families share are set afterwards."""
+        """With this family's own settings. Those that families share are set afterwards.
+
+        All but the guided method import theirs only now, as it brings scikit-learn with it.
+        """
         raise NotImplementedError
 
 
@@ -50,6 +50,8 @@ class Criterion(Method):
     is_compiled: bool = field(default=True, kw_only=True)
 
     def selector(self, settings: Settings) -> Selector:
+        from cohortsift.selection.information import InformationSelector
+
         return InformationSelector(**self._counting(settings))
 
     def _counting(self, settings: Settings) -> dict[str, Any]:
@@ -63,6 +65,8 @@ class Vote(Criterion):
     """One criterion's votes, or with none, those of all."""
 
     def selector(self, settings: Settings) -> Selector:
+        from cohortsift.selection.votes import VoteSelector
+
         resampling: dict[str, Any] = {
             "n_bootstraps": settings.n_bootstraps,
             "half_samples": settings.half_samples,
@@ -76,12 +80,16 @@ class Scoring(Method):
     rule: str
 
     def selector(self, settings: Settings) -> Selector:
+        from cohortsift.selection.score_selector import ScoreSelector
+
         scorer = self.scorer + WITH_WORDING * self.blended
         return ScoreSelector(scorer, self.rule, c=settings.deviations)
 
 
 class Baseline(Method):
     def selector(self, settings: Settings) -> Selector:
+        from cohortsift.selection.baselines import BaselineSelector
+
         return BaselineSelector(self.name)
 
 

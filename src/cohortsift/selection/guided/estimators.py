@@ -1,29 +1,125 @@
 """The guided method as scikit-learn estimators, one for each kind of y."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self, TypeVar
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from cohortsift import checks
+from cohortsift.cohort import Table
+from cohortsift.cohort.table import as_pandas, column_names, encode, is_polars
 from cohortsift.errors import InputError, listing
+from cohortsift.models.fitted import LinearModel
 from cohortsift.outcomes import Classified, Outcome, RiskByHorizon, Survival
 from cohortsift.outcomes.survival.horizons import knots, rounded_up
 from cohortsift.selection.base import Training
-from cohortsift.selection.guided.selector import GuidedSelector, with_shared_parameters
+from cohortsift.selection.estimator import SelectorEstimator
+from cohortsift.selection.guided.fit import Fit
+from cohortsift.selection.guided.opinions import by_name, named_priors
+from cohortsift.selection.guided.selector import GuidedSelector
 from cohortsift.selection.targets import outcome_of
 
 _HANDFUL = 10
+_LARGE_MEAN_WEIGHT = 10
+T = TypeVar("T", bound=type)
+
+
+class GuidedEstimator(GuidedSelector, SelectorEstimator):
+    """Takes X and y as a caller has them, and new rows to predict for."""
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        confounders: Any = None,
+        groups: Any = None,
+    ) -> Self:
+        """Pick, and calibrate. Whole-number weights count as repeated rows."""
+        super().fit(X, y, sample_weight, confounders=confounders, groups=groups)
+        self._knows_names = isinstance(X, pd.DataFrame | Table) or is_polars(X)
+        assert isinstance(self._path, Fit)
+        self._warn_of_input(self._path.training)
+        self._path = self._path.calibrated_path()
+        return self
+
+    def _check_fitted(self) -> None:
+        check_is_fitted(self)
+
+    def _model_and_table(self, X: Any, k: int | None) -> tuple[LinearModel, Table]:
+        """The model on all the picks or on the first ``k``, and new rows' answers to them."""
+        path = self.path_
+        if k is not None and not 1 <= k <= len(path):
+            raise InputError(f"k must be from 1 to {len(path)}, the number of picks, not {k}.")
+        values, unseen = encode(self._answers(X, self.selected_[:k]), self._levels)
+        for name, answers in unseen.items():
+            checks.warn(
+                "unseen-answers",
+                f'"{name}" has answers that the model was not trained on ({listing(answers)}). '
+                "They count as unanswered.",
+                columns=[name],
+            )
+        return path[-1 if k is None else k - 1], Table.of(values)
+
+    def _answers(self, X: Any, names: list[str]) -> pd.DataFrame:
+        """The named columns of new rows, as their own codes."""
+        if isinstance(X, Table):
+            table = X.select(X.positions(names, "selected variable"))
+            frame = pd.DataFrame(table.values(), columns=names)
+            for name in set(names).intersection(table.levels):
+                frame[name] = frame[name].map(dict(enumerate(table.levels[name])))
+            return frame
+        if isinstance(X := as_pandas(X), pd.DataFrame):
+            frame = X.set_axis(column_names(X), axis=1)
+            if not (absent := [name for name in names if name not in frame]):
+                return frame[names]
+            if self._knows_names:
+                raise InputError(f"X lacks {listing(absent)}, which the model predicts from.")
+        X = check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
+        validate_data(self, X, skip_check_array=True, reset=False)
+        return pd.DataFrame(X[:, self.picks_[: len(names)]], columns=names)
+
+    def _warn_of_input(self, training: Training) -> None:
+        """What a caller should hear once, and not again for each fold and resample."""
+        names, weights = training.table.names, training.sample_weight
+        given = {f'a score in "{n}"': each for n, each in named_priors(self.priors, names).items()}
+        if self.wording is not None:
+            given["wording"] = by_name(self.wording, names, "wording")
+        if self._is_given_expectations():
+            given["an expected correlation"] = by_name(self.expected, names, "expected")
+        known = set(names)
+        for what, keyed in given.items():
+            if unknown := [name for name in keyed if name not in known]:
+                checks.warn(
+                    "unknown-variables",
+                    f"There is {what} for {listing(unknown)}, which X lacks. It was passed over.",
+                )
+        counts = weights is not None and (weights == weights.round()).all()
+        if weights is not None and counts and weights.mean() > _LARGE_MEAN_WEIGHT:
+            checks.warn(
+                "frequency-weights",
+                f"The sample weights are whole numbers, so they count as {weights.sum():,.0f} "
+                "rows. If they are survey weights, divide them by their mean.",
+            )
+
+
+def with_shared_parameters(estimator: T) -> T:
+    """Add to an estimator's own description that of the parameters, for ``help()``."""
+    shared = (GuidedSelector.__doc__ or "").partition("\n")[2]
+    estimator.__doc__ = (estimator.__doc__ or "").rstrip() + "\n" + shared
+    return estimator
 
 
 @with_shared_parameters
 @dataclass(repr=False, eq=False)
-class GuidedClassifier(ClassifierMixin, GuidedSelector):
+class GuidedClassifier(ClassifierMixin, GuidedEstimator):
     """Picks at most k variables, guided by their wording, and predicts a class from those alone.
 
-    >>> import pandas as pd
     >>> random = np.random.default_rng(0)
     >>> X = pd.DataFrame(random.normal(size=(300, 4)), columns=["age", "sleep", "bmi", "mood"])
     >>> y = 2 * X["mood"] - X["sleep"] + random.logistic(size=300) > 0
@@ -68,7 +164,7 @@ class GuidedClassifier(ClassifierMixin, GuidedSelector):
 
 @with_shared_parameters
 @dataclass(repr=False, eq=False)
-class GuidedRegressor(RegressorMixin, GuidedSelector):
+class GuidedRegressor(RegressorMixin, GuidedEstimator):
     """Picks at most k variables, guided by their wording, and predicts a number from those alone.
 
     >>> random = np.random.default_rng(0)
@@ -95,7 +191,7 @@ class GuidedRegressor(RegressorMixin, GuidedSelector):
 
 @with_shared_parameters
 @dataclass(repr=False, eq=False)
-class GuidedSurvival(GuidedSelector):
+class GuidedSurvival(GuidedEstimator):
     """Picks at most k variables, guided by their wording, and fits a Cox model on those alone.
 
     y is a structured array, as in scikit-survival: whether the event happened, and the time.

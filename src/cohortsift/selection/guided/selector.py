@@ -1,20 +1,18 @@
-"""The guided method as a selector, which the estimators for each kind of y build on."""
+"""The guided method as a selector, which studies fit and the estimators build on."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Real
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from cohortsift import checks
 from cohortsift.cohort import Table
 from cohortsift.cohort.costs import Limit, n_places, n_within, places_taken
-from cohortsift.cohort.table import as_pandas, column_names, encode, is_polars
-from cohortsift.errors import InputError, listing
+from cohortsift.errors import InputError
 from cohortsift.models.fitted import LinearModel
 from cohortsift.models.outcome_scale import best_scale
 from cohortsift.outcomes import Continuous
@@ -37,9 +35,6 @@ from cohortsift.selection.guided.shortlist import Shortlist
 from cohortsift.stats.newton import Floats
 from cohortsift.wording import EncoderSpec, Similarity, similarity_of
 from cohortsift.wording.concepts import Matches, matches_in
-
-_LARGE_MEAN_WEIGHT = 10
-T = TypeVar("T", bound=type)
 
 
 @dataclass(repr=False, eq=False)
@@ -170,23 +165,6 @@ class GuidedSelector(Selector):
         self._path: Fit | list[LinearModel] = fit
         return self
 
-    def fit(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
-        *,
-        confounders: Any = None,
-        groups: Any = None,
-    ) -> Self:
-        """Pick, and calibrate. Whole-number weights count as repeated rows."""
-        super().fit(X, y, sample_weight, confounders=confounders, groups=groups)
-        self._knows_names = isinstance(X, pd.DataFrame | Table) or is_polars(X)
-        assert isinstance(self._path, Fit)
-        self._warn_of_input(self._path.training)
-        self._path = self._path.calibrated_path()
-        return self
-
     def models(self, sizes: Iterable[int]) -> dict[int, LinearModel]:
         """The models on so many first picks, without calibrating the rest of the path."""
         counts = sorted(sizes)
@@ -213,24 +191,24 @@ class GuidedSelector(Selector):
 
     @property
     def trust_(self) -> pd.DataFrame:
-        check_is_fitted(self)
+        self._check_fitted()
         return explanation.trust_table(*self._trust)
 
     @property
     def evidence_(self) -> pd.DataFrame:
-        check_is_fitted(self)
+        self._check_fitted()
         names, association, similarity = self._evidence
         columns = {"association": association, "similarity": similarity}
         return pd.DataFrame(columns, index=pd.Index(names, name="variable"))
 
     @property
     def concepts_(self) -> pd.DataFrame:
-        check_is_fitted(self)
+        self._check_fitted()
         return explanation.concepts_table(self._concepts)
 
     @property
     def path_(self) -> list[LinearModel]:
-        check_is_fitted(self)
+        self._check_fitted()
         if isinstance(self._path, Fit):
             self._path = self._path.calibrated_path()
         return self._path
@@ -248,44 +226,14 @@ class GuidedSelector(Selector):
 
     def wording_verdict(self) -> str:
         """Whether the wording helped, in a sentence."""
-        check_is_fitted(self)
+        self._check_fitted()
         return explanation.verdict(self.trust_)
+
+    def _check_fitted(self) -> None:
+        """An estimator raises scikit-learn's own error if it is not."""
 
     def _note(self, training: Training) -> None:
         """Keep what an estimator needs of the training rows."""
-
-    def _model_and_table(self, X: Any, k: int | None) -> tuple[LinearModel, Table]:
-        """The model on all the picks or on the first ``k``, and new rows' answers to them."""
-        path = self.path_
-        if k is not None and not 1 <= k <= len(path):
-            raise InputError(f"k must be from 1 to {len(path)}, the number of picks, not {k}.")
-        values, unseen = encode(self._answers(X, self.selected_[:k]), self._levels)
-        for name, answers in unseen.items():
-            checks.warn(
-                "unseen-answers",
-                f'"{name}" has answers that the model was not trained on ({listing(answers)}). '
-                "They count as unanswered.",
-                columns=[name],
-            )
-        return path[-1 if k is None else k - 1], Table.of(values)
-
-    def _answers(self, X: Any, names: list[str]) -> pd.DataFrame:
-        """The named columns of new rows, as their own codes."""
-        if isinstance(X, Table):
-            table = X.select(X.positions(names, "selected variable"))
-            frame = pd.DataFrame(table.values(), columns=names)
-            for name in set(names).intersection(table.levels):
-                frame[name] = frame[name].map(dict(enumerate(table.levels[name])))
-            return frame
-        if isinstance(X := as_pandas(X), pd.DataFrame):
-            frame = X.set_axis(column_names(X), axis=1)
-            if not (absent := [name for name in names if name not in frame]):
-                return frame[names]
-            if self._knows_names:
-                raise InputError(f"X lacks {listing(absent)}, which the model predicts from.")
-        X = check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
-        validate_data(self, X, skip_check_array=True, reset=False)
-        return pd.DataFrame(X[:, self.picks_[: len(names)]], columns=names)
 
     def _checked_k(self, names: list[str], forced: list[str]) -> int:
         """In places. It is 0 for a budget alone."""
@@ -356,33 +304,3 @@ class GuidedSelector(Selector):
                 "The guided method cannot condition on confounders, so it balanced them instead.",
             )
         return "balance"
-
-    def _warn_of_input(self, training: Training) -> None:
-        """What a caller should hear once, and not again for each fold and resample."""
-        names, weights = training.table.names, training.sample_weight
-        given = {f'a score in "{n}"': each for n, each in named_priors(self.priors, names).items()}
-        if self.wording is not None:
-            given["wording"] = by_name(self.wording, names, "wording")
-        if self._is_given_expectations():
-            given["an expected correlation"] = by_name(self.expected, names, "expected")
-        known = set(names)
-        for what, keyed in given.items():
-            if unknown := [name for name in keyed if name not in known]:
-                checks.warn(
-                    "unknown-variables",
-                    f"There is {what} for {listing(unknown)}, which X lacks. It was passed over.",
-                )
-        counts = weights is not None and (weights == weights.round()).all()
-        if weights is not None and counts and weights.mean() > _LARGE_MEAN_WEIGHT:
-            checks.warn(
-                "frequency-weights",
-                f"The sample weights are whole numbers, so they count as {weights.sum():,.0f} "
-                "rows. If they are survey weights, divide them by their mean.",
-            )
-
-
-def with_shared_parameters(estimator: T) -> T:
-    """Add to an estimator's own description that of the parameters, for ``help()``."""
-    shared = (GuidedSelector.__doc__ or "").partition("\n")[2]
-    estimator.__doc__ = (estimator.__doc__ or "").rstrip() + "\n" + shared
-    return estimator

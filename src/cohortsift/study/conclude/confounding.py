@@ -16,7 +16,6 @@ from cohortsift.readers.writing import refuse_overwriting, write_csv
 from cohortsift.runs.record import Confounders
 from cohortsift.selection.base import Training
 from cohortsift.selection.confounder_model import ConfounderModel
-from cohortsift.selection.votes import Votes
 from cohortsift.stats.balance import balance_table, balance_weights
 from cohortsift.study.conclude.results import Results
 from cohortsift.study.crossval.ranking import build_selector
@@ -38,7 +37,7 @@ def votes_table(study: Study, k: int) -> pd.DataFrame:
     frames = []
     for stage, rows in stages.items():
         voter = build_selector(replace(data, n_threads=study.n_jobs), Ranker(POOLED_VOTE), k, None)
-        votes: Votes = voter.fit_training(rows).votes_
+        votes = voter.fit_training(rows).votes_  # type: ignore[attr-defined]
         shares = (votes.counts / study.settings.n_bootstraps).loc[list(votes.overall)]
         shares.insert(0, "overall_rank", np.arange(1, len(shares) + 1))
         shares = shares[shares.iloc[:, 1:].any(axis=1)].rename_axis(index="variable", columns=None)

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import pandas as pd
-from sklearn.base import clone
 
 from cohortsift.cohort.costs import n_places
 from cohortsift.parallel import Cores
@@ -94,6 +93,5 @@ def stabilities(
 
 
 def _with_few_bootstraps(selector: Selector) -> Selector:
-    if n_own := selector.get_params(deep=False).get("n_bootstraps"):
-        selector = clone(selector).set_params(n_bootstraps=min(n_own, _BOOTSTRAPS_WITHIN))
-    return selector
+    n_own = getattr(selector, "n_bootstraps", 0)
+    return selector.changed(n_bootstraps=min(n_own, _BOOTSTRAPS_WITHIN))

@@ -103,9 +103,7 @@ def build_selector(data: Dataset, ranker: Ranker, k: int, alpha: float | None) -
     if ranker.encoder is not None:
         shared |= {"wording": data.wording.texts, "outcome_wording": data.wording.outcome}
         shared["encoder"] = data.wording.encoders[ranker.encoder]
-    selector = ranker.method.selector(settings)
-    selector.set_params(**{key: shared[key] for key in shared.keys() & selector.get_params()})
-    return selector
+    return ranker.method.selector(settings).changed(**shared)
 
 
 def fit_selector(

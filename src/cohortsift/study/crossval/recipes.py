@@ -13,7 +13,7 @@ from cohortsift.information.criteria import CRITERIA
 from cohortsift.models.classifiers import OWN_MODEL
 from cohortsift.runs.missing import WITHOUT_IMPUTATION
 from cohortsift.runs.record import COMPARATOR, PICKS_AND, POINTS
-from cohortsift.selection.baselines import BASELINES
+from cohortsift.selection.importances import BASELINES
 from cohortsift.selection.rules import RULES
 from cohortsift.settings import Settings
 from cohortsift.study.methods import GUIDED, NO_SELECTION, Method, Vote, method_named

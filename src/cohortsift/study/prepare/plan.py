@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from typing import Any, Literal, Self
 
-from sklearn.base import is_classifier, is_regressor
-
 from cohortsift.errors import InputError, listing, missing_extra, near_names
 from cohortsift.models.classifiers import (
     OWN_MODEL,
@@ -72,6 +70,8 @@ def classifiers_for(
 
 
 def _check_own(name: str, estimator: Any, outcome: Outcome) -> None:
+    from sklearn.base import is_classifier, is_regressor
+
     fits, needed = (
         (is_classifier, "classifier") if outcome.has_classes else (is_regressor, "regressor")
     )
