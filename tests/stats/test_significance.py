@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from cohortsift.checks.leaks import log_chance_of
 from cohortsift.outcomes import Binary
 from cohortsift.stats.significance import (
     compare_families,
@@ -108,3 +109,22 @@ def test_families_agree_with_scipy():
     (two,) = compare_families(frame[:14], "rule", "auroc").itertuples()
     assert (two.statistic, two.p) == pytest.approx(tuple(stats.ttest_ind(*families[:2])))
     assert compare_families(frame[:5], "rule", "auroc").empty
+
+
+@pytest.mark.parametrize("method", ["bh", "by"])
+def test_adjusted_p_values_are_scipys(method):
+    p = (np.random.default_rng(0).random(60) ** 4).round(3)
+    known = np.arange(60) % 7 > 0
+    adjusted = fdr_adjusted(np.where(known, p, np.nan), method)
+    assert adjusted[known] == pytest.approx(stats.false_discovery_control(p[known], method=method))
+    assert np.isnan(adjusted[~known]).all()
+
+
+@pytest.mark.parametrize("most", [3, 40, 2000, 500_000])
+def test_fishers_one_sided_test_is_scipys(most):
+    random = np.random.default_rng(most)
+    for sizes in random.integers(1, most, (10, 2)):
+        hits, misses = random.binomial(sizes, [0.32, 0.3])
+        expected = stats.hypergeom.sf(hits - 1, sizes.sum(), sizes[0], hits + misses)
+        found = log_chance_of(hits, sizes[0], misses, sizes[1])
+        assert found == pytest.approx(np.log(expected), abs=1e-7)

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self, cast
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import brentq, minimize
+import scipy  # Its larger parts load on first use, and most studies use none.
 from scipy.special import chdtrc, expit, log_ndtr, stdtr
 
 from cohortsift.outcomes import Outcome
@@ -67,7 +67,8 @@ class Profile(NamedTuple):
         near, far = 0.0, margin / self.units[at]
         while excess(far) < 0:
             near, far = far, 2 * far
-        return float((self.best[at] + brentq(excess, near, far, rtol=1e-5)) * self.units[at])
+        step = scipy.optimize.brentq(excess, near, far, rtol=1e-5)
+        return float((self.best[at] + step) * self.units[at])
 
     def _deviance(self, held: list[int], value: float) -> float:
         start, free = self.best.copy(), np.delete(np.eye(len(self.best)), held, axis=1)
@@ -307,6 +308,8 @@ def _by_finite_differences(loss: Loss, start: Floats, weights: Floats) -> Soluti
         values -= _log_prior(loss, points, each)
         return values[0], (values[1:] - values[0]) / _STEP
 
-    found = minimize(objective, np.zeros(n), jac=True, method="BFGS", options={"gtol": 1e-4})
+    found = scipy.optimize.minimize(
+        objective, np.zeros(n), jac=True, method="BFGS", options={"gtol": 1e-4}
+    )
     is_level = np.abs(found.jac).max(keepdims=True) < _LEVEL_ENOUGH
     return Solution(start + found.x[None] @ units, is_level)

@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import gammaln
-from scipy.stats import spearmanr
 
 from cohortsift.cohort import Table, Variable
 
@@ -98,7 +98,8 @@ def ends_of_time(table: Table, time: Floats, start: Floats) -> list[tuple[str, s
         lengths = np.sqrt((left @ left) * (1 - with_base**2).clip(1e-9))
         for at in np.flatnonzero(left @ X > _AS_THE_TIME * lengths.clip(1e-6)):
             # By ranks too, as one long follow-up could make the whole correlation.
-            if other not in found and spearmanr(X[:, at] - base * with_base[at], left)[0] > 0.85:
+            pair = pd.DataFrame({0: X[:, at] - base * with_base[at], 1: left})
+            if other not in found and pair.corr("spearman").loc[0, 1] > 0.85:
                 found.setdefault(names[at], other)
     return list(found.items())
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import hypergeom
+from scipy.special import betaln, logsumexp
 
 from cohortsift import checks
 from cohortsift.cohort import Table
@@ -162,7 +162,7 @@ def _by_values(counts: NDArray[np.intp], nominal: bool, log_chance: float) -> st
             if not telling.any():
                 continue
             best = np.argmax(np.where(telling, caught - strays, 0))
-            luck = _log_chance_of(hits[best], n_inside, misses[best], n_outside)
+            luck = log_chance_of(hits[best], n_inside, misses[best], n_outside)
             if luck + log_sets < log_chance:
                 return (
                     f"its values single out {hits[best]:,} of {n_inside:,} rows of one class, "
@@ -192,7 +192,7 @@ def _by_who_answered(
             if (
                 others
                 and rare / size <= NEARLY_NEVER[verb] * others / n_others
-                and _log_chance_of(others, n_others, rare, size) + math.log(2) < log_chance
+                and log_chance_of(others, n_others, rare, size) + math.log(2) < log_chance
             ):
                 return (
                     f"it is {verb} in {rare:,} of the {size:,} rows of one class but in "
@@ -201,10 +201,16 @@ def _by_who_answered(
     return None
 
 
-def _log_chance_of(hits: int, n_inside: int, misses: int, n_outside: int) -> float:
+def log_chance_of(hits: int, n_inside: int, misses: int, n_outside: int) -> float:
     """Fisher's exact test: that rows drawn at random would hold so many from inside."""
-    chance = hypergeom.sf(hits - 1, n_inside + n_outside, n_inside, hits + misses)
-    return math.log(chance) if chance else -math.inf
+
+    def log_ways(n: Any, drawn: Any) -> Any:
+        return -betaln(n - drawn + 1, drawn + 1) - math.log(n + 1)
+
+    drawn = hits + misses
+    inside = np.arange(hits, min(drawn, n_inside) + 1)
+    so_many = logsumexp(log_ways(n_inside, inside) + log_ways(n_outside, drawn - inside))
+    return float(so_many - log_ways(n_inside + n_outside, drawn))
 
 
 def _by_wording(cosine: float) -> str | None:

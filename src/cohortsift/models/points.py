@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import scipy  # Its larger parts load on first use, and most studies use none.
 from scipy.special import ndtr
-from scipy.stats import rankdata
 
 from cohortsift.cohort import Table
 from cohortsift.models.evaluation import WIDEST_SCALE
@@ -77,7 +77,7 @@ def as_points(
     tried = [points for points in tried if max(map(max, points)) <= MOST_POINTS]
     totals = [sum(map(np.take, points, of_rows)) for points in tried]
     # By ranks, or one large and rare effect would leave the others no points.
-    ranks = rankdata([scores.round(9), *totals], axis=1).T
+    ranks = scipy.stats.rankdata([scores.round(9), *totals], axis=1).T
     ranks = Moments.of(ranks, weights).standardised(ranks)
     fits = (weights * ranks[:, 0]) @ ranks[:, 1:] / weights.sum()
     chosen = int(np.argmax(fits >= fits.max() - _WORTH_FINER_POINTS))
@@ -105,7 +105,7 @@ def _within_total(points: list[Floats], bands: list[_Bands]) -> list[Floats]:
         return points
     earned = [each >= np.arange(1, each.max() + 1)[:, None] for each in points]
     worth = np.concatenate([each @ its.leverage for each, its in zip(earned, bands, strict=True)])
-    is_kept = rankdata(-worth, "ordinal") <= MOST_TOTAL
+    is_kept = scipy.stats.rankdata(-worth, "ordinal") <= MOST_TOTAL
     kept = np.split(is_kept, np.cumsum([len(each) for each in earned[:-1]]))
     return [each[its].sum(axis=0, dtype=float) for each, its in zip(earned, kept, strict=True)]
 

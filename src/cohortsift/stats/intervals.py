@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy  # Its parts load on first use, so predict need not wait for them.
+import scipy  # Its larger parts load on first use, and most studies use none.
 from numpy.typing import NDArray
 from scipy.special import expit, logit, ndtri, stdtrit
 

@@ -1,10 +1,10 @@
 """Riley and others' criteria: how many people it takes to develop a model, or to validate one."""
 
 import math
+from bisect import bisect_left
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 from numpy.typing import NDArray
 from scipy.special import expit
 
@@ -63,11 +63,9 @@ def for_values(n_parameters: int, r2: float) -> Needed:
         unexplained = (1 - r2) * (n - n_parameters - 1) / (n - 1)
         return 1 + (n_parameters - 2) / (n * math.log(unexplained)) - _SHRINKAGE
 
-    shrinkage = (
-        fewest
-        if shortfall(fewest) >= 0
-        else math.ceil(scipy.optimize.brentq(shortfall, fewest, 1e12))
-    )
+    shrinkage = fewest
+    if shortfall(fewest) < 0:
+        shrinkage = bisect_left(range(10**12), 0, fewest, key=shortfall)
     optimism = math.ceil(1 + n_parameters * (1 - r2) / _OPTIMISM)
     return Needed(r2, shrinkage, optimism, _FOR_THE_SD + n_parameters)
 

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import scipy  # Its parts load on first use, so predict need not wait for them.
+import scipy  # Its larger parts load on first use, and most studies use none.
 from numpy.typing import NDArray
+from scipy.special import stdtr
 
 _FAMILY_COLUMNS = ["factor", "test", "a", "b", "difference", "statistic", "p"]
 
@@ -37,7 +38,7 @@ def corrected_t_test(differences: Any, test_share_over_train_share: float) -> Di
 def z_test(difference: float, variance: float, freedom: float = math.inf) -> Difference:
     """A t-test, if the variance has few degrees of freedom."""
     error = math.sqrt(variance)
-    p = 2 * scipy.stats.t.sf(abs(difference) / error, freedom) if error else difference == 0
+    p = 2 * stdtr(freedom, -abs(difference) / error) if error else difference == 0
     return Difference(float(difference), error, float(p))
 
 
@@ -48,8 +49,10 @@ def fdr_adjusted(p: Any, method: str) -> NDArray[np.float64]:
     array([0.03, 0.6 ,  nan])
     """
     adjusted = np.array(p, dtype=float)
-    if (tested := ~np.isnan(adjusted)).any():
-        adjusted[tested] = scipy.stats.false_discovery_control(adjusted[tested], method=method)
+    largest_first = np.argsort(-adjusted)[: np.count_nonzero(~np.isnan(adjusted))]
+    ranks = np.arange(len(largest_first), 0, -1)
+    factor = len(ranks) / ranks * ((1 / ranks).sum() if method == "by" else 1)
+    adjusted[largest_first] = np.minimum.accumulate(adjusted[largest_first] * factor).clip(max=1)
     return adjusted
 
 
@@ -80,9 +83,7 @@ def compare_families(frame: pd.DataFrame, factor: str, value: str) -> pd.DataFra
         difference = in_a.mean() - in_b.mean()
         t = difference / math.sqrt(within * (1 / len(in_a) + 1 / len(in_b)))
         if len(families) == 2:
-            rows.append(
-                (factor, "t-test", a, b, difference, t, 2 * scipy.stats.t.sf(abs(t), freedom))
-            )
+            rows.append((factor, "t-test", a, b, difference, t, 2 * stdtr(freedom, -abs(t))))
         else:
             spread = math.sqrt(2) * abs(t)
             p = scipy.stats.studentized_range.sf(spread, len(families), freedom)

@@ -12,7 +12,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy.special import chdtr, ndtri
 
 from cohortsift import checks
 from cohortsift.appraisal.rivals import signed
@@ -204,7 +204,7 @@ def _is_too_close(values: pd.Series, signed: bool, training: Training, source: s
     if misfit < _COPIED:
         raise InputError(f"The values in {source} are these rows' own correlations, {_REMEDY}")
     freedom = min(len(gaps) / 2, _MOST_INDEPENDENT)
-    return bool(stats.chi2.cdf(misfit * freedom, freedom) < _BEYOND_LUCK)
+    return bool(chdtr(freedom, misfit * freedom) < _BEYOND_LUCK)
 
 
 def expectations_entry(
@@ -273,7 +273,7 @@ def surprises(observed: pd.Series, given: pd.Series, error: float) -> list[str]:
         return []
     at_our_scale = given * observed.abs().nlargest(5).mean() / given.abs().nlargest(5).mean()
     gaps = (observed - at_our_scale).abs()
-    bar = max(_LEAST_SURPRISE, stats.norm.isf(0.025 / len(gaps)) * error)
+    bar = max(_LEAST_SURPRISE, -ndtri(0.025 / len(gaps)) * error)
     # A strong variable that is only stronger or weaker than expected is not counted.
     clear = (gaps > bar) & (gaps > 2 / 3 * np.maximum(observed.abs(), at_our_scale.abs()))
     return list(gaps[clear].sort_values(ascending=False, kind="stable").index)

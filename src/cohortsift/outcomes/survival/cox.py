@@ -9,7 +9,8 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy  # Its parts load on first use, so predict need not wait for them.
+import pandas as pd
+from scipy.special import chdtrc
 
 from cohortsift.compiled import dense
 from cohortsift.outcomes.survival import sweeps
@@ -123,7 +124,7 @@ def proportionality_tests(
     if not fit.converged[0]:  # The test holds only at the best fit.
         return {}
     sets = RiskSets(follow_up, weights, terms @ fit.parameters[0])
-    when = scipy.stats.rankdata(follow_up.time)[sets.events]
+    when = pd.Series(follow_up.time).rank().to_numpy()[sets.events]
     when = (when - when.mean()) / (np.ptp(np.quantile(when, [0.1, 0.9])) or np.inf)
     score = when @ (terms[sets.events] - sets.means(terms))
     plain, mixed, timed = (sets.information(terms, when**power) for power in range(3))
@@ -134,7 +135,7 @@ def proportionality_tests(
         sizes, axes = np.linalg.eigh(variance[np.ix_(own, own)])
         if (kept := sizes > 1e-6).any():
             along = score[own] @ axes[:, kept]
-            p = scipy.stats.chi2.sf(along**2 @ (1 / sizes[kept]), kept.sum())
+            p = chdtrc(kept.sum(), along**2 @ (1 / sizes[kept]))
             change = (terms[:, own] @ axes[:, kept] @ (along / sizes[kept])).std()
             found[name] = Proportionality(float(p), float(change))
     return found

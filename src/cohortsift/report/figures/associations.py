@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from scipy import stats
+from scipy.special import betaincinv, chdtri
 
 from cohortsift.appraisal.masking import coarse_p
 from cohortsift.association.regression import FIRTH
@@ -90,10 +90,10 @@ def qq(run: Findings, ax: Axes | None = None) -> Axes:
     table = table.dropna(subset="call_rate") if "call_rate" in table else table
     table, n, ax = table.sort_values(_HEIGHT, ascending=False), len(table), prepared(ax)
     ranks = np.unique(np.geomspace(1, max(n, 1), 60).round())
-    band = -np.log10(stats.beta.ppf([[0.025], [0.975]], ranks, n + 1 - ranks))
+    band = -np.log10(betaincinv(ranks, n + 1 - ranks, [[0.025], [0.975]]))
     ax.fill_between(x := -np.log10((ranks - 0.5) / n), *band, color=FAINT, linewidth=0)
     ax.plot([0, x[0]], [0, x[0]], **REFERENCE)
-    inflation = stats.chi2.isf(table["p"].median(), 1) / stats.chi2.median(1)
+    inflation = chdtri(1, table["p"].median()) / chdtri(1, 0.5)
     table = table.assign(x=-np.log10((np.arange(n) + 0.5) / n))
     _dots(ax, table, BLUE, f"Inflation, λ = {inflation:.2f}")
     ax.set(xlabel=f"Expected {_P_LABEL}", ylabel=f"Observed {_P_LABEL}")

@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import scipy  # Its larger parts load on first use, and most studies use none.
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from cohortsift.compiled import dense, kernel, summing_kernel
 from cohortsift.outcomes import Outcome
@@ -140,7 +140,7 @@ def design_effect(
     by_person = by_row = 0.0
     for column in outcome.response(weights).T:
         residuals = weights * column
-        summing = csr_array((residuals, (groups, np.arange(len(groups)))))
+        summing = scipy.sparse.csr_array((residuals, (groups, np.arange(len(groups)))))
         for start in range(0, terms.values.shape[1], _TERMS_AT_ONCE):
             values = terms.values[:, start : start + _TERMS_AT_ONCE]
             by_person += np.sum((summing @ values) ** 2)

@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 import pandas as pd
+import scipy  # Its larger parts load on first use, and most studies use none.
 from numpy.typing import NDArray
-from scipy.stats import chi2_contingency
 
 from cohortsift import checks
 from cohortsift.cohort import Kind, Table
@@ -68,6 +68,6 @@ def _goes_with(is_blank: pd.Series, places: NDArray[np.intp]) -> bool:
     counts = counts[counts.any(axis=1)].to_numpy()
     if min(counts.shape) < 2 or counts.shape[1] > MOST_SITES:
         return False
-    test = chi2_contingency(counts)
+    test = scipy.stats.chi2_contingency(counts)
     explained = (test.statistic - test.dof) / counts.sum()
     return bool(test.pvalue < _CLEAR_P and explained > _LEAST_EXPLAINED)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.stats import chi2_contingency, fisher_exact
+import scipy  # Its larger parts load on first use, and most studies use none.
 
 from cohortsift.association.variants import genotype_counts, hardy_weinberg
 from cohortsift.cohort import Kind, Variable
@@ -54,7 +54,9 @@ def uneven_calls(rows: Training, picks: Sequence[int]) -> list[str]:
     for name, values in zip(table.names, table.dense.T, strict=True):
         counts = pd.crosstab(np.isnan(values), rows.outcome.fold_strata).to_numpy()
         if min(counts.shape) > 1:
-            test = fisher_exact if counts.shape[1] == 2 else chi2_contingency
+            test = (
+                scipy.stats.fisher_exact if counts.shape[1] == 2 else scipy.stats.chi2_contingency
+            )
             found += [name] * bool(test(counts).pvalue < _FALSE_ALARM / table.shape[1])
     return found
 

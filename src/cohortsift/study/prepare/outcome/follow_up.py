@@ -1,9 +1,9 @@
 """Follow-up that does not add up: one status without times, or another cohort's other units."""
 
 import numpy as np
-import scipy
 
 from cohortsift import checks
+from cohortsift.checks.leaks import log_chance_of
 from cohortsift.errors import counted, listing
 from cohortsift.outcomes import Outcome, Survival
 from cohortsift.outcomes.survival import CENSORED, COMPETING, EVENT
@@ -75,9 +75,8 @@ def _is_lopsided(lacks: np.ndarray, group: np.ndarray) -> bool:
     n, n_group, n_lacking, n_both = len(lacks), group.sum(), lacks.sum(), (lacks & group).sum()
     if not n_both or n_group == n or n_both < 0.9 * n_lacking:
         return False
-    return bool(
-        n_both == n_group or scipy.stats.hypergeom.sf(n_both - 1, n, n_group, n_lacking) < 0.001
-    )
+    log_chance = log_chance_of(n_both, n_group, n_lacking - n_both, n - n_group)
+    return bool(n_both == n_group or log_chance < np.log(0.001))
 
 
 def ask_about_units(ours: Outcome, theirs: Outcome, clock: Clock) -> None:

@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy  # Its larger parts load on first use, and most studies use none.
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-from scipy.stats import binom
+from scipy.special import bdtrc
 
 from cohortsift import checks
 from cohortsift.errors import counted
@@ -50,8 +49,11 @@ def with_twins_together(
             remedies=[checks.Remedy("If they are other people", {"as_is": ["repeated-rows"]})],
         )
     firsts = twins.groupby("key")["person"].transform("first")
-    links = coo_array((np.ones(len(twins)), (twins["person"], firsts)), (people.max() + 1,) * 2)
-    return np.asarray(connected_components(links, directed=False)[1][people], np.intp)
+    links = scipy.sparse.coo_array(
+        (np.ones(len(twins)), (twins["person"], firsts)), (people.max() + 1,) * 2
+    )
+    _, joined = scipy.sparse.csgraph.connected_components(links, directed=False)
+    return np.asarray(joined[people], np.intp)
 
 
 def copies_among(new: NDArray[Any], ours: NDArray[Any], people: NDArray[Any]) -> NDArray[np.bool_]:
@@ -78,7 +80,7 @@ def _is_beyond_chance(n_copies: int, n_new: int, own: NDArray[Any], people: NDAr
     """How often two of our own people coincide is how often a new one would."""
     distinct = pd.DataFrame({"key": own, "person": people}).drop_duplicates()["key"]
     by_chance = (distinct.duplicated(keep=False).sum() + 1) / len(distinct)
-    return bool(by_chance < 0.05 and binom.sf(n_copies - 1, n_new, by_chance) < 1e-6)
+    return bool(by_chance < 0.05 and bdtrc(n_copies - 1, n_new, by_chance) < 1e-6)
 
 
 def row_keys(answers: NDArray[Any]) -> NDArray[np.intp]:

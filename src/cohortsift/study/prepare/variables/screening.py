@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy  # Its larger parts load on first use, and most studies use none.
 from numpy.typing import NDArray
-from scipy.stats import kruskal, mannwhitneyu
 
 from cohortsift import checks
 from cohortsift.checks.calculated import ends_of_time, formula_in
@@ -109,11 +109,14 @@ def _follow_up_times(
                     yield Leak(name, "formula", "it looks like a second follow-up time")
             elif controls is not None:
                 sides = [times[each[is_known]] for each in (~controls, controls)]
-                if all(map(len, sides)) and mannwhitneyu(*sides, alternative="less").pvalue < 0.05:
+                if (
+                    all(map(len, sides))
+                    and scipy.stats.mannwhitneyu(*sides, alternative="less").pvalue < 0.05
+                ):
                     yield Leak(name, "time", seen)
             elif outcome.kind == "classes":
                 sides = [each for _, each in times.groupby(outcome.fold_strata[is_known])]
-                if sides[1:] and kruskal(*sides).pvalue < 0.01:
+                if sides[1:] and scipy.stats.kruskal(*sides).pvalue < 0.01:
                     yield Leak(name, "formula", seen)
 
 
