@@ -124,3 +124,14 @@ def test_settings_that_never_fit_and_faults_are_raised(twins):
         resample_selector(ScoreSelector("r", k=0), *twins, n_bootstraps=3)
     with pytest.raises(ZeroDivisionError):
         resample_selector(Scripted(lambda rows: 1 / 0), *twins)
+
+
+@pytest.mark.parametrize(("bend", "least", "most"), [(1.5, 1, 1), (0.5, 0.3, 0.9)])
+def test_a_clear_curve_stays_in_every_resample_and_a_marginal_one_in_some(bend, least, most):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(300, 20))).add_prefix("x")
+    y = bend * (X["x0"] ** 2 - 1) + 0.6 * (X["x1"] + X["x2"]) + rng.logistic(size=300) > 0
+    selector = GuidedClassifier(k=3)
+    resampled = resample(selector, Training.of(X, y), 30)
+    assert "x0" in selector.fit(X, y).selected_
+    assert least <= resampled.frequency["x0"] <= most

@@ -212,6 +212,8 @@ class Stability(Entry):
     interval: tuple[Number, Number]
     resamples: int
     half_samples: bool
+    #: Whether the resamples kept the terms that all the rows gave.
+    kept_terms: bool | None = None
 
 
 class FalseDiscovery(Entry):

@@ -1,6 +1,6 @@
 """What every selector shares: one input gate, and a way to pick from what passes it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
@@ -182,6 +182,9 @@ class Training:
         return np.ones(len(self.y)) if self.sample_weight is None else self.sample_weight
 
 
+Picker = Callable[[Training], NDArray[np.intp]]
+
+
 def _checked_weights(sample_weight: Any) -> NDArray[np.float64]:
     weights = np.asarray(sample_weight, dtype=float)
     if weights.ndim != 1 or not np.isfinite(weights).all() or (weights < 0).any():
@@ -262,3 +265,7 @@ class Selector:
         self.selected_ = [training.table.names[pick] for pick in self.picks_]
         self.figures_ = figures.set_axis(pd.Index(self.selected_, name="variable"))
         return self
+
+    def picker(self, training: Training) -> Picker:
+        """What gives the picks in a resample of those rows."""
+        return lambda resample: np.asarray(copy(self).fit_training(resample).picks_)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -182,7 +181,7 @@ def resample(
     on_done: OnDone = None,
     imputations: Imputations | None = None,
 ) -> Resampled:
-    """Refit a copy of the selector, strata and tuning included, on each resample.
+    """Repeat the selection, strata and tuning included, on each resample.
 
     ``on_done`` is called, in the caller's thread, once for each. The resamples take any
     ``imputations`` of the rows in turn.
@@ -191,15 +190,26 @@ def resample(
         training.outcome.bootstrap_strata, n_resamples, groups=training.groups, half=half, seed=seed
     )
 
+    def table_of(number: int, rows: Picks) -> Table:
+        assert imputations
+        return imputations.only(number % imputations.count).stacked(training.table, rows)
+
+    whole = (
+        replace(training, table=table_of(0, np.arange(len(training.table))))
+        if imputations
+        else training
+    )
+    with checks.quietly():
+        pick = selector.picker(whole)
+
     def picks_in(number: int) -> Picks:
         drawn = replace(training, sample_weight=training.weights * draws[number])
         drawn = drawn.take(rows := np.flatnonzero(draws[number]))
         if imputations:
-            one = imputations.only(number % imputations.count)
-            drawn = replace(drawn, table=one.stacked(training.table, rows))
+            drawn = replace(drawn, table=table_of(number, rows))
         if not drawn.outcome.varies(drawn.weights):
             raise InputError("The outcome is the same in all of its rows.")
-        return np.asarray(copy(selector).fit_training(drawn).picks_)
+        return pick(drawn)
 
     fitted = fit_each(picks_in, n_resamples, "resamples", cores or Cores(), on_done)
     return Resampled.of_picks(training.table, fitted)

@@ -328,9 +328,10 @@ class Methods:
             yield f"Clinical usefulness was assessed by net benefit {self._cite('vickers')}."
         if stability := record.stability:
             kind = "half-sample" if stability.half_samples else "bootstrap sample"
+            kept = ", keeping the variables' coding," * bool(stability.kept_terms)
             yield (
-                f"We repeated the selection in {counted(stability.resamples, kind)} to measure "
-                f"its stability {self._cite('nogueira')}."
+                f"We repeated the selection in {counted(stability.resamples, kind)}{kept} to "
+                f"measure its stability {self._cite('nogueira')}."
             )
         if votes := record.votes:
             yield (

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Self
 
@@ -58,16 +58,11 @@ class Fit:
         linear: bool,
         spending: Spending | None = None,
     ) -> None:
-        self._spending = spending
-        self.training, self._k, self._forced, self._seed = training, k, forced, seed
-        self._copies, self._as_sampled = row_weights.copies, row_weights.as_sampled
-        self._target, self._adjusted = row_weights.target, (adjusted := row_weights.adjusted)
-        self._shares = shortlist.shares
-        shapes_for = None if linear else partial(self._shapes, adjusted, shortlist.stands_for.sum())
-        self._terms = Terms.of(training.table, adjusted, shapes_for, shortlist.stands_for)
-        clustering = design_effect(self._terms, self._target, adjusted, training.groups)
-        self._design_effect = max(clustering / training.n_imputations, 1)
-        self.sample = self._sample(self._terms, adjusted)
+        self._k, self._forced, self._seed, self._spending = k, forced, seed, spending
+        self._shares, self._n_candidates = shortlist.shares, round(shortlist.stands_for.sum())
+        shapes_for = None if linear else self._shapes
+        terms_for = partial(Terms.of, shapes_for=shapes_for, stands_for=shortlist.stands_for)
+        self._take(training, row_weights, terms_for)
         self.opinions, sources = consult(self.sample)
         self.expectations = [Expectations.of(each, training.table, self.sample) for each in sources]
         self._evidence = self._weigh(self.sample, 1)
@@ -75,6 +70,29 @@ class Fit:
         self.projection, self.followed = self._learn(self._evidence)
         #: Filled when a model is first calibrated, by this fit or by its copy.
         self._folds: list[_Fold] = []
+
+    def _take(
+        self, training: Training, rows: RowWeights, terms_for: Callable[[Table, Floats], Terms]
+    ) -> None:
+        self.training, self._copies, self._as_sampled = training, rows.copies, rows.as_sampled
+        self._target, self._adjusted = rows.target, rows.adjusted
+        self._terms = terms_for(training.table, rows.adjusted)
+        clustering = design_effect(self._terms, rows.target, rows.adjusted, training.groups)
+        self._design_effect = max(clustering / training.n_imputations, 1)
+        self.sample = self._sample(self._terms, rows.adjusted)
+
+    def without_rows(self) -> Self:
+        """Enough for ``picks_in``, and light enough to send to a worker."""
+        light = copy(self)
+        del light.training, light.sample, light._evidence, light.projection
+        light._terms = replace(self._terms, values=np.empty((0, 0)))
+        return light
+
+    def picks_in(self, resample: Training, row_weights: RowWeights) -> NDArray[np.intp]:
+        """As in the calibration's folds, the terms and the opinions stay, and are weighed anew."""
+        again = copy(self)
+        again._take(resample, row_weights, partial(self._terms.in_resample, again._shapes))
+        return again._learn(again._weigh(again.sample, 1))[0].picks
 
     def without_expectations(self) -> Self:
         """The fit that would have been made without them. It repeats only what they change."""
@@ -84,8 +102,9 @@ class Fit:
         plain.projection, plain.followed = plain._learn(self._evidence)
         return plain
 
-    def _shapes(self, weights: Floats, n_candidates: float, table: Table) -> Shapes:
-        return shapes_of(table, self._target, weights, self.training.groups, round(n_candidates))
+    def _shapes(self, table: Table) -> Shapes:
+        groups = self.training.groups
+        return shapes_of(table, self._target, self._adjusted, groups, self._n_candidates)
 
     def _sample(self, terms: Terms, weights: Floats) -> Sample:
         return Sample.of(terms, self._target, weights, self._design_effect)

@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from cohortsift import checks
 from cohortsift.cohort import Table
@@ -16,7 +18,7 @@ from cohortsift.errors import InputError
 from cohortsift.models.fitted import LinearModel
 from cohortsift.models.outcome_scale import best_scale
 from cohortsift.outcomes import Continuous
-from cohortsift.selection.base import Selector, Training, checked_k
+from cohortsift.selection.base import Picker, Selector, Training, checked_k
 from cohortsift.selection.guided import explanation
 from cohortsift.selection.guided.budget import Spending, given_costs
 from cohortsift.selection.guided.expectations import Source
@@ -102,17 +104,14 @@ class GuidedSelector(Selector):
         names, first = training.table.names, training.forced(self.forced).tolist()
         k = self._checked_k(names, [names[at] for at in first])
         priors = named_priors(self.priors, names)
-        adjust = self._adjustment(training)
-        row_weights = RowWeights.of(training, adjust, self.random_state)
+        row_weights = self._row_weights(training)
         shortlist = Shortlist.of(training, row_weights, k, first, self.random_state)
         if len(kept := shortlist.kept) < len(names):
             training = replace(training, table=training.table.select(kept))
             first = np.searchsorted(kept, first).tolist()
         table = training.table
-        if isinstance(outcome := training.outcome, Continuous):
-            rows = table, outcome, training.sample_weight, training.groups
-            training = replace(training, outcome=outcome.on(best_scale(*rows, linear=self.linear)))
-            row_weights = RowWeights.of(training, adjust, self.random_state)
+        if isinstance(training.outcome, Continuous):
+            row_weights = self._row_weights(training := self._on_best_scale(training))
         similarity = self._similarity(table, names)
 
         expected, matches = self._expected(table.names, names), self._matches(table, names)
@@ -147,6 +146,21 @@ class GuidedSelector(Selector):
         self._evidence = table.names, explanation.associations(fit.sample), similarity.relevance
         self._knows_names = True
         return self._with_picks_of(fit)
+
+    def picker(self, training: Training) -> Picker:
+        """Each variable keeps the terms that all the rows gave it, but for a doubtful curve.
+
+        A bootstrap doubles the noise, and would fit curves to many that no new cohort gives one.
+        """
+        fit = copy(self).fit_training(training)._path
+        assert isinstance(fit, Fit)
+        if fit.training.table.shape != training.table.shape:  # Each makes its own shortlist.
+            return super().picker(training)
+        return partial(self._picks_in, fit.without_rows())
+
+    def _picks_in(self, fit: Fit, resample: Training) -> NDArray[np.intp]:
+        resample = self._on_best_scale(resample)
+        return fit.picks_in(resample, self._row_weights(resample))
 
     def without_expectations(self) -> Self:
         """After ``fit_training``: a copy, as if it had been fitted with ``expected="none"``."""
@@ -295,12 +309,18 @@ class GuidedSelector(Selector):
             return None
         return expected
 
-    def _adjustment(self, training: Training) -> str:
+    def _on_best_scale(self, training: Training) -> Training:
+        if not isinstance(outcome := training.outcome, Continuous):
+            return training
+        rows = training.table, outcome, training.sample_weight, training.groups
+        return replace(training, outcome=outcome.on(best_scale(*rows, linear=self.linear)))
+
+    def _row_weights(self, training: Training) -> RowWeights:
         if self.adjust != "condition":
-            return self.adjust
+            return RowWeights.of(training, self.adjust, self.random_state)
         if training.confounders is not None:
             checks.warn(
                 "balanced-instead",
                 "The guided method cannot condition on confounders, so it balanced them instead.",
             )
-        return "balance"
+        return RowWeights.of(training, "balance", self.random_state)

@@ -79,12 +79,31 @@ class Terms:
         """For calibration, whose held-out rows were part of the evidence for those curves."""
         if not self.doubtful:
             return self
-        values = self.values.copy(order="F")
-        for variable, line in self.doubtful.items():
-            column = table.select([variable])
+        lines = {at: (line,) for at, line in enumerate(self.doubtful.values())}
+        return self._recoded(self.values.copy(order="F"), table, weights, lines)
+
+    def in_resample(
+        self, shapes_for: Callable[[Table], Shapes], table: Table, weights: Floats
+    ) -> Self:
+        """The same terms for other rows, in which each doubtful curve must prove itself again."""
+        values = self.preparation.transform(table)
+        if not self.doubtful:
+            return replace(self, values=values)
+        shapes = shapes_for(table.select([*self.doubtful])).terms
+        return self._recoded(values, table, weights, shapes)
+
+    def _recoded(
+        self, values: Floats, table: Table, weights: Floats, shapes: Mapping[int, tuple[Term, ...]]
+    ) -> Self:
+        """``shapes`` are for the doubtful variables, numbered in turn."""
+        columns = table.select([*self.doubtful])
+        preparation = Preparation.fit(columns, weights, shapes)
+        recoded = preparation.transform(columns)
+        for at, variable in enumerate(self.doubtful):
             own = np.flatnonzero((self.variable == variable) & ~self.is_gap)
+            new = preparation.terms_of([at])
             values[:, own] = 0
-            values[:, own[:1]] = Preparation.fit(column, weights, {0: (line,)}).transform(column)
+            values[:, own[: len(new)]] = recoded[:, new]
         return replace(self, values=values)
 
     @property

@@ -10,6 +10,7 @@ from cohortsift.progress import Progress
 from cohortsift.runs.record import FalseDiscovery, Stability
 from cohortsift.selection.base import Selector
 from cohortsift.selection.decoys import mark_real, rounds_for
+from cohortsift.selection.guided.shortlist import MOST_UNPACKED
 from cohortsift.selection.resampling import resample
 from cohortsift.study.crossval.engine import Engine
 from cohortsift.study.crossval.ranking import build_selector
@@ -73,6 +74,7 @@ def stabilities(
             interval=(low, high),
             resamples=resampled.n_resamples,
             half_samples=half,
+            kept_terms=ranker.method == GUIDED and study.workload.n_packed <= MOST_UNPACKED,
         )
     if fdr := settings.fdr:
         progress.begin("Comparing with decoys", rounds_for(fdr))
