@@ -90,12 +90,11 @@ class FittedModel:
     def sums(self, table: Table) -> Floats:
         """On the scale that the model was fitted on."""
         sums = self.scorer.scores(terms := self.preparation.transform(table))
-        if self.parts and len(rows := np.flatnonzero(np.isnan(table.values()).any(axis=1))):
+        if self.parts and (skipped := np.isnan(table.values())).any():
             assert isinstance(self.scorer, Linear)
-            terms, skipped = terms[rows], np.isnan(table.values()[rows])
             for score, parts in enumerate(self.parts):
                 own = parts_of(self.preparation, terms, self.scorer.coefficients[:, score])
-                sums[rows, score] += (parts.given(own, skipped)[0] - own).sum(axis=1)
+                sums[:, score] += (parts.given(own, skipped)[0] - own).sum(axis=1)
         if self.needs_all:
             sums = sums.round(12)  # So that equal totals of points tie.
             sums[np.isnan(table.values()).any(axis=1)] = np.nan

@@ -1,5 +1,7 @@
 """What each variable adds to a score, and what a skipped one would have added, given the rest."""
 
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -11,12 +13,15 @@ from cohortsift.models.evaluation import add_up
 from cohortsift.models.preparation import Preparation
 from cohortsift.models.terms import Unanswered
 from cohortsift.stats.newton import Floats
+from cohortsift.stats.splits import Rows
 
 
 def parts_of(preparation: Preparation, terms: Floats, coefficients: Floats) -> Floats:
     """Rows by variables: the sum of each one's terms, other than any for "unanswered"."""
-    starts = np.flatnonzero(np.diff(preparation.variable, prepend=-1))
-    return np.add.reduceat(terms * (coefficients * ~preparation.are(Unanswered)), starts, axis=1)
+    parts = np.zeros((len(terms), preparation.variable.max(initial=-1) + 1), order="F")
+    for at in np.flatnonzero(~preparation.are(Unanswered)):
+        parts[:, preparation.variable[at]] += coefficients[at] * terms[:, at]
+    return parts
 
 
 class Parts(BaseModel):
@@ -67,15 +72,26 @@ class Parts(BaseModel):
         centre, scales, precision = self.centre, self.scales, np.linalg.inv(self.correlation)
         cost = cost * np.outer(scales, scales)
         filled, left = np.where(skipped, centre, parts), np.zeros(len(parts))
-        skipped = np.logical_and(skipped, np.diag(self.covariance))
         pulls = np.zeros(parts.shape[::-1])  # Not by BLAS, so that equal rows tie.
         add_up(dense(((filled - centre) / scales).T), dense(precision), pulls)
-        counts = skipped.sum(axis=1)
-        for count in np.unique(counts[counts > 0]):
-            rows = np.flatnonzero(counts == count)
-            at = np.nonzero(skipped[rows])[1].reshape(-1, count)
-            block = at[:, :, None], at[:, None, :]
-            inverse, own = np.linalg.inv(precision[block]), pulls[at, rows[:, None]]
-            filled[rows[:, None], at] -= scales[at] * (inverse * own[:, None, :]).sum(axis=2)
-            left[rows] = (inverse * cost[block]).sum(axis=(1, 2))
+        for rows, sets, which in _by_count(np.logical_and(skipped, np.diag(self.covariance))):
+            block, at = (sets[:, :, None], sets[:, None, :]), sets.T.take(which, axis=1)
+            inverse = np.linalg.inv(precision[block])
+            moves = (inverse.T.take(which, axis=2) * pulls[at, rows][:, None]).sum(axis=0)
+            filled[rows, at] -= scales[at] * moves
+            left[rows] = (inverse * cost[block]).sum(axis=(1, 2))[which]
         return filled, left
+
+
+def _by_count(skipped: NDArray[np.bool_]) -> Iterator[tuple[Rows, Rows, Rows]]:
+    """For each number of skipped answers: its rows, the distinct sets skipped, and each row's."""
+    counts = skipped.sum(axis=1)
+    rows = np.flatnonzero(counts)
+    codes = np.packbits(skipped.take(rows, axis=0), axis=1).T
+    order = np.lexsort([*codes, counts[rows]])
+    rows, codes, is_new = rows[order], codes.take(order, axis=1), np.ones(len(rows), bool)
+    is_new[1:] = (codes[:, 1:] != codes[:, :-1]).any(axis=0)
+    for count, (start, end) in enumerate(pairwise(np.bincount(counts[rows]).cumsum()), 1):
+        if start < end:
+            own, firsts = rows[start:end], is_new[start:end]
+            yield own, np.nonzero(skipped[own[firsts]])[1].reshape(-1, count), firsts.cumsum() - 1

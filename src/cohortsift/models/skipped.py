@@ -6,6 +6,7 @@ every fold, so that the model which is saved is the one which was cross-validate
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,6 +51,10 @@ class TrainingRows:
         return np.asarray(np.isnan(self.table.values()) | (self.weights == 0)[:, None])
 
     @cached_property
+    def known(self) -> Floats:
+        return (~self.skipped).astype(float)
+
+    @cached_property
     def shares(self) -> Floats:
         return np.asarray(self.weights / self.weights.sum())
 
@@ -68,17 +73,31 @@ def estimating_skips(
     model: FittedModel, rows: TrainingRows, by_mean: NDArray[np.bool_] | bool = False
 ) -> FittedModel:
     """The variables ``by_mean`` neither are estimated nor serve to estimate."""
+    assert isinstance(model.scorer, Linear)
+    preparation, scorer = model.preparation, model.scorer
     by_mean = np.broadcast_to(by_mean, rows.table.shape[1])
-    model = _with_parts(model, rows, by_mean)
-    if (rows.shares @ rows.skipped)[~by_mean].max(initial=0) > _MANY_SKIPPED:
-        model = _with_parts(_revised(model, rows), rows, by_mean)
+    is_revised = (rows.shares @ rows.skipped)[~by_mean].max(initial=0) > _MANY_SKIPPED
+    response = np.nan_to_num(rows.outcome.response(rows.shares)) if is_revised else None
+    terms, is_gap = preparation.transform(rows.table), preparation.are(Unanswered)
+    zeros = preparation.transform(Table.of(np.zeros((1, rows.table.shape[1]))))
+    coefficients, intercept = scorer.coefficients.copy(), scorer.intercept.astype(float)
+    learned = []
+    for score, own in enumerate(coefficients.T):
+        plain, (at_zero,) = (parts_of(preparation, each, own) for each in (terms, zeros))
+        exact = _Exact.of(plain, at_zero, rows)
+        if response is not None:
+            estimated = exact.rounded(rows.persons, by_mean).given(plain, rows.skipped)[0]
+            gaps = terms[:, is_gap] * own[is_gap]
+            old, new = (np.vstack([each.T, gaps.T]).T for each in (plain, estimated))
+            factors = _factors(old, new, response[:, score], rows)
+            intercept[score] += rows.shares @ (old.sum(axis=1) - new @ factors)
+            own[~is_gap] *= factors[preparation.variable[~is_gap]]
+            own[is_gap] *= factors[plain.shape[1] :]
+            exact = exact.times(factors[: plain.shape[1]])
+        learned.append(exact.rounded(rows.persons, by_mean))
     if intercept_tells_counts(rows.outcome, rows.table.shape[1]):
-        assert isinstance(model.scorer, Linear)
-        errors = np.array([each.centre for each in model.parts]) @ _has_few(rows)
-        model = replace(
-            model, scorer=Linear(model.scorer.coefficients, model.scorer.intercept - errors)
-        )
-    return model
+        intercept -= np.array([each.centre for each in learned]) @ _has_few(rows)
+    return replace(model, scorer=Linear(coefficients, intercept), parts=tuple(learned))
 
 
 def intercept_tells_counts(outcome: Outcome, n_variables: int) -> bool:
@@ -110,56 +129,64 @@ def _has_few(rows: TrainingRows) -> NDArray[np.bool_]:
     return np.array(found)
 
 
-def _with_parts(model: FittedModel, rows: TrainingRows, by_mean: NDArray[np.bool_]) -> FittedModel:
-    assert isinstance(model.scorer, Linear)
-    preparation, learned = model.preparation, []
-    terms = preparation.transform(rows.table)
-    zeros = preparation.transform(Table.of(np.zeros((1, rows.table.shape[1]))))
-    for coefficients in model.scorer.coefficients.T:
-        parts, (at_zero,) = (parts_of(preparation, each, coefficients) for each in (terms, zeros))
-        learned.append(_learned(np.where(rows.skipped, np.nan, parts), at_zero, rows, by_mean))
-    return replace(model, parts=tuple(learned))
+class _Exact(NamedTuple):
+    """One score's parts in the training rows that have them, before any rounding."""
 
+    #: A row each: their means, deviations and reaches, and a point that is known anyway.
+    sizes: Floats
+    varies: NDArray[np.bool_]
+    correlation: Floats
+    #: The share of the rows that has each.
+    answered: Floats
 
-def _learned(
-    parts: Floats, at_zero: Floats, rows: TrainingRows, by_mean: NDArray[np.bool_]
-) -> Parts:
-    """Each figure is rounded to a step as large as ``min_count`` people could move it."""
-    known, n_people = (~rows.skipped).astype(float), rows.persons.n_people
-    together = rows.products(known, known)
-    answered = together.diagonal().clip(1e-300)
-    means = rows.shares @ np.nan_to_num(parts) / answered
-    centred = np.nan_to_num(parts - means)
-    squares = rows.products(centred**2, known)
-    variances = squares.diagonal() / answered
+    @classmethod
+    def of(cls, parts: Floats, at_zero: Floats, rows: TrainingRows) -> Self:
+        known = rows.known
+        together = rows.products(known, known)
+        answered = together.diagonal().clip(1e-300)
+        means = rows.shares @ (parts * known) / answered
+        centred = (parts - means) * known
+        squares = rows.products(centred**2, known)
+        deviations = np.sqrt(squares.diagonal() / answered)
+        correlation = rows.products(centred, centred) / np.sqrt(squares * squares.T).clip(1e-300)
+        correlation *= together / (together + _PRIOR_PEOPLE / rows.persons.n_people)
 
-    in_order = np.sort(parts, axis=0)
-    n_values = (np.diff(in_order, axis=0) > 0).sum(axis=0) + 1
-    is_measured, varies = n_values > _MOST_ANSWERS, n_values > 1
-    reach = np.where(is_measured, np.sqrt(variances), np.abs(centred).max(axis=0))
-    few = (max(rows.persons.min_count, 1) / n_people / answered).clip(max=0.25)
-    # From a point that is known anyway, or the rounded mean would give the exact one away.
-    middle = in_order[known.sum(axis=0).astype(int) // 2 % len(parts), np.arange(len(means))]
-    origin = np.where(is_measured, at_zero, np.nan_to_num(middle))
-    means = origin + _nearest(means - origin, _step(2 * few * reach))
-    steps = _step(few * reach**2)
-    is_free = varies & (variances >= steps) & ~by_mean
-    deviations = np.sqrt(_middle_of_step(variances, steps)) * varies
+        in_order = np.sort(np.where(rows.skipped, np.nan, parts), axis=0)
+        n_values = (in_order[1:] > in_order[:-1]).sum(axis=0) + 1
+        middle = in_order[known.sum(axis=0).astype(int) // 2 % len(parts), np.arange(len(means))]
+        is_measured = n_values > _MOST_ANSWERS
+        reach = np.where(is_measured, deviations, np.abs(centred).max(axis=0))
+        origin = np.where(is_measured, at_zero, np.where(np.isnan(middle), 0, middle))
+        return cls(
+            np.array([means, deviations, reach, origin]), n_values > 1, correlation, answered
+        )
 
-    correlation = rows.products(centred, centred) / np.sqrt(squares * squares.T).clip(1e-300)
-    correlation *= together / (together + _PRIOR_PEOPLE / n_people)
-    steps = _step(few * reach / np.where(varies, deviations, 1))
-    correlation = _nearest(correlation, np.maximum.outer(steps, steps)) * np.outer(is_free, is_free)
-    np.fill_diagonal(correlation, 1)
-    strengths, directions = np.linalg.eigh(correlation)
-    if strengths[0] < _LEAST_EIGENVALUE:
-        correlation = (directions * strengths.clip(_LEAST_EIGENVALUE)) @ directions.T
-        correlation = (correlation + correlation.T).round(12) / 2
-        deviations = deviations / np.sqrt(correlation.diagonal())
-    return Parts.model_construct(
-        means=[None if skip else each for each, skip in zip(means.tolist(), by_mean, strict=True)],
-        covariance=(correlation * np.outer(deviations, deviations) + 0.0).tolist(),
-    )
+    def times(self, factors: Floats) -> Self:
+        return self._replace(sizes=self.sizes * factors)
+
+    def rounded(self, persons: Persons, by_mean: NDArray[np.bool_]) -> Parts:
+        """Each figure is rounded to a step as large as ``min_count`` people could move it."""
+        (means, deviations, reach, origin), varies, correlation, answered = self
+        few = (max(persons.min_count, 1) / persons.n_people / answered).clip(max=0.25)
+        # From a point that is known anyway, or the rounded mean would give the exact one away.
+        means = origin + _nearest(means - origin, _step(2 * few * reach))
+        steps = _step(few * reach**2)
+        is_free = varies & (deviations**2 >= steps) & ~by_mean
+        deviations = np.sqrt(_middle_of_step(deviations**2, steps)) * varies
+
+        steps = _step(few * reach / np.where(varies, deviations, 1))
+        correlation = _nearest(correlation, np.maximum.outer(steps, steps))
+        correlation *= np.outer(is_free, is_free)
+        np.fill_diagonal(correlation, 1)
+        strengths, directions = np.linalg.eigh(correlation)
+        if strengths[0] < _LEAST_EIGENVALUE:
+            correlation = (directions * strengths.clip(_LEAST_EIGENVALUE)) @ directions.T
+            correlation = (correlation + correlation.T).round(12) / 2
+            deviations = deviations / np.sqrt(correlation.diagonal())
+        return Parts.model_construct(
+            means=np.where(by_mean, np.array(None), means).tolist(),
+            covariance=(correlation * np.outer(deviations, deviations) + 0.0).tolist(),
+        )
 
 
 def coarse_deviation(values: Floats, share: float) -> float:
@@ -181,38 +208,20 @@ def _middle_of_step(values: Floats, steps: Floats) -> Floats:
     return np.asarray(steps * (np.floor((values / steps).round(6)) + 0.5))
 
 
-def _revised(model: FittedModel, rows: TrainingRows) -> FittedModel:
-    """With coefficients that suit the estimates.
+def _factors(old: Floats, new: Floats, response: Floats, rows: TrainingRows) -> Floats:
+    """For the ``new`` columns, so that they leave as much unexplained as the ``old`` ones did.
 
     Fitted with the mean for a skipped answer, a variable's neighbours make up for it, and would
-    then count twice. One least-squares step restores the balance, and keeps the shrinkage.
+    count twice beside its estimate. One least-squares step restores the balance, and keeps the
+    shrinkage.
     """
-    assert isinstance(model.scorer, Linear)
-    preparation, coefficients = model.preparation, model.scorer.coefficients.copy()
-    terms, is_gap = preparation.transform(rows.table), preparation.are(Unanswered)
-    response = np.nan_to_num(rows.outcome.response(rows.shares))
-    intercept = model.scorer.intercept.astype(float)
-    for score, (own, parts) in enumerate(zip(coefficients.T, model.parts, strict=True)):
-        plain, gaps = parts_of(preparation, terms, own), terms[:, is_gap] * own[is_gap]
-        old, new = (
-            np.hstack([each, gaps]) for each in (plain, parts.given(plain, rows.skipped)[0])
-        )
-        factors = _factors(old, new, response[:, score], rows)
-        intercept[score] += rows.shares @ (old.sum(axis=1) - new @ factors)
-        own[~is_gap] *= factors[preparation.variable[~is_gap]]
-        own[is_gap] *= factors[plain.shape[1] :]
-    return replace(model, scorer=Linear(coefficients, intercept))
-
-
-def _factors(old: Floats, new: Floats, response: Floats, rows: TrainingRows) -> Floats:
-    """For the ``new`` columns, so that they leave as much unexplained as the ``old`` ones did."""
     old, (new_z, deviations) = old - rows.shares @ old, rows.standardised(new)
     scores = old.sum(axis=1)
     if (shared := rows.shares @ (scores * response)) <= 0:
         return np.ones(new.shape[1])
     target = response * (rows.shares @ scores**2) / shared
-    old_z = old / deviations
-    change = rows.products(new_z, target - new.sum(axis=1)) - rows.products(old_z, target - scores)
+    change = rows.shares * (target - new.sum(axis=1)) @ new_z
+    change -= rows.shares * (target - scores) @ old / deviations
     ridge = _RIDGE_PEOPLE / rows.persons.n_people * np.eye(new.shape[1])
     step = np.linalg.solve(rows.products(new_z, new_z) + ridge, change)
     return np.asarray((1 + step / deviations).clip(_LEAST_FACTOR))
