@@ -69,7 +69,7 @@ def test_no_metric_builds_a_matrix_of_rows_by_rows(kind):
     scores = np.random.default_rng(1).normal(size=(n, outcome.n_scores))
     scored = Scored(outcome, scores, outcome.link(scores, np.ones(n)))
     tracemalloc.start()
-    scored.measure(), outcome.curves([scored], 1), outcome.difference(scores, -scores, None)
+    dict(scored.measure()), outcome.curves([scored], 1), outcome.difference(scores, -scores, None)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < n * n / 2  # Half of a matrix of single bytes.

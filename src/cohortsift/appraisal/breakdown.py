@@ -104,8 +104,7 @@ def figures_among(tested: Tested, members: NDArray[np.bool_], persons: Persons) 
     """Discrimination and calibration for some of a set's rows; None if they are too few."""
     if _too_few(tested.outcome.take(np.flatnonzero(members)), persons.take(members)):
         return None
-    figures = tested.pooled.within(members).figures
-    return {each.key: figures[each.key] for each in _metrics_shown(tested.outcome)}
+    return tested.pooled.within(members).figures_of(_metrics_shown(tested.outcome))
 
 
 def _metrics_shown(outcome: Outcome) -> list[Metric]:

@@ -3,7 +3,7 @@
 The interval is for the final model's performance on new people from the same population.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -113,16 +113,19 @@ class Tested:
 
     @cached_property
     def figures(self) -> dict[str, Estimate]:
+        return self.figures_of(self.folds[0].outcome.metrics)
+
+    def figures_of(self, wanted: Sequence[Metric]) -> dict[str, Estimate]:
         def measure(fold: int, weights: Floats) -> Mapping[str, Floats]:
             scored = self.folds[fold]
             return scored.outcome.measure(scored.scores, scored.link, weights)
 
-        metrics = {each.key: each for each in self.folds[0].outcome.metrics}
-        if (resampled := self._resampled_in_part()) is not None:
+        metrics = {each.key: each for each in wanted}
+        if (resampled := self._resampled_in_part(metrics)) is not None:
             return {key: self._plainly(metrics[key], resampled[key][None]) for key in metrics}
-        figures = self.estimates([*metrics.values()], measure)
         if len(self.folds) == 1:
-            return figures
+            return self.estimates(wanted, measure)
+        figures = self.estimates([each for each in wanted if each.key != SLOPE.key], measure)
         values = {}
         if keys := metrics.keys() & _OF_ALL_ROWS:
             measured = self._all_rows.measure()
@@ -131,9 +134,9 @@ class Tested:
             values["auprc"] = np.mean([each.measure()["auprc"] for each, _ in self._aligned])
         for key, value in values.items():
             figures[key] = figures[key].moved_to(float(value)).within(metrics[key].bounds)
-        return figures | {SLOPE.key: self._slope()}
+        return {key: self._slope() if key == SLOPE.key else figures[key] for key in metrics}
 
-    def _resampled_in_part(self) -> dict[str, Floats] | None:
+    def _resampled_in_part(self, keys: Iterable[str]) -> dict[str, Floats] | None:
         """For one large set: each figure, and then its resamples from a share of the people.
 
         A share's errors are larger than everyone's by the root of 1 over it, and are scaled back.
@@ -157,7 +160,8 @@ class Tested:
         scale = np.sqrt(len(part) / len(rows))
         return {
             key: whole[key] + np.append(0, scale * (each[1:] - each[0]))
-            for key, each in found.items()
+            for key in keys
+            for each in [found[key]]
         }
 
     def _slope(self) -> Estimate:
@@ -165,7 +169,7 @@ class Tested:
         draws = self.sampling.draws if self.is_survey else self.sampling.draws[:_SLOPE_DRAWS]
         factors, slopes = np.vstack([np.ones(draws.shape[1]), draws]), []
         for each, rows in self._aligned:
-            weights = each.row_weights * factors[:, rows]
+            weights = each.row_weights * factors.take(rows, axis=1)
             slopes.append(calibration_slope(each.outcome, each.scores, weights) * each.outcome.unit)
         if not len(known := np.compress(np.isfinite(slopes)[:, 0], slopes, axis=0)):
             return Estimate(np.nan, np.nan, np.nan)
@@ -184,14 +188,12 @@ class Tested:
         for at, fold in enumerate(self.folds):
             weights = fold.row_weights * np.vstack(self._factors(at))
             # A resample of the whole set may draw no one from a small fold, and has no figures.
-            is_empty = np.asarray(~weights.any(axis=1, keepdims=True))
-            figures = measure(at, np.where(is_empty, 1.0, weights))
-            resampled.append({k: np.where(is_empty[:, 0], np.nan, figures[k]) for k in figures})
+            weights[is_empty := ~weights.any(axis=1)] = 1
+            figures = measure(at, weights)
+            resampled.append(np.where(is_empty, np.nan, [figures[each.key] for each in metrics]))
         estimate = self._in_survey if self.is_survey else self._plainly
-        return {
-            each.key: estimate(each, np.array([fold[each.key] for fold in resampled]))
-            for each in metrics
-        }
+        by_metric = zip(metrics, np.stack(resampled, axis=1), strict=True)
+        return {each.key: estimate(each, figures) for each, figures in by_metric}
 
     def difference(self, other: "Tested") -> Difference:
         """The headline less that of another model, on the same rows in the same folds."""
@@ -230,7 +232,7 @@ class Tested:
         if len(self.folds) > 1 and not self.is_survey:
             count = max(_FOLD_DRAWS // len(self.folds), _FEWEST_A_FOLD)
             draws = draws[np.arange(fold * count, (fold + 1) * count) % len(draws)]
-        return np.ones((1, len(rows))), draws[:, rows]
+        return np.ones((1, len(rows))), draws.take(rows, axis=1)
 
     def _plainly(self, metric: Metric, figures: Floats) -> Estimate:
         """``figures`` is folds by resamples, with the rows as they are first."""

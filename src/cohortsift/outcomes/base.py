@@ -297,7 +297,7 @@ class Outcome:
         variance = self.variance(self.influence(a) - self.influence(b), groups)
         return z_test(self.metrics[0].direction * (self.merit(a) - self.merit(b)), variance)
 
-    def measure(self, scores: Floats, link: Any, weights: Floats) -> dict[str, Floats]:
+    def measure(self, scores: Floats, link: Any, weights: Floats) -> Mapping[str, Floats]:
         """Every metric, for each row of ``weights``. NaN where one is undefined."""
         raise NotImplementedError
 
@@ -410,7 +410,7 @@ class Scored:
     def parts(self) -> dict[str, "Scored"]:
         return self.outcome.parts(self)
 
-    def measure(self, draws: NDArray[Any] | None = None) -> dict[str, Floats]:
+    def measure(self, draws: NDArray[Any] | None = None) -> Mapping[str, Floats]:
         """Every metric, for each resample in ``draws``, or for the rows themselves."""
         weights = self.outcome.as_row(self.weights) * (1 if draws is None else draws)
         return self.outcome.measure(self.scores, self.link, weights)

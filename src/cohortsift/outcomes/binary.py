@@ -32,9 +32,11 @@ from cohortsift.outcomes.slopes import (
 from cohortsift.stats.concordance import variance_of
 from cohortsift.stats.logistic import LogisticLoss
 from cohortsift.stats.metrics import (
+    Measured,
     Metric,
     above_each_score,
     area_under_roc,
+    average_precision,
     ratio,
     weighted_aurocs,
 )
@@ -235,27 +237,26 @@ class Binary(Classified):
         within = in_class / (in_class - 1) @ [controls @ controls, cases @ cases]
         return max(0.0, float(within + 2 * n_people / (n_people - 1) * controls @ cases))
 
-    def measure(self, scores: Floats, link: Risk, weights: Floats) -> dict[str, Floats]:
+    def measure(self, scores: Floats, link: Risk, weights: Floats) -> Measured:
         y, weights = self.y, self.restated(weights)
         log_odds, called = link.log_odds(scores), link.calls(scores)
         prevalence, share_called = weights @ y, weights @ called
         hits, rejections = weights @ (called & (y == 1)), weights @ (~called & (y == 0))
-        cases, controls = above_each_score(y, log_odds, weights)
-        precisions = np.nan_to_num(ratio(cases, cases + controls))
-        return {
-            "auroc": area_under_roc(cases, controls),
-            "auprc": ratio((np.diff(cases, prepend=0) * precisions).sum(axis=1), prevalence),
-            "prevalence": prevalence,
-            "accuracy": hits + rejections,
-            "balanced_accuracy": (ratio(hits, prevalence) + ratio(rejections, 1 - prevalence)) / 2,
-            "precision": ratio(hits, share_called),
-            "recall": ratio(hits, prevalence),
-            "f1": ratio(2 * hits, prevalence + share_called),
-            "brier": weights @ (expit(log_odds) - y) ** 2,
-            "observed_to_expected": ratio(prevalence, weights @ expit(log_odds)),
-            "calibration_intercept": calibration_intercept(y, log_odds, weights * len(y)),
-            "calibration_slope": calibration_slope(self, scores, weights * len(y)),
-        }
+        ranked = above_each_score(y, log_odds, weights)
+        return Measured(
+            auroc=lambda: area_under_roc(*ranked),
+            auprc=lambda: average_precision(*ranked),
+            prevalence=prevalence,
+            accuracy=hits + rejections,
+            balanced_accuracy=(ratio(hits, prevalence) + ratio(rejections, 1 - prevalence)) / 2,
+            precision=ratio(hits, share_called),
+            recall=ratio(hits, prevalence),
+            f1=ratio(2 * hits, prevalence + share_called),
+            brier=weights @ (expit(log_odds) - y) ** 2,
+            observed_to_expected=ratio(prevalence, weights @ expit(log_odds)),
+            calibration_intercept=lambda: calibration_intercept(y, log_odds, weights * len(y)),
+            calibration_slope=lambda: calibration_slope(self, scores, weights * len(y)),
+        )
 
     def risks(self, scored: Scored) -> Risks:
         weights = self.restated(self.as_row(scored.weights))[0]

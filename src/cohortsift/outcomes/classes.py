@@ -16,7 +16,7 @@ from cohortsift.outcomes.link import BaseLink, Output
 from cohortsift.outcomes.slopes import SLOPE, calibration_slope
 from cohortsift.stats.concordance import concordance_influence
 from cohortsift.stats.logistic import MultinomialLoss
-from cohortsift.stats.metrics import Metric, ratio, weighted_aurocs
+from cohortsift.stats.metrics import Measured, Metric, ratio, weighted_aurocs
 from cohortsift.stats.newton import Floats, Loss
 
 
@@ -133,18 +133,16 @@ class Classes(Classified):
         pairs = zip(self._members.astype(int), log_softmax(scores, axis=1).T, strict=True)
         return _mean_of_known([concordance_influence(*pair) for pair in pairs])
 
-    def measure(self, scores: Floats, link: ClassRisks, weights: Floats) -> dict[str, Floats]:
+    def measure(self, scores: Floats, link: ClassRisks, weights: Floats) -> Measured:
         right, total = scores.argmax(axis=1) == self.y, weights.sum(axis=1)
         recalls = [ratio(weights @ (right & each), weights @ each) for each in self._members]
-        return {
-            "auroc": self.headline(scores, weights),
-            "accuracy": weights @ right / total,
-            "balanced_accuracy": _mean_of_known(recalls),
-            "brier": weights
-            @ ((softmax(scores, axis=1) - self._members.T) ** 2).sum(axis=1)
-            / total,
-            "calibration_slope": calibration_slope(self, scores, weights),
-        }
+        return Measured(
+            auroc=self.headline(scores, weights),
+            accuracy=weights @ right / total,
+            balanced_accuracy=_mean_of_known(recalls),
+            brier=weights @ ((softmax(scores, axis=1) - self._members.T) ** 2).sum(axis=1) / total,
+            calibration_slope=lambda: calibration_slope(self, scores, weights),
+        )
 
     def one_score_each(self) -> dict[str, Binary]:
         each_class = zip(self.titles, self._members, strict=True)

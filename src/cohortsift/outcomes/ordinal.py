@@ -21,7 +21,7 @@ from cohortsift.outcomes.continuous import (
 from cohortsift.outcomes.link import BaseLink, Output, literal
 from cohortsift.outcomes.slopes import SLOPE, calibration_slope, fit_baseline
 from cohortsift.stats.logistic import softplus
-from cohortsift.stats.metrics import Metric
+from cohortsift.stats.metrics import Measured, Metric
 from cohortsift.stats.newton import Derivatives, Floats, Loss, weighted_gram
 
 #: The rows that a level counts as having if it has none, which keeps the thresholds apart.
@@ -221,17 +221,17 @@ class Ordinal(Outcome):
             shares=self._shares(weights).tolist(),
         )
 
-    def measure(self, scores: Floats, link: LevelRisks, weights: Floats) -> dict[str, Floats]:
+    def measure(self, scores: Floats, link: LevelRisks, weights: Floats) -> Measured:
         shares = weights / weights.sum(axis=1, keepdims=True)
         errors = expit(link.thresholds - scores) - (self.y[:, None] <= range(len(link.thresholds)))
         # Levels that these rows lack have no thresholds to fit.
         present = Ordinal(*np.unique(self.y, return_inverse=True)[::-1])
-        return {
-            "concordance": self.discrimination(scores, weights),
-            "ranked_probability_score": shares @ (errors**2).mean(axis=1),
-            "accuracy": shares @ (link.chances(scores).argmax(axis=1) == self.y),
-            "calibration_slope": calibration_slope(present, scores, weights),
-        }
+        return Measured(
+            concordance=self.discrimination(scores, weights),
+            ranked_probability_score=shares @ (errors**2).mean(axis=1),
+            accuracy=shares @ (link.chances(scores).argmax(axis=1) == self.y),
+            calibration_slope=lambda: calibration_slope(present, scores, weights),
+        )
 
     def parts(self, scored: Scored) -> dict[str, Scored]:
         link, titles = scored.link, self.titles or self.levels

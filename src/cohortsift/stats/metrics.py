@@ -4,6 +4,7 @@ They take a matrix of row weights and give a figure for each of its rows. One pa
 the resamples of a bootstrap, and weights restate a sample for another prevalence.
 """
 
+from collections import UserDict
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -41,6 +42,13 @@ class Metric:
         return _SPELT_OUT.get(self.label, self.label)
 
 
+class Measured(UserDict[str, Any]):
+    """Metrics by key. A costly one is given as a function, which runs only if it is looked up."""
+
+    def __getitem__(self, key: str) -> Floats:
+        return np.asarray(found() if callable(found := self.data[key]) else found)
+
+
 def weighted_aurocs(y: NDArray[Any], scores: NDArray[Any], weights: NDArray[Any]) -> Floats:
     """The chance that a case scores above a control, ties counting half.
 
@@ -54,18 +62,28 @@ def above_each_score(
     y: NDArray[Any], scores: NDArray[Any], weights: NDArray[Any]
 ) -> tuple[Floats, Floats]:
     """The weight of cases, and of controls, at or above each distinct score, highest first."""
-    order = np.argsort(-scores, kind="stable")
-    last_of_ties = np.flatnonzero(np.append(np.diff(scores[order]) != 0, True))
-    ordered, is_case = weights[:, order], y[order] == 1
-    cases = np.cumsum(ordered * is_case, axis=1, dtype=float)[:, last_of_ties]
-    controls = np.cumsum(ordered * ~is_case, axis=1, dtype=float)[:, last_of_ties]
+    falling = scores[order := np.argsort(-scores)]
+    last_of_ties = np.flatnonzero(np.append(falling[1:] != falling[:-1], True))
+    ordered, is_case = weights.take(order, axis=1), y[order] == 1
+    cases = (ordered * is_case).cumsum(axis=1, dtype=float).take(last_of_ties, axis=1)
+    controls = (ordered * ~is_case).cumsum(axis=1, dtype=float).take(last_of_ties, axis=1)
     return cases, controls
 
 
 def area_under_roc(cases: Floats, controls: Floats) -> Floats:
-    heights = cases - np.diff(cases, prepend=0) / 2
-    area = (heights * np.diff(controls, prepend=0)).sum(axis=1)
+    area = np.vecdot(cases - _gains(cases) / 2, _gains(controls))
     return ratio(area, cases[:, -1] * controls[:, -1])
+
+
+def average_precision(cases: Floats, controls: Floats) -> Floats:
+    precisions = cases / np.maximum(cases + controls, 1e-30)
+    return ratio(np.vecdot(_gains(cases), precisions), cases[:, -1])
+
+
+def _gains(totals: Floats) -> Floats:
+    gains = totals.copy()
+    gains[:, 1:] -= totals[:, :-1]
+    return gains
 
 
 def ratio(above: Any, below: Any) -> Floats:

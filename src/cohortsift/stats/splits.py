@@ -14,7 +14,7 @@ def people_by_class(y: NDArray[Any], groups: NDArray[Any] | None = None) -> NDAr
     """How many people have a row in each class."""
     if groups is None:
         return np.bincount(y)
-    return np.bincount(np.unique(np.column_stack([groups, y]), axis=0)[:, 1])
+    return np.bincount(y[np.unique(groups * (y.max(initial=0) + 1) + y, return_index=True)[1]])
 
 
 def stratified_folds(

@@ -65,7 +65,7 @@ class FollowUp:
         followed = np.empty((len(weights), len(self.time) + 1))
         for each, own in zip(self.in_order(weights), followed, strict=True):
             censoring_survival(self.timeline, each, own)
-        return followed[:, np.append(self._starts, len(self.time))]
+        return followed.take(np.append(self._starts, len(self.time)), axis=1)
 
     def in_order(self, values: NDArray[Any]) -> Floats:
         """With the rows, which are the last axis, in the timeline's order."""
@@ -91,9 +91,8 @@ class FollowUp:
         """
         steps = np.minimum(self.step, np.searchsorted(self.times, horizon))
         is_known = (self.status != CENSORED) | (self.time >= horizon)
-        return np.asarray(
-            weights * is_known / np.maximum(self.uncensored(weights)[:, steps], 1e-300)
-        )
+        followed = self.uncensored(weights).take(steps, axis=1)
+        return np.asarray(weights * is_known / np.maximum(followed, 1e-300))
 
 
 def _surviving(ending: Floats, exposed: Floats) -> Floats:

@@ -21,7 +21,7 @@ from cohortsift.outcomes.survival.follow_up import FollowUp
 from cohortsift.outcomes.survival.horizons import whole_years
 from cohortsift.outcomes.survival.sweeps import COMPETING, EVENT
 from cohortsift.stats.concordance import pairs_below
-from cohortsift.stats.metrics import ratio, weighted_aurocs
+from cohortsift.stats.metrics import Measured, ratio, weighted_aurocs
 from cohortsift.stats.newton import Floats
 from cohortsift.stats.rounding import round_step
 
@@ -42,7 +42,7 @@ def uno_concordance(follow_up: FollowUp, scores: Floats, horizon: float, weights
 
     An earlier competing event is compared as Wolbers and others (2014) do.
     """
-    followed = np.maximum(follow_up.uncensored(weights)[:, follow_up.step], 1e-100)
+    followed = np.maximum(follow_up.uncensored(weights).take(follow_up.step, axis=1), 1e-100)
     leads = weights * follow_up.has_event_by(horizon) / followed
     order = (follow_up.status == EVENT) - 2 * follow_up.step
     pairs: Any = np.array(pairs_below(order, scores, weights)) / followed
@@ -54,21 +54,22 @@ def uno_concordance(follow_up: FollowUp, scores: Floats, horizon: float, weights
 
 def at_horizon(
     follow_up: FollowUp, scores: Floats, risks: Floats, horizon: float, weights: Floats
-) -> dict[str, Floats]:
+) -> Measured:
     """NaN where every row has been censored, or has ended, before the horizon."""
     known, y = follow_up.known_weights(horizon, weights), follow_up.has_event_by(horizon)
     total = weights.sum(axis=1)
     # The known rows stand for everyone unless the last of them was censored too soon.
     total = np.where(np.isclose(known.sum(axis=1), total), total, np.nan)
     observed, predicted = known @ y / total, weights @ risks / weights.sum(axis=1)
-    return {
-        "auroc": weighted_aurocs(y, scores, known) + 0 * total,
-        "brier": known @ (risks - y) ** 2 / total,
-        "observed_risk": observed,
-        "predicted_risk": predicted,
-        "observed_to_expected": ratio(observed, predicted),
-        "calibration_intercept": calibration_intercept(y, as_log_odds(risks), known) + 0 * total,
-    }
+    log_odds = as_log_odds(risks)
+    return Measured(
+        auroc=lambda: weighted_aurocs(y, scores, known) + 0 * total,
+        brier=known @ (risks - y) ** 2 / total,
+        observed_risk=observed,
+        predicted_risk=predicted,
+        observed_to_expected=ratio(observed, predicted),
+        calibration_intercept=lambda: calibration_intercept(y, log_odds, known) + 0 * total,
+    )
 
 
 def as_log_odds(risks: Floats) -> Floats:

@@ -34,7 +34,7 @@ from cohortsift.outcomes.survival.measures import (
 )
 from cohortsift.outcomes.survival.sweeps import CENSORED, COMPETING, EVENT
 from cohortsift.stats.concordance import concordance, concordance_influence, pairs_below
-from cohortsift.stats.metrics import Metric
+from cohortsift.stats.metrics import Measured, Metric
 from cohortsift.stats.newton import Floats, Loss
 from cohortsift.stats.sample_size import Needed, for_events
 
@@ -227,13 +227,13 @@ class Survival(Outcome):
     def influence(self, scores: Floats) -> Floats:
         return concordance_influence(standing(self.follow_up), scores[:, 0], self.is_event)
 
-    def measure(self, scores: Floats, link: RiskByHorizon, weights: Floats) -> dict[str, Floats]:
+    def measure(self, scores: Floats, link: RiskByHorizon, weights: Floats) -> Measured:
         follow_up, horizon, risks = self.follow_up, link.horizons[0], link.risks(scores)[:, 0]
-        return at_horizon(follow_up, scores[:, 0], risks, horizon, weights) | {
-            "concordance": self.discrimination(scores, weights),
-            "uno_concordance": uno_concordance(follow_up, scores[:, 0], horizon, weights),
-            "calibration_slope": calibration_slope(self, scores, weights),
-        }
+        return at_horizon(follow_up, scores[:, 0], risks, horizon, weights) | Measured(
+            concordance=lambda: self.discrimination(scores, weights),
+            uno_concordance=lambda: uno_concordance(follow_up, scores[:, 0], horizon, weights),
+            calibration_slope=lambda: calibration_slope(self, scores, weights),
+        )
 
     def risks(self, scored: Scored) -> Risks | None:
         """By the first horizon. Those whose state is known stand for the censored ones too."""
