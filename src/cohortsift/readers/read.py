@@ -11,6 +11,7 @@ import pandas as pd
 
 from cohortsift import checks
 from cohortsift.cohort import Cohort, Kind, Variable
+from cohortsift.cohort.costs import Price
 from cohortsift.cohort.table import as_pandas
 from cohortsift.errors import InputError, listing, near_names
 from cohortsift.readers.assembly import assemble
@@ -107,54 +108,28 @@ def _read(
     data = source if isinstance(source, pd.DataFrame) else Path(source)
     files = [data, *chosen.join]
     opened = with_samples_in_rows(list(_open(files, chosen)), chosen.transpose)
-    sheets = [each for each in opened if isinstance(each, Sheet)]
     given_book = chosen.codebook or in_memory
     book = {} if given_book is None else load_codebook(given_book, chosen.encoding)
-    _recognise_surveys(sheets, book, chosen)
+    _recognise_surveys([each for each in opened if isinstance(each, Sheet)], book, chosen)
     stacks = [unstack(each) if isinstance(each, Sheet) else Stack({}) for each in opened]
-    long = None
-    if isinstance(first := opened[0], Sheet) and (
-        split := split_if_long(first, chosen, like, outcomes)
-    ):
-        long, sheets[0], opened[0] = (first, split[1]), split[0], split[0]
-        stacks[0] = Stack({})  # A summary of records has no imputations of its own.
+    first, long = opened[0], None
+    if isinstance(first, Sheet) and (split := split_if_long(first, chosen, like, outcomes)):
+        # A summary of records has no imputations of its own.
+        opened[0], stacks[0], long = split[0], Stack({}), (first, split[1])
     elif not (chosen.records or any(each.summary for each in like)):
         _refuse_options_of_records(chosen)
 
-    headers = [name for sheet in sheets for name in sheet.names]
-    book = book.fields(headers) if isinstance(book, Form) else book
-    entries = {} if isinstance(book, Dictionary) else book
-    prices = {name: each.price for name, each in entries.items() if each.price}
-    prices = book.prices if isinstance(book, Dictionary) else prices
-    listed, (entries, prices) = [*entries], corrected(entries, prices, chosen.corrections)
-    expected = {
-        each.name: Field(kind=each.kind, choices=each.choices or None, trained=each)
-        for each in like
-        if each.kind is not Kind.GENOTYPE
-    }
-    by_spelling = {folded(name): said for name, said in expected.items()}
-    rest = [name for name in headers if like and name not in expected]
-    expected |= {name: by_spelling[folded(name)] for name in rest if folded(name) in by_spelling}
+    sheets = [each for each in opened if isinstance(each, Sheet)]
+    names = [name for sheet in sheets for name in sheet.names]
+    entries, prices, described = _said_in(book, names, chosen)
+    expected = _expected(like, names)
     parts = [
         assemble(each, entries, expected, chosen) if isinstance(each, Sheet) else each
         for each in opened
     ]
     parts = [stack.beside(part, chosen.decimal) for stack, part in zip(stacks, parts, strict=True)]
-    names = [*headers, *(name for part in parts for name in part.variables)]
-    check_genotype_columns(sorted(set(names)), chosen)
-    if not chosen.records:
-        _check_ids(chosen, set(names))
-    if chosen.region and not any(
-        v.site and v.site.place for p in parts for v in p.variables.values()
-    ):
-        raise InputError("--region needs positions, as in a PLINK, VCF or BGEN file. Leave it out.")
-
-    cohort, *others = (
-        replace(part, sources=part.sources or (file,)) if isinstance(file, Path) else part
-        for part, file in zip(parts, files, strict=True)
-    )
-    for other in others:
-        cohort = join_cohorts(cohort, other, chosen.ids)
+    names += [name for part in parts for name in part.variables]
+    cohort = _joined(parts, files, names, chosen)
     # A model that picked nothing from the records has no window to cut new ones by.
     has_all = like and {*outcomes, *(each.name for each in like)} <= cohort.variables.keys()
     if long or (chosen.records and (chosen.index_date or not has_all)):
@@ -164,20 +139,12 @@ def _read(
         names += [*items, *cohort.variables]
         _check_ids(chosen, set(names))
     _check_missing(chosen, set(names), [each.name for each in like])
-    book_name = chosen.codebook.name if chosen.codebook else IN_MEMORY
-    panels = {folded(each.panel) for each in prices.values()}  # One may have a row of its own.
-    described = [name for name in listed if folded(name) not in panels]
     names += long[0].names if long else []
+    book_name = chosen.codebook.name if chosen.codebook else IN_MEMORY
     report_unmatched(book_name, described, [*dict.fromkeys(names)])
     report_stray_corrections(chosen.corrections, names)
 
-    on_disk = tuple(path for path in chosen.records if path not in frames)
-    given = chosen.model_copy(update={"records": on_disk}).model_dump(exclude_defaults=True)
-    suspects = {name: codes for sheet in sheets for name, codes in sheet.suspects.items()}
-    if suspects:
-        # Spelled out, the codes also hold for new rows that are too few to arouse suspicion.
-        given["missing"] = (*chosen.missing, *starmap(as_missing_option, suspects.items()))
-        report_accepted(suspects)
+    given = _as_read(chosen, sheets, frames)
     # A study file must not name the data alone, as if it could repeat the run with no codebook.
     repeatable = isinstance(data, Path) and in_memory is None and not frames
     return replace(
@@ -186,6 +153,65 @@ def _read(
         read_with={"data": data, **given} if repeatable else given,
         prices=prices,
     )
+
+
+def _said_in(
+    book: Codebook, headers: Sequence[str], options: ReadOptions
+) -> tuple[dict[str, Field], dict[str, Price], list[str]]:
+    """Its entries and prices, as corrected; and those of its names that should be columns."""
+    if isinstance(book, Dictionary):
+        return *corrected({}, book.prices, options.corrections), []
+    listed = book.fields(headers) if isinstance(book, Form) else book
+    prices = {name: each.price for name, each in listed.items() if each.price}
+    entries, prices = corrected(listed, prices, options.corrections)
+    panels = {folded(each.panel) for each in prices.values()}  # One may have a row of its own.
+    return entries, prices, [name for name in listed if folded(name) not in panels]
+
+
+def _expected(like: Sequence[Variable], headers: Sequence[str]) -> dict[str, Field]:
+    """What another cohort says of each column, in any letter case."""
+    expected = {
+        each.name: Field(kind=each.kind, choices=each.choices or None, trained=each)
+        for each in like
+        if each.kind is not Kind.GENOTYPE
+    }
+    spelled = {folded(name): said for name, said in expected.items()}
+    rest = (name for name in headers if like and name not in expected)
+    return expected | {name: spelled[folded(name)] for name in rest if folded(name) in spelled}
+
+
+def _joined(
+    parts: Sequence[Cohort],
+    files: Sequence[Path | pd.DataFrame],
+    names: Sequence[str],
+    options: ReadOptions,
+) -> Cohort:
+    check_genotype_columns(sorted(set(names)), options)
+    if not options.records:
+        _check_ids(options, set(names))
+    variables = (each for part in parts for each in part.variables.values())
+    if options.region and not any(each.site and each.site.place for each in variables):
+        raise InputError("--region needs positions, as in a PLINK, VCF or BGEN file. Leave it out.")
+    cohort, *others = (
+        replace(part, sources=part.sources or (file,)) if isinstance(file, Path) else part
+        for part, file in zip(parts, files, strict=True)
+    )
+    for other in others:
+        cohort = join_cohorts(cohort, other, options.ids)
+    return cohort
+
+
+def _as_read(
+    options: ReadOptions, sheets: Sequence[Sheet], frames: Mapping[Path, pd.DataFrame]
+) -> dict[str, Any]:
+    """The options that would repeat the reading."""
+    on_disk = tuple(path for path in options.records if path not in frames)
+    given = options.model_copy(update={"records": on_disk}).model_dump(exclude_defaults=True)
+    if suspects := {name: codes for sheet in sheets for name, codes in sheet.suspects.items()}:
+        # Spelled out, the codes also hold for new rows that are too few to arouse suspicion.
+        given["missing"] = (*options.missing, *starmap(as_missing_option, suspects.items()))
+        report_accepted(suspects)
+    return given
 
 
 def _open(sources: Sequence[Path | pd.DataFrame], options: ReadOptions) -> Iterator[Sheet | Cohort]:

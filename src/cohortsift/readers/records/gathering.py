@@ -94,8 +94,8 @@ class Gathering:
         clock, index = table.clock, None
         if clock and self.index:
             clock = clock.beside(self.index.clock)
-            index_clock = self.index.clock.beside(clock)
-            index, grain = index_clock.read(self.index.cells), max(clock.grain, index_clock.grain)
+            beside = self.index.beside(clock)
+            index, grain = beside.times, max(clock.grain, beside.clock.grain)
             if self.window.look_back and clock.form == "numbers" and not clock.unit:
                 raise clock.unit_in_doubt()
         outcome_codes = self._codes_of_the_outcome(table)
@@ -143,9 +143,9 @@ class Gathering:
         assert self.index
         checks.stop(
             "time-zones",
-            f'Only one of "{self.index.name}" and the times of {table.source.name} names a time '
-            "zone, so a record near the index date may lie on either side. Give both a zone, or "
-            "neither.",
+            f'Only one of "{self.index.clock.name}" and the times of {table.source.name} names a '
+            "time zone, so a record near the index date may lie on either side. Give both a zone, "
+            "or neither.",
             as_is="If they are in the same zone",
         )
 

@@ -16,7 +16,7 @@ from cohortsift.cohort import Cohort
 from cohortsift.errors import InputError, counted, listing, near_names
 from cohortsift.readers.columns.texts import header_key
 from cohortsift.readers.formats.frames import column_of
-from cohortsift.readers.records.times import Clock
+from cohortsift.readers.records.times import Clock, Times
 from cohortsift.readers.rows.responses import people_of
 from cohortsift.settings import ReadOptions
 
@@ -129,56 +129,61 @@ def _key_for(cohort: Cohort, columns: Sequence[str], source: str) -> list[str]:
 class Index:
     """Each row's moment of prediction."""
 
-    name: str
-    cells: pa.Array
+    clock: Clock
+    times: Times
 
-    @classmethod
-    def of(cls, cohort: Cohort, name: str) -> "Index":
-        """``name`` is a column, or else one moment for everyone."""
-        spelled = {header_key(each): each for each in cohort.variables}
-        if is_moment(name) and name not in cohort.variables:
-            return cls(name, pa.array([name] * len(cohort), pa.string()))
-        if name not in cohort.variables and header_key(name) not in spelled:
-            raise InputError(
-                f'The index date "{name}" is not among the people\'s columns.'
-                f"{near_names(name, cohort.variables)} Name theirs with --index-date."
-            )
-        name = name if name in cohort.variables else spelled[header_key(name)]
-        return cls(name, texts_of(cohort.columns([name])[name]))
-
-    @property
-    def clock(self) -> Clock:
-        return Clock.of(self.name, lambda: iter([self.cells]))
+    def beside(self, other: Clock) -> "Index":
+        """Bare numbers take the other's unit."""
+        if (clock := self.clock.beside(other)) is self.clock:
+            return self
+        return Index(clock, self.times._replace(seconds=self.times.seconds * (clock.unit or 1)))
 
 
 def is_moment(index_date: str) -> bool:
     return bool(re.fullmatch(r"[+-]?\d[\d:./ T+Z-]*", index_date))
 
 
+def _index_cells(cohort: Cohort, name: str) -> tuple[str, pa.Array]:
+    """``name`` is a column, which is returned as the data spell it, or one moment for everyone."""
+    if name not in cohort.variables:
+        if is_moment(name):
+            return name, pa.array([name] * len(cohort), pa.string())
+        spelled = {header_key(each): each for each in cohort.variables}
+        if header_key(name) not in spelled:
+            raise InputError(
+                f'The index date "{name}" is not among the people\'s columns.'
+                f"{near_names(name, cohort.variables)} Name theirs with --index-date."
+            )
+        name = spelled[header_key(name)]
+    return name, texts_of(cohort.columns([name])[name])
+
+
 def with_index(cohort: Cohort, name: str, options: ReadOptions) -> tuple[Cohort, Index]:
     """Less the rows that have no index date, of which no record is known to come in time."""
-    index = Index.of(cohort, name)
-    is_known = ~np.isnan(index.clock.read(index.cells).seconds)
+    name, cells = _index_cells(cohort, name)
+    clock = Clock.of(name, lambda: iter([cells]))
+    times = clock.read(cells)
+    is_known = ~np.isnan(times.seconds)
     if not is_known.any():
         raise InputError(f'The index date "{name}" has no date. Write dates as 2021-07-31.')
+    rows = pd.Series(np.arange(len(cohort))).where(is_known)
     merges = options.responses in ("first", "last") or cohort.format.startswith("REDCap")
     if merges and options.responses != "keep" and cohort.id_columns:
         # A merged row would take up what a later row's window holds.
-        cells = pd.Series(index.cells.to_pylist(), dtype=object).where(is_known)
-        if ((by_person := cells.groupby(people_of(cohort))).nunique() > 1).any():
+        texts, people = pd.Series(cells.to_pylist(), dtype=object), people_of(cohort)
+        if (texts.where(is_known).groupby(people).nunique() > 1).any():
             raise checks.question(
                 "responses",
                 f'Some people have several values of "{name}", so their rows cannot be merged.',
                 remedies=[checks.Remedy("To predict at each of them", {"responses": "keep"})],
             )
-        cells = by_person.transform("first")
-        index, is_known = Index(index.name, texts_of(cells)), cells.notna().to_numpy()
-    if n_unknown := int((~is_known).sum()):
+        rows = rows.groupby(people).transform("first")
+    if n_unknown := int(rows.isna().sum()):
         checks.mended(
             "no-index-date",
-            f'Left out {counted(n_unknown, "row")} with no date in "{index.name}", as their '
+            f'Left out {counted(n_unknown, "row")} with no date in "{name}", as their '
             "records could not be cut off.",
             rows=n_unknown,
         )
-        cohort = cohort.without(~is_known, "with no index date")
-    return cohort, Index(index.name, index.cells.filter(is_known))
+        cohort = cohort.without(rows.isna().to_numpy(), "with no index date")
+    return cohort, Index(clock, times.take(rows.dropna().to_numpy(np.intp)))
