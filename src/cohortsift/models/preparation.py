@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import chain
 from typing import Any, Self
 
@@ -85,13 +85,16 @@ class Preparation:
         """Which terms are of that type."""
         return np.array([type(term) is kind for term in self.terms], bool)
 
+    @cached_property
+    def _arrays(self) -> TermArrays:
+        return TermArrays.of(self.terms, self.variable)
+
     def transform(
         self, table: Table, out: NDArray[np.float64] | None = None
     ) -> NDArray[np.float64]:
         """Rows by terms, stored by columns. A term that was constant in training is all 0."""
-        arrays = TermArrays.of(self.terms, self.variable)
         scaling = (self.fill, self.center, self.scale)
-        terms = arrays.scaled(table.values(), scaling, self.clip, out)
+        terms = self._arrays.scaled(table.values(), scaling, self.clip, out)
         if self.unit_norm:
             length = np.linalg.norm(terms[:, self.are(Value)], axis=1, keepdims=True)
             terms[:, self.are(Value)] /= np.where(length > 0, length, 1)

@@ -101,29 +101,29 @@ def _search(sample: Sample, log_signal: Floats, favour: Floats, odds_of_one: flo
     strong = ordinary + STRONG_SHARE * sample.size / sample.degrees
 
     correlations, new = sample.correlations.copy(), sample.varies.astype(float)
-    found = np.empty((0, len(signal)))
+    found, is_answer = np.empty((MOST_STRONG, len(signal))), ~sample.terms.is_gap
     unexplained, chance_of_any = float(sample.degrees), 0.0
     steepness = sample.degrees / 2 * (1 / ordinary - 1 / strong)
     log_odds -= sample.degrees / 2 * np.log(strong / ordinary)
     for step in range(MOST_STRONG):
         open_ = new > _LEAST_NEW_VARIANCE
-        explains = (correlations**2).sum(axis=1) / np.where(open_, new, np.inf)
+        explains = np.vecdot(correlations, correlations) / np.where(open_, new, np.inf)
         z_squared = -sample.size * np.log(np.maximum(1 - explains / unexplained, 1e-3))
         log_chances = np.where(open_, log_odds + steepness * z_squared, -np.inf)
         chances = np.exp(log_chances - (highest := max(log_chances.max(), 0)))
         chances /= chances.sum() + np.exp(-highest)  # Beside the chance that there is none.
         best, convincing = int(chances.argmax()), chances.sum() > 0.5
-        clear = convincing & (z_squared > GAP_Z**2)
-        total += chances * z_squared * (clear | ~sample.terms.is_gap)
+        counts = is_answer | (z_squared > GAP_Z**2) if convincing else is_answer
+        total += chances * z_squared * counts
         unexplained -= explains[best]
-        if not len(found):
+        if not step:
             chance_of_any = chances.sum()
         if not convincing or unexplained < _LEAST_NEW_VARIANCE or step + 1 == MOST_STRONG:
             break
-        row = (sample.correlations_with(best) - found[:, best] @ found) / np.sqrt(new[best])
+        beyond = sample.correlations_with(best) - found[:step, best] @ found[:step]
+        found[step] = row = beyond / np.sqrt(new[best])
         correlations -= row[:, None] * (correlations[best] / np.sqrt(new[best]))
         new -= row**2
-        found = np.vstack([found, row])
     return _Search(total, chance_of_any)
 
 

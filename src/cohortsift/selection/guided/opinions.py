@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -40,6 +40,15 @@ class Opinion:
     #: An even sample of the covered terms, and their correlations.
     probed: NDArray[np.intp]
     correlation: Floats
+
+    @cached_property
+    def overlaps(self) -> Floats:
+        """For each two of those: their squared correlation, beyond the mean of all pairs.
+
+        Influences sum to about 0, so the level common to all pairs would only add noise.
+        """
+        shared, pairs = self.correlation**2, ~np.eye(len(self.probed), dtype=bool)
+        return np.asarray((shared - shared[pairs].mean()) * pairs, float)
 
 
 def by_name(given: Any, names: Sequence[str], role: str) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from cohortsift.association.linkage import COPY
 from cohortsift.cohort.costs import Limit
+from cohortsift.compiled import dense, kernel
 from cohortsift.selection.guided.sample import Sample
 from cohortsift.stats.newton import Floats
 
@@ -205,15 +206,18 @@ def _copies_of(sample: Sample, reference: Reference, at: int) -> NDArray[np.intp
     """The reference's terms that say the same as that one, in the rows that have both."""
     variances = reference.covariance.diagonal()
     is_close = reference.covariance[at] ** 2 > _SUSPECT * variances[at] * variances
-    if len(suspects := np.flatnonzero(is_close)) < 2:
+    if len(suspects := is_close.nonzero()[0]) < 2:
         return suspects
     suspects = suspects[suspects != at]
-    x, y = (sample.terms.values[:, reference.terms[each]] for each in (suspects, [at]))
-    weights = sample.weights[:, None] * (x != 0) * (y != 0)  # An unanswered term is exactly 0.
-    weights /= weights.sum(axis=0).clip(1e-300)
-    x, y = (each - np.vecdot(weights.T, each.T) for each in (x, y))
-    shared, own, its = (np.vecdot(weights.T, each.T) for each in (x * y, x**2, y**2))
-    return np.extract((shared**2 > COPY * own * its) & (own > 1e-9), suspects)
+    x, y = (sample.terms.values[:, reference.terms[each]] for each in (suspects, at))
+    weights = sample.weights * (y != 0)  # An unanswered term is exactly 0, and adds to no sum.
+    powers = np.array([weights, weights * y, weights * y * y])
+    total, with_y, y_squares = powers @ (x != 0)
+    (with_x, products), x_squares = powers[:2] @ x, weights @ (x * x)
+    total = total.clip(1e-300)
+    shared = (products - with_x * with_y / total) / total
+    own, its = (x_squares - with_x**2 / total) / total, (y_squares - with_y**2 / total) / total
+    return np.extract((shared**2 > COPY * own * its) & (own > 1e-9) & (its > 1e-9), suspects)
 
 
 def _greedy(
@@ -225,31 +229,66 @@ def _greedy(
     copies_of: Callable[[int], NDArray[np.intp]],
 ) -> tuple[list[int], list[int], list[int], Floats, Floats]:
     """Forward selection by whole variables, as a Cholesky factorisation that chooses its pivots."""
-    variables, group = np.unique(variable, return_inverse=True)
-    left, new = target.copy(), np.diag(covariance).copy()
-    factor, solved = np.zeros(covariance.shape), np.zeros(target.shape)
-    free, worth = np.ones(len(variable), bool), np.ones(len(variable))
+    starts = np.flatnonzero(np.diff(variable, prepend=-1, append=-1))
+    left, new, worth = target.T.copy(), np.diag(covariance).copy(), np.ones(len(variable))
+    n_most = min(k * np.diff(starts).max(), len(variable))
+    factor, solved = np.empty((n_most, len(variable))), np.empty((n_most, len(left)))
+    gains, firsts = np.empty(len(starts) - 1), variable[starts[:-1]]
     picks: list[int] = []
     taken: list[int] = []
     sizes = []
     for step in range(k):
-        gains = np.where(free, worth * (left**2).sum(axis=1) / np.where(free, new, 1), -1)
-        # Rounding must not decide between copies of a column: the first one wins.
-        gains = np.bincount(group, gains)
-        best = np.argmax(gains >= gains.max() * (1 - 1e-9))
-        picks.append(forced[step] if step < len(forced) else int(variables[best]))
-        for term in np.flatnonzero(variable == picks[-1]):
-            done, pivot = len(taken), np.sqrt(new[term])
-            factor[done] = (covariance[term] - factor[:done, term] @ factor[:done]) / pivot
-            solved[done] = left[term] / pivot
-            left -= factor[done, :, None] * solved[done]
-            new -= factor[done] ** 2
-            free[term] = False
+        if step < len(forced):
+            best = int(np.searchsorted(firsts, forced[step]))
+        else:
+            best = _best_variable(left, new, worth, starts, gains)
+        picks.append(int(firsts[best]))
+        for term in range(starts[best], starts[best + 1]):
+            _pivot(dense(covariance[term]), term, len(taken), factor, solved, left, new)
+            taken.append(term)
             # The ridge would let a copy add a little. It is taken only when nothing else is left.
-            worth[copies_of(int(term))] = 1e-100
-            taken.append(int(term))
+            worth[copies_of(term)] = 1e-100
+        worth[taken] = -1
         sizes.append(len(taken))
     return picks, taken, sizes, factor[: len(taken), taken], solved[: len(taken)]
+
+
+@kernel
+def _best_variable(
+    left: Floats, new: Floats, worth: Floats, starts: NDArray[np.intp], gains: Floats
+) -> int:
+    """``left`` is what is still to explain, and ``new`` each term's variance beyond the picks."""
+    most, best = -1.0, 0
+    for at in range(len(gains)):
+        gains[at] = 0.0
+        for term in range(starts[at], starts[at + 1]):
+            for score in range(len(left)):
+                gains[at] += worth[term] * left[score, term] * left[score, term] / new[term]
+            if worth[term] < 0:
+                gains[at] = -1.0
+        most = gains[at] if gains[at] > most else most
+    # Rounding must not decide between copies of a column: the first one wins.
+    while best + 1 < len(gains) and not gains[best] >= most * (1 - 1e-9):
+        best += 1
+    return best
+
+
+@kernel
+def _pivot(
+    shared: Floats, term: int, done: int, factor: Floats, solved: Floats, left: Floats, new: Floats
+) -> None:
+    """Add the term's row to the factor, and take what it explains from the others."""
+    pivot = np.sqrt(new[term])
+    for score in range(len(left)):
+        solved[done, score] = left[score, term] / pivot
+    for other in range(len(new)):
+        entry = shared[other]
+        for row in range(done):
+            entry -= factor[row, term] * factor[row, other]
+        factor[done, other] = entry = entry / pivot
+        new[other] -= entry * entry
+        for score in range(len(left)):
+            left[score, other] -= entry * solved[done, score]
 
 
 def _as_scores(coefficients: Floats, with_outcome: Floats, sample: Sample) -> Floats:

@@ -92,12 +92,10 @@ def _design_effect(opinion: Opinion, reliability: Floats) -> float:
         return 1
     centred = opinion.scores - np.average(opinion.scores, weights=reliability**2)
     influence = reliability * centred
-    pairs = ~np.eye(len(opinion.probed), dtype=bool)
-    shared = opinion.correlation**2
-    # Influences sum to about 0, so the level common to all pairs would only add noise.
-    shared = (shared - shared[pairs].mean()) * pairs
     probed = influence[opinion.probed]
-    overlap = probed @ shared @ probed * (np.count_nonzero(reliability) / len(probed)) ** 2
+    overlap = (
+        probed @ opinion.overlaps @ probed * (np.count_nonzero(reliability) / len(probed)) ** 2
+    )
     return 1 + float(overlap / (influence @ influence)) if overlap > 0 else 1
 
 
