@@ -57,6 +57,8 @@ class Words(NamedTuple):
     methods: str
     #: What ``Scored.parts`` divides the outcome by.
     part: str = ""
+    #: For the methods too, but only of a run that trained its model.
+    training: str = ""
 
 
 @dataclass(frozen=True)

@@ -156,8 +156,8 @@ class Binary(Classified):
         measure="Odds ratio",
         reading="Given a new case and a new control, the model gives the case the higher risk {} "
         "times in 100; a coin manages 50.",
-        metrics="A person is called a case if their risk is above the training rows' average, "
-        "or the cut-off that was set. "
+        metrics="A person is called a case if their risk is above the average among those that "
+        "the model learned from, or the cut-off that was set. "
         "Unless they are restated, risks, precision and AUPRC hold for this sample only.",
         methods="",
     )

@@ -154,8 +154,9 @@ class Continuous(Outcome):
         "the mean for everyone explains none.",
         metrics="The errors are in the outcome's own units. The concordance is the share of pairs "
         "of people whom the model puts in the right order. The agreement is Lin's coefficient.",
-        methods="Accuracy was measured by R², the root mean squared error and concordance. "
-        "Prediction intervals came from the errors on rows that were left out in training.",
+        methods="Accuracy was measured by R², the root mean squared error and concordance.",
+        training="Prediction intervals came from the errors on rows that were left out in "
+        "training.",
     )
     metrics: ClassVar[Sequence[Metric]] = (
         Metric("r2", "R²", bounds=(-np.inf, 1), chance=0),

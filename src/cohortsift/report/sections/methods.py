@@ -308,7 +308,7 @@ class Methods:
                     else "."
                 )
             )
-        yield from filter(None, [record.kind.words.methods])
+        yield from filter(None, [record.kind.words.methods, record.kind.words.training])
         if (len(record.performance) > 1 or record.sites) and not design.survey:
             yield self._on_one_set()
         yield from self._appraisal()

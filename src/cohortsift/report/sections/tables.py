@@ -19,7 +19,6 @@ from cohortsift.runs.findings import Findings
 from cohortsift.runs.record import POINTS
 
 _MOST_TERMS = 400
-_AVERAGE = "the average among those that the model learned from"
 _CROSS_VALIDATED = (
     " The updated model’s figures are cross-validated, so its concordance can differ a little even "
     "where it keeps everyone’s order."
@@ -27,7 +26,7 @@ _CROSS_VALIDATED = (
 _FOR_PARTS = ("auroc", "brier", "observed_to_expected")
 
 
-def cohort(run: Findings) -> Table:
+def cohort(run: Findings, opening: str = "Who was studied, and the leading picks.") -> Table:
     table, data = run.tables["cohort"], run.record.data
     texts, names = wording_of(table), table["variable"]
     shared = names.groupby(texts).transform("nunique") > 1
@@ -39,8 +38,8 @@ def cohort(run: Findings) -> Table:
     for (group, size), column in zip(sizes.items(), table.columns[3:], strict=True):
         cells[f"{group[:1].upper()}{group[1:]}, n = {size:,}"] = table[column]
     caption = (
-        f"Who was studied, and the leading picks. Counts under {run.settings.min_count} are "
-        "masked. A count that would give a masked one away is shown as a range, or withheld."
+        f"{opening} Counts under {run.settings.min_count} are masked. A count that would give a "
+        "masked one away is shown as a range, or withheld."
     )
     if set(OTHER_SETS) & set(sizes):
         caption += (
@@ -96,7 +95,7 @@ def performance(run: Findings) -> Table:
     ) + (f" Risks are restated for a prevalence of {restated:g}." if restated else "")
     title = "Every measure of the final model"
     if entry := run.record.validation:
-        title, caption = "Every measure", caption.replace("the training rows' average", _AVERAGE)
+        title = "Every measure"
         caption += _CROSS_VALIDATED * bool(entry.update)
     return Table(
         "tables/performance.csv", title, caption, measures.sort_index(), ["Measure"], values=values

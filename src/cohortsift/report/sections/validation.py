@@ -194,10 +194,13 @@ def _then_and_now(record: Record) -> Table:
 
 def cohorts(run: Findings) -> Table:
     """The cohort table, after that of the people that the model learned from."""
-    new, earlier = tables.cohort(run), run.tables.get("earlier_cohort")
-    masks = new.caption.partition(". ")[2]
-    if earlier is None:
-        return Table(new.file, new.title, masks, new.cells, new.words, grouped_by=new.grouped_by)
+    if (earlier := run.tables.get("earlier_cohort")) is None:
+        return tables.cohort(run, "Who was studied.")
+    new = tables.cohort(
+        run,
+        "The earlier people are those that the model last learned from, as its run stored them "
+        "(tables/earlier_cohort.csv).",
+    )
     keys, table = ["variable", "level"], run.tables["cohort"]
     earlier = earlier[earlier["variable"].isin(table["variable"])]
     rows = pd.concat([table.iloc[:, :3], earlier.iloc[:, :3]]).drop_duplicates(keys)
@@ -217,10 +220,7 @@ def cohorts(run: Findings) -> Table:
         matched = rows[keys].merge(own, how="left", on=keys)
         for (group, size), column in zip((sizes or {}).items(), own.columns[3:], strict=True):
             cells[f"{side}: {group}, n\xa0=\xa0{size:,}"] = matched[column]
-    caption = (
-        "The earlier people are those that the model last learned from, as its run stored them "
-        f"(tables/earlier_cohort.csv). {masks}"
-    )
+    caption = new.caption
     in_both = earlier[keys].merge(table[keys])["variable"]
     if not earlier["variable"].isin(in_both).all():
         caption += " Where answers are named differently, --codebook would line them up."

@@ -59,7 +59,7 @@ class ValidationMethods(Methods):
     def _judging(self) -> Iterator[str]:
         record, settings = self._record, self._settings
         yield "The model was judged as it was given, with nothing refitted."
-        yield from filter(None, [record.kind.words.methods.partition(" Prediction intervals")[0]])
+        yield from filter(None, [record.kind.words.methods])
         yield self._on_design() + "." if record.design.survey else self._on_one_set()
         yield from self._on_risks()
         if record.design.prevalence:
