@@ -64,10 +64,14 @@ def plural_of(noun: str) -> str:
 
 def near_names(name: str, known: Iterable[str]) -> str:
     """A sentence to append to a message about an unknown name; empty if nothing is near."""
+    quoted = " or ".join(f'"{each}"' for each in nearest(name, known))
+    return quoted and f" Did you mean {quoted}?"
+
+
+def nearest(name: str, known: Iterable[str]) -> list[str]:
     by_folded = {str(candidate).casefold(): candidate for candidate in known}
     near = difflib.get_close_matches(name.casefold(), by_folded, n=3, cutoff=0.6)
-    quoted = " or ".join(f'"{by_folded[match]}"' for match in near)
-    return f" Did you mean {quoted}?" if near else ""
+    return [by_folded[match] for match in near]
 
 
 def missing_extra(extra: str, purpose: str) -> InputError:

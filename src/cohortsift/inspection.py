@@ -13,11 +13,11 @@ from cohortsift.checks import Check, Stopped
 from cohortsift.checks.outliers import report_outliers
 from cohortsift.cohort import Cohort
 from cohortsift.derived import Declared, Derived, outcome_names
-from cohortsift.derived.columns import without_columns
 from cohortsift.derived.reliability import scale_tables
 from cohortsift.errors import InputError, listing
 from cohortsift.readers import read_cohort
 from cohortsift.readers.new_data import Source, identified
+from cohortsift.readers.replacing import without_columns
 from cohortsift.readers.rows.responses import arrange, people_of
 from cohortsift.settings import (
     ARRANGING,

@@ -181,6 +181,13 @@ class ReadOptions(GenotypeOptions, frozen=True):
     sheet: Annotated[str | None, _reading("The workbook's sheet or the R object.", "NAME")] = None
     catalog: Annotated[Path | None, _reading("SAS's value labels (.sas7bcat).", "FILE")] = None
     transpose: Annotated[bool, _reading("The table has a row a gene, a column a sample.")] = False
+    recode: Annotated[
+        Strings,
+        _reading(
+            'Match new data to the model: an answer, "sex:2=0", or a column, "Gender=sex".',
+            "[COLUMN:]HERE=MODEL",
+        ),
+    ] = ()
     corrections: Annotated[
         dict[str, Correction], _no_flag("By column: a type, text, cost or panel that is right.")
     ] = {}
@@ -537,7 +544,7 @@ VALIDATE = {name: option for name, option in _EVERY.items() if name in _FOR_VALI
     "data": replace(_EVERY["data"], help="The new people's file, in place of the argument."),
 }
 #: The reading options that a study applies, after the file is read.
-ARRANGING = {"predictor_event", "outcome_event", "responses"}
+ARRANGING = {"predictor_event", "outcome_event", "responses", "recode"}
 PATHS = {name for name, option in _EVERY.items() if option.value_type is Path}
 
 

@@ -78,6 +78,10 @@ _WORDS = {
     "classifiers": ("Models", "With none ticked, the usual few for this outcome are tried."),
     "missing": ("Codes for no answer", "Such as 99 for every column, or pain=99 for one."),
     "accept_missing_codes": ("All suspected codes mean no answer", ""),
+    "recode": (
+        "Match to the model",
+        "For new data. Type sex:2=0 if 2 is the model’s 0, or Gender=sex for a renamed column.",
+    ),
     "ids": ("Patient id", ""),
     "transpose": ("Turn the table", ""),
     "decimal": ("Decimal mark", ""),
@@ -154,6 +158,7 @@ _QUESTIONS = {
     "other-unit": "Are these values in the model’s units?",
     "time-units": "Is the follow-up in the model’s units?",
     "other-outcome": "Is this the model’s outcome?",
+    "other-coding": "How do these data match the model?",
     "same-people": "Are these new people?",
     "calculated": "What should predict it?",
     "scale-range": "What do the items score?",
@@ -345,7 +350,8 @@ class Asked:
         remedies = (each.settings.items() for each in self.check.remedies)
         blank = [name for each in remedies for name, value in each if value == "COLUMN"]
         named = settings_in(self.message)
-        answered = {name for _, _, each in self.buttons for name in each} - {"sheet", "case"}
+        answered = {name for _, _, each in self.buttons for name in each}
+        answered -= {"sheet", "case", "recode"}
         return [name for name in dict.fromkeys(blank + named) if name not in answered]
 
 

@@ -35,8 +35,8 @@ def inspect(
 ) -> None:
     """Show what was understood of the data: kinds, wording, levels, and what was set aside."""
     from cohortsift import inspection
-    from cohortsift.derived.columns import without_columns
     from cohortsift.readers import writing
+    from cohortsift.readers.replacing import without_columns
 
     found = inspection.inspect(data, **options)
     cohort = found.cohort

@@ -18,6 +18,13 @@ def answers_in(answers: pd.Series) -> list[Code]:
     return sorted(map(as_code, answers.dropna().unique()), key=lambda x: (type(x) is str, x))
 
 
+def usual_of(answers: pd.Series) -> Code | None:
+    """Of just two answers, the one that over two thirds gave; None among too few to tell."""
+    times = answers.value_counts()
+    is_clear = len(times) == 2 and times.sum() >= 30 and times.iloc[0] > 2 * times.iloc[1]
+    return as_code(times.index[0]) if is_clear else None
+
+
 def matching_codes(wanted: Code, answers: pd.Series, labels: Mapping[Code, str]) -> list[Code]:
     """The answers that have this code, or else this label."""
     codes = dict.fromkeys([*answers_in(answers), *labels])

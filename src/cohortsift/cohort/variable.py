@@ -111,6 +111,8 @@ class Variable:
     unit: str | None = None
     #: For a model's variable: the range that it was trained on, by which new rows are read.
     span: tuple[float, float] | None = None
+    #: For a model's variable with two answers: the one that clearly most gave in training.
+    usual: Code | None = field(default=None, compare=False)
     summary: RecordSummary | None = None
 
     @property

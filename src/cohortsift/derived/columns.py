@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from cohortsift import checks
-from cohortsift.cohort import Block, Cohort, FrameBlock, Kind, Variable
+from cohortsift.cohort import Cohort, Kind, Variable
 from cohortsift.derived.items import ScaleTable, ask_about_new_answers, ask_about_other_answers
 from cohortsift.derived.totals import Total
 from cohortsift.errors import InputError, counted, listing
@@ -19,6 +19,7 @@ from cohortsift.readers.align import align
 from cohortsift.readers.columns.kinds import reading_of
 from cohortsift.readers.columns.scales import folded
 from cohortsift.readers.columns.units import unit_of
+from cohortsift.readers.replacing import with_columns
 from cohortsift.readers.writing import CONSTANT
 from cohortsift.settings import DerivedOutcome, Deriving, Question, Settings, misplaced
 
@@ -240,30 +241,6 @@ def outcome_names(given: Mapping[str, Any]) -> list[str]:
         inputs += made.scales[name].items if name in made.scales else ()
         names += [each for each in inputs if each not in names]
     return [name for name in names if name not in made.scales and name not in made.derive]
-
-
-def with_columns(cohort: Cohort, values: pd.DataFrame, variables: Sequence[Variable]) -> Cohort:
-    """They replace any columns of their names."""
-    if not variables:
-        return cohort
-    cohort = without_columns(cohort, values.columns)
-    added = FrameBlock(values.reset_index(drop=True), variables)
-    return replace(cohort, blocks=(*cohort.blocks, added))
-
-
-def without_columns(cohort: Cohort, names: Iterable[str]) -> Cohort:
-    """In any letter case, as new data is matched so."""
-    gone = set(map(folded, names))
-
-    def trimmed(block: Block) -> Block:
-        if not isinstance(block, FrameBlock):
-            return block
-        kept = [each for each in block.variables if folded(each.name) not in gone]
-        if len(kept) == len(block.variables):
-            return block
-        return FrameBlock(block.values[[each.name for each in kept]], kept)
-
-    return replace(cohort, blocks=tuple(map(trimmed, cohort.blocks))) if gone else cohort
 
 
 def _parsed(name: str, text: str) -> Formula:

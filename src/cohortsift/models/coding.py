@@ -12,6 +12,7 @@ from scipy.special import bdtr
 from cohortsift import checks
 from cohortsift.checks.outliers import are_far
 from cohortsift.cohort import OTHERS, Code, Cohort, Kind, Persons, Table, Variable, as_code
+from cohortsift.cohort.answers import usual_of
 from cohortsift.cohort.table import as_years, encode
 from cohortsift.cohort.variable import RecordSummary
 from cohortsift.errors import InputError, counted, listing
@@ -55,6 +56,8 @@ class Coding(BaseModel):
     unit: str | None = None
     #: The median of a measurement's positive values, to one digit.
     typical: float | None = None
+    #: Of two answers, the one that clearly most gave. It shows which way round other data's are.
+    usual: Code | None = None
     #: How it is made from a long table of records.
     summary: RecordSummary | None = None
 
@@ -89,6 +92,9 @@ class Coding(BaseModel):
             span = _span(values[is_usual & ~is_repeat], variable.kind)
             if variable.kind is Kind.NUMERIC and (usual > 0).sum() >= 20 and usual.min() >= 0:
                 typical = float(f"{np.median(usual[usual > 0]):.1g}")
+        commonest = usual_of(pd.Series(values)) if len(seen) == 2 else None
+        if levels is not None and commonest is not None:
+            commonest = levels[int(commonest)]
         return Coding(
             name=variable.name,
             kind=variable.kind,
@@ -103,6 +109,7 @@ class Coding(BaseModel):
             span=span,
             unit=unit_of(variable),
             typical=typical,
+            usual=commonest if variable.kind is Kind.BINARY else None,
             summary=variable.summary,
         )
 
@@ -120,6 +127,7 @@ class Coding(BaseModel):
             frequency=self.frequency,
             unit=self.unit,
             span=(min(codes), max(codes)) if codes else self.span,
+            usual=self.usual,
             summary=self.summary,
         )
 
@@ -281,8 +289,9 @@ def _judge_unseen(coding: Coding, strange: pd.Series, n_answered: int) -> str | 
     n_new = (strange != OTHERS).sum()  # Training had rare answers too, if too few to pool.
     if n_new > _MOST_UNSEEN * n_answered and coding.kind not in (Kind.TEXT, Kind.ID):
         return (
-            f"{what}: {found}, where it knows {listing(coding.known or (), most=10)}. Recode them "
-            "to match. If they mean no answer, pass --missing with each."
+            f"{what}: {found}, where it knows {listing(coding.known or (), most=10)}. Match them "
+            f'with --recode "{coding.name}:HERE=MODEL". If they mean no answer, pass --missing '
+            "with each."
         )
     message = f"{what}. They are scored as unanswered."
     private = f"{message} Those answers are {found}."

@@ -8,14 +8,17 @@ import numpy as np
 import pandas as pd
 
 from cohortsift import checks
+from cohortsift.checks import Check
 from cohortsift.cohort import OTHERS, Code, Cohort, Kind, Variable, as_code
-from cohortsift.errors import InputError, counted, listing, near_names
+from cohortsift.cohort.answers import usual_of
+from cohortsift.errors import counted, listing, nearest
 from cohortsift.readers.columns.scales import folded
 from cohortsift.readers.columns.ticks import is_flag
 from cohortsift.readers.columns.units import are_one_unit, unit_of
 from cohortsift.readers.genotypes.matching import GenotypeMatcher, Mismatch
+from cohortsift.readers.recoding import as_number, as_recode_option
 
-_NAMES_A_FAULT = 50
+_NAMES_A_FAULT, _MOST_MATCHED = 50, 5
 _COMMON_ROWS, _COMMON_SHARE = 10, 0.1
 _ABSENT = "not in the data."
 _NO_RECORDS = "made from records. Pass the new people's with --records, or --external-records."
@@ -23,27 +26,95 @@ _NO_RECORDS = "made from records. Pass the new people's with --records, or --ext
 _UNLIKELY, _HIGHEST_SHARE = 0.005, 0.9
 
 
+class _CodedOtherwise(Mismatch):
+    def __init__(
+        self, trained: Mapping[Code, str], labels: Mapping[Code, str], given: Sequence[Code]
+    ):
+        #: Each side's answers, with their labels.
+        self.here = {each: labels.get(each, "") for each in sorted(given, key=_in_order)}
+        self.trained = trained
+        super().__init__(
+            f"coded {_coding(self.here)} here, but {_coding(self.trained)} in training."
+        )
+
+
 def align(cohort: Cohort, expected: Sequence[Variable]) -> pd.DataFrame:
-    """Exactly the expected columns. Raises one InputError that names all that cannot be had."""
-    frame, reasons = align_what_fits(cohort, expected)
-    if not reasons:
+    """Exactly the expected columns. Raises one error that names all that cannot be had."""
+    frame, faults = _aligned(cohort, expected)
+    if not faults:
         return frame
+    by_name = {each.name: each for each in expected}
+    stops = [
+        _ask_about_codes(by_name[name], fault, cohort)
+        for name, fault in faults.items()
+        if isinstance(fault, _CodedOtherwise)
+    ]
+    reasons = {n: str(each) for n, each in faults.items() if not isinstance(each, _CodedOtherwise)}
+    raise checks.Stopped([_ask_about_the_rest(reasons, by_name, cohort), *stops][not reasons :])
+
+
+def _ask_about_codes(expected: Variable, fault: _CodedOtherwise, cohort: Cohort) -> Check:
+    """Only the user knows whether 1 and 2 are 0 and 1, or 1 and 0."""
+    name, here, trained = expected.name, fault.here, fault.trained
+    message = f'"{name}": {fault}'
+    by_label = {_folded(label): code for code, label in trained.items()}
+    orders: list[Sequence[Code]] = []
+    if all(_has_label(here, each) and _folded(here[each]) in by_label for each in here):
+        orders = [[by_label[_folded(label)] for label in here.values()]]
+    elif len(here) == len(trained) == 2:
+        orders = [[*trained], [*trained][::-1]]
+        usual = usual_of(cohort.columns([name])[name]) if name in cohort.variables else None
+        if usual in here and expected.usual is not None:
+            message += f" Most people have {usual} here, and most had {expected.usual} in training."
+            orders.sort(key=lambda order: order[[*here].index(usual)] != expected.usual)
+    elif len(here) == len(trained) and _all_numbers(here) and expected.kind is Kind.ORDINAL:
+        orders = [[*trained]]
+    remedies = []
+    for pairs in (dict(zip(here, order, strict=True)) for order in orders):
+        read = (f"{a} is the model's {_coding({b: trained[b]})}" for a, b in pairs.items())
+        when = f"If {listing(read, most=7, quote=False)}"
+        remedies.append(checks.Remedy(when, {"recode": as_recode_option(name, pairs)}))
+    if len(remedies) < 2:
+        message += f' Match each answer with --recode "{name}:HERE=MODEL".'
+    return Check("other-coding", "stop", message, (name,), remedies=tuple(remedies))
+
+
+def _ask_about_the_rest(
+    reasons: Mapping[str, str], expected: Mapping[str, Variable], cohort: Cohort
+) -> Check:
+    # A variant with a similar name is another variant.
+    spare = [n for n, v in cohort.variables.items() if v.kind is not Kind.GENOTYPE]
+    spare = [each for each in spare if each not in expected]
+    absent = [n for n in reasons if reasons[n] == _ABSENT and expected[n].kind is not Kind.GENOTYPE]
+    remedies = [
+        checks.Remedy(f'If "{near}" is the model\'s "{name}"', {"recode": [f"{near}={name}"]})
+        for name in absent[:_MOST_MATCHED]
+        for near in nearest(name, spare)
+    ]
+    hint = f' Match a renamed column with --recode "NAME={absent[0]}".' if absent else ""
     names_of = defaultdict(list)
-    for at, (name, why) in enumerate(reasons.items()):
-        near = _near(name, cohort) if why == _ABSENT and at < _NAMES_A_FAULT else ""
-        names_of[why + near].append(name)
+    for name, why in reasons.items():
+        names_of[why + hint * (why == _ABSENT)].append(name)
     source = cohort.sources[0].name if cohort.sources else "The new data"
-    lines = (f"\n  {listing(names, most=_NAMES_A_FAULT)}: {why}" for why, names in names_of.items())
-    raise InputError(
+    lines = [f"\n  {listing(names, most=_NAMES_A_FAULT)}: {why}" for why, names in names_of.items()]
+    message = (
         f"{source} lacks, or codes differently, {counted(len(reasons), 'variable')} of the "
         f"training data.{''.join(lines)}"
     )
+    return Check("other-coding", "stop", message, remedies=tuple(remedies))
 
 
 def align_what_fits(
     cohort: Cohort, expected: Sequence[Variable]
 ) -> tuple[pd.DataFrame, dict[str, str]]:
     """The expected columns that can be had, and for each of the others the reason why not."""
+    frame, faults = _aligned(cohort, expected)
+    return frame, {name: str(each) for name, each in faults.items()}
+
+
+def _aligned(
+    cohort: Cohort, expected: Sequence[Variable]
+) -> tuple[pd.DataFrame, dict[str, Mismatch]]:
     genotypes = GenotypeMatcher(cohort)
     by_spelling = defaultdict(list)
     for name in cohort.variables:
@@ -59,11 +130,12 @@ def align_what_fits(
             elif name in cohort.variables:
                 _compare_units(variable, cohort.variables[name])
                 values = _answers(variable, cohort.variables[name], genotypes.values(name))
+                _compare_usual(variable, cohort.variables[name], values)
             if values is None:
                 raise Mismatch(_NO_RECORDS if variable.summary else _ABSENT)
             columns[variable.name] = values
         except Mismatch as fault:
-            reasons[variable.name] = str(fault)
+            reasons[variable.name] = fault
     genotypes.warn_of_assumptions()
     _ask_about_absent_items(cohort, expected)
     return pd.DataFrame(columns, index=pd.RangeIndex(len(cohort))), reasons
@@ -78,6 +150,21 @@ def _compare_units(expected: Variable, found: Variable) -> None:
             f'"{expected.name}" is in {here} here, but {trained} in training. Convert it.',
             columns=[expected.name],
             as_is="If they are one unit",
+        )
+
+
+def _compare_usual(expected: Variable, found: Variable, answers: pd.Series) -> None:
+    """The same two numbers may mean the reverse at another hospital. Only a codebook would say."""
+    if expected.usual is None or isinstance(expected.usual, str) or found.summary:
+        return
+    if found.is_listed and _has_label(expected.choices, expected.usual):
+        return
+    if (usual := usual_of(answers)) != expected.usual and usual in expected.choices:
+        checks.caution(
+            "other-coding",
+            f'"{expected.name}" is mostly {usual} here, but was mostly {expected.usual} in '
+            "training. Check that its codes are the right way round.",
+            columns=[expected.name],
         )
 
 
@@ -108,10 +195,8 @@ def _ask_about_absent_items(cohort: Cohort, expected: Sequence[Variable]) -> Non
         )
 
 
-def _near(name: str, cohort: Cohort) -> str:
-    """Among the other columns only: a variant with a similar name is another variant."""
-    others = (each.name for each in cohort.variables.values() if each.kind is not Kind.GENOTYPE)
-    return near_names(name, others)
+def _in_order(code: Code) -> tuple[bool, Code]:
+    return isinstance(code, str), code
 
 
 def _folded(text: object) -> str:
@@ -136,7 +221,7 @@ def _answers(expected: Variable, found: Variable, values: pd.Series) -> pd.Serie
         answers = _with_rare_pooled(answers, positions, trained)
     on_a_scale = expected.kind in (Kind.NUMERIC, Kind.ORDINAL) and _all_numbers(trained)
     if on_a_scale:
-        answers = [_as_number(answer) for answer in answers]
+        answers = [as_number(answer) for answer in answers]
     texts = [answer for answer in answers if isinstance(answer, str)]
     if texts and on_a_scale:
         raise Mismatch(
@@ -145,7 +230,7 @@ def _answers(expected: Variable, found: Variable, values: pd.Series) -> pd.Serie
         )
     own = [each for each in answers if each != OTHERS]
     if trained and expected.kind is not Kind.NUMERIC and _is_another_coding(expected, own):
-        raise _coded_otherwise(trained, found.choices, given)
+        raise _CodedOtherwise(trained, found.choices, given)
     return pd.Series(np.array([*answers, np.nan], dtype=object if texts else float)[positions])
 
 
@@ -159,13 +244,6 @@ def _with_rare_pooled(answers: list[Code], positions: Any, trained: Collection[C
     return [OTHERS if pooled else a for a, pooled in zip(answers, is_new & is_rare, strict=True)]
 
 
-def _as_number(code: Code) -> Code:
-    try:
-        return as_code(float(code))
-    except ValueError:
-        return code
-
-
 def _in_training_codes(
     trained: Mapping[Code, str], labels: Mapping[Code, str], given: Sequence[Code]
 ) -> list[Code]:
@@ -174,7 +252,7 @@ def _in_training_codes(
     by_label = defaultdict(list)
     for each, label in trained.items():
         by_label[_folded(label)].append(each)
-    codes = [each if each in trained else by_code.get(_folded(_as_number(each))) for each in given]
+    codes = [each if each in trained else by_code.get(_folded(as_number(each))) for each in given]
     # Labels can be numbers too: where 1 means "0" and 2 means "1", the column decides as a whole.
     all_labels = None in codes and all(_folded(each) in by_label for each in given)
     answers = []
@@ -182,7 +260,7 @@ def _in_training_codes(
         labelled = by_label.get(_folded(labels.get(answer) or answer), [])
         if _has_label(labels, answer) and _all_numbers(trained):
             if code not in labelled and (labelled or _has_label(trained, code)):
-                raise _coded_otherwise(trained, labels, given)
+                raise _CodedOtherwise(trained, labels, given)
         elif (code is None or all_labels) and len(labelled) == 1:
             code = labelled[0]
         answers.append(answer if code is None else code)
@@ -209,13 +287,6 @@ def _is_another_coding(expected: Variable, answers: Sequence[Any]) -> bool:
         return True
     # A scale may label its ends alone.
     return expected.kind is not Kind.ORDINAL and len(new) == len(answers) > 1
-
-
-def _coded_otherwise(
-    trained: Mapping[Code, str], labels: Mapping[Code, str], given: Sequence[Code]
-) -> Mismatch:
-    here = {each: labels.get(each, "") for each in sorted(given, key=str)}
-    return Mismatch(f"coded {_coding(here)} here, but {_coding(trained)} in training. Recode it.")
 
 
 def _coding(choices: Mapping[Code, str]) -> str:

@@ -7,12 +7,14 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
+from cohortsift import checks
 from cohortsift.checks import Check
-from cohortsift.cohort import Cohort, Variable
+from cohortsift.cohort import Cohort, Kind, Variable
 from cohortsift.errors import InputError
 from cohortsift.readers.columns.missing import BLANKED, MissingCodes
 from cohortsift.readers.columns.scales import folded
 from cohortsift.readers.read import read_cohort, records_apart
+from cohortsift.readers.recoding import Recoding
 from cohortsift.readers.records.long_form import LONG_FORM
 from cohortsift.readers.rows.person import with_blank_ids_settled, with_person
 from cohortsift.readers.rows.responses import arrange
@@ -31,6 +33,27 @@ def read_like(
     outcomes: Sequence[str] = (),
 ) -> tuple[Cohort, ReadOptions]:
     """New data, read as a study's was unless ``own`` says otherwise; and the options for that."""
+    entries = own.get("recode") or (isinstance(source, Cohort) and source.read_with.get("recode"))
+    plain = [each for each in variables if not each.summary and each.kind is not Kind.GENOTYPE]
+    known = [*dict.fromkeys([*(each.name for each in plain), *outcomes])]
+    recoding = Recoding.of(ReadOptions.of(recode=entries or ()).recode, known)
+    like = [*map(recoding.as_in_the_file, variables)]
+    missing = [*map(recoding.for_the_file, ReadOptions.of(missing=own.get("missing")).missing)]
+    own = {**own, "missing": missing} if missing else own
+    cohort, options = _read_like(source, like, reading, own, outcomes)
+    with checks.collecting() as found:
+        cohort = recoding.applied(cohort, plain)
+        Recoding.of(reading.recode, known, is_typed=False).ask_if_it_holds(cohort, plain, recoding)
+    return replace(cohort, checks=(*cohort.checks, *found)), options
+
+
+def _read_like(
+    source: Source,
+    variables: Sequence[Variable],
+    reading: ReadOptions,
+    own: Mapping[str, Any],
+    outcomes: Sequence[str],
+) -> tuple[Cohort, ReadOptions]:
     records, own = own.get("records"), records_apart(own)[0]
     options = reading.model_dump(include=_MEANING, exclude_defaults=True) | own
     if isinstance(source, Cohort):

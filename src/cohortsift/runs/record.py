@@ -56,6 +56,8 @@ class OutcomeEntry(Entry):
     wording: list[str]
     #: The labels of its levels or classes, in the model's order.
     labels: list[str] | None = None
+    #: Its questions' codes, if they are a few numbers; without any that few people gave.
+    codes: list[int] | None = None
     horizons: list[float] | None = None
     time_unit: str | None = None
     #: Of a number, such as "mg a week".

@@ -37,7 +37,7 @@ from cohortsift.study.conclude.effects import coarse_coefficients, effects_of
 from cohortsift.study.conclude.evidence import evidence_tables
 from cohortsift.study.conclude.judging import appraise_final
 from cohortsift.study.conclude.missing import MissingData, imputation_entry
-from cohortsift.study.conclude.provenance import checksums, data_summary, versions
+from cohortsift.study.conclude.provenance import checksums, data_summary, outcome_entry, versions
 from cohortsift.study.conclude.regression import JointRegression
 from cohortsift.study.conclude.results import Results
 from cohortsift.study.conclude.scales import on_scales
@@ -340,23 +340,14 @@ class Conclusion:
         return pd.concat(parts, axis=1).reset_index(drop=True), points
 
     def _outcome_entry(self) -> record.OutcomeEntry:
-        study, settings, definition = self.study, self.study.settings, self.study.definition
-        outcome, questions = study.people.outcome, definition.asked
-        from_score = outcome.cut_from is not None and self.recipe.ranker.method == GUIDED
-        return record.OutcomeEntry(
-            name=definition.name,
-            case=definition.description,
-            wording=list(settings.outcome_text)
-            or [each.wording for each in questions if each.wording],
-            kind=outcome.kind,
-            labels=list(outcome.titles) or None,
-            horizons=list(outcome.horizons) or None,
-            time_unit=definition.time_unit or None,
-            unit=definition.unit,
-            own_items=study.own_items or None,
-            is_calculated=bool(definition.derived.behind(definition.columns)) or None,
-            learned_from_score=from_score or None,
-        )
+        study, definition = self.study, self.study.definition
+        from_score = study.people.outcome.cut_from is not None
+        own = {
+            "own_items": study.own_items or None,
+            "is_calculated": bool(definition.derived.behind(definition.columns)) or None,
+            "learned_from_score": (from_score and self.recipe.ranker.method == GUIDED) or None,
+        }
+        return outcome_entry(study.people, definition, study.settings).model_copy(update=own)
 
     def _design(self) -> record.Design:
         study, survey = self.study, self.study.people.survey

@@ -18,13 +18,16 @@ from numpy.typing import NDArray
 from cohortsift import checks
 from cohortsift._version import __version__
 from cohortsift.appraisal.sample_size import scarcest_of
-from cohortsift.cohort import Cohort, Table
+from cohortsift.cohort import Cohort, Persons, Table
 from cohortsift.errors import listing
 from cohortsift.outcomes import Outcome
 from cohortsift.runs.files import input_checksum
-from cohortsift.runs.record import Counts, Data, Input
+from cohortsift.runs.record import Counts, Data, Input, OutcomeEntry
+from cohortsift.settings import Settings
 from cohortsift.study.conclude.cohort_table import table_columns
 from cohortsift.study.prepare import People, Study
+from cohortsift.study.prepare.outcome.definition import Definition
+from cohortsift.study.prepare.people.persons import persons_of
 
 IN_MEMORY = "(a table in memory)"
 _LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "onnxruntime")
@@ -118,24 +121,54 @@ def _fields(outcome: Outcome) -> list[Any]:
     return [getattr(outcome, each.name) for each in fields(outcome)]
 
 
-def data_summary(study: Study, external: People | None) -> Data:
-    people, cohort, table = study.people, study.people.cohort, study.data.rows.table
-    counts = counts_of(people)
-    train = study.final.train
-    n_people = study.persons.count(train)
-    scarcest = scarcest_of(people.outcome.take(train), study.persons.numbers[train])[0]
+def outcome_entry(people: People, definition: Definition, settings: Settings) -> OutcomeEntry:
+    outcome = people.outcome
+    return OutcomeEntry(
+        name=definition.name,
+        case=definition.description,
+        wording=list(settings.outcome_text)
+        or [each.wording for each in definition.asked if each.wording],
+        kind=outcome.kind,
+        labels=list(outcome.titles) or None,
+        codes=_codes(people, definition, settings.min_count) or None,
+        horizons=list(outcome.horizons) or None,
+        time_unit=definition.time_unit or None,
+        unit=definition.unit,
+    )
+
+
+def _codes(people: People, definition: Definition, min_count: int) -> list[int]:
+    if not (people.outcome.has_risk and (codes := definition.codes)):
+        return []
+    answers = people.cohort.columns([each.name for each in definition.questions])
+    persons = persons_of(people, min_count)
+    return [c for c in codes if persons.count((answers == c).to_numpy().any(axis=1)) >= min_count]
+
+
+def data_entry(people: People, persons: Persons, train: NDArray[np.intp], **own: Any) -> Data:
+    """With what every run says of its people."""
+    counts, n_people = counts_of(people), persons.count(train)
     return Data(
         **dict(counts),
-        format=cohort.format,
+        format=people.cohort.format,
         rows_read=counts.rows + sum(counts.lost.values()),
-        training=counts_of(people, study.final.train),
+        training=counts_of(people, train),
         grouped_by=list(people.grouped_by),
-        columns=len(cohort.variables),
+        columns=len(people.cohort.variables),
+        masked_among=n_people if n_people < len(train) else None,
+        **own,
+    )
+
+
+def data_summary(study: Study, external: People | None) -> Data:
+    people, table, train = study.people, study.data.rows.table, study.final.train
+    scarcest = scarcest_of(people.outcome.take(train), study.persons.numbers[train])[0]
+    return data_entry(
+        *(people, study.persons, train),
         left_out=dict(Counter(study.left_out.values()).most_common()),
         candidates=table.shape[1],
         genotypes=table.genotype.sum(),
-        masked_among=n_people if n_people < len(train) else None,
-        scarcest_people=scarcest if n_people < len(train) else None,
+        scarcest_people=scarcest if study.persons.count(train) < len(train) else None,
         without_wording=study.data.wording.n_unworded,
         described={name: rows.sum() for name, rows in table_columns(study, external).items()},
         hold_out=counts_of(people, study.final.test) if len(study.final.test) else None,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from cohortsift import checks
 from cohortsift.checks.leaks import Leak
 from cohortsift.checks.outliers import report_outliers
 from cohortsift.cohort import Cohort, Persons, Table
-from cohortsift.derived import Declared, outcome_names
+from cohortsift.derived import Declared, Derived, outcome_names
 from cohortsift.errors import InputError, listing
 from cohortsift.progress import Progress
 from cohortsift.readers import read_cohort
@@ -45,6 +45,8 @@ from cohortsift.study.prepare.variables.priors import read_priors
 from cohortsift.study.prepare.variables.screening import leaks_among
 from cohortsift.study.prepare.variables.wording import StudyWording
 from cohortsift.study.prepare.workload import Workload
+
+S = TypeVar("S", bound=Settings)
 
 
 @dataclass(frozen=True)
@@ -259,18 +261,31 @@ def _read(settings: Settings) -> Cohort:
     return read_cohort(settings.data, outcomes=outcome_names(dict(settings)), **reading)
 
 
-def people_with_outcome(cohort: Cohort, settings: Settings) -> tuple[People, Definition]:
+def declared_in(cohort: Cohort, settings: S) -> tuple[Declared, S, list[str], Cohort]:
+    """The columns to make; and the settings, the outcome's sources and the cohort with those."""
     # A stop about the rows may be why the outcome is not found.
     checks.adopt(each for each in cohort.checks if each.level == "stop" and not each.columns)
     declared = Declared.of(settings, cohort, settings.outcome)
     settings, outline = declared.for_outcome(settings), declared.outlined(cohort)
     columns = declared.sources(outline, outcome_columns(outline, settings))
-    needed = [*columns, *declared.sources(outline, declared.names)]
-    checks.adopt(cohort.checks, _unused(cohort, needed, settings))
+    return declared, settings, columns, outline
+
+
+def with_rows_settled(
+    cohort: Cohort, settings: Settings, declared: Declared, columns: list[str], unused: set[str]
+) -> tuple[Cohort, Derived]:
+    """With the ``declared`` columns made. ``columns`` are the outcome's."""
+    checks.adopt(cohort.checks, unused)
     cohort = identified(cohort, settings.group, [*columns, *columns_with_roles(settings)])
     cohort = with_intervals_joined(cohort, settings, declared=declared)
-    cohort = arranged(cohort, columns, settings.reading, settings.group)
-    cohort, derived = declared.made(cohort)
+    return declared.made(arranged(cohort, columns, settings.reading, settings.group))
+
+
+def people_with_outcome(cohort: Cohort, settings: Settings) -> tuple[People, Definition]:
+    declared, settings, columns, outline = declared_in(cohort, settings)
+    needed = [*columns, *declared.sources(outline, declared.names)]
+    unused = _unused(cohort, needed, settings)
+    cohort, derived = with_rows_settled(cohort, settings, declared, columns, unused)
     definition = define(cohort, settings, derived)
     calculated = [name for name in definition.columns if name in declared.formulas]
     report_outliers(cohort, calculated, calculated)

@@ -11,10 +11,10 @@ import pandas as pd
 from cohortsift import checks
 from cohortsift.cohort import Cohort, Table, Variable
 from cohortsift.derived import Declared, Derived
-from cohortsift.derived.columns import with_columns, without_columns
 from cohortsift.derived.reliability import alpha_of
 from cohortsift.errors import InputError
 from cohortsift.models.saved import Model
+from cohortsift.readers.replacing import with_columns, without_columns
 from cohortsift.runs.record import DerivedColumn
 from cohortsift.settings import Deriving
 from cohortsift.study.validate.given import Given

@@ -37,7 +37,14 @@ from cohortsift.runs.findings import Findings
 from cohortsift.runs.record import COMPARATOR, POINTS
 from cohortsift.study.conclude.cohort_table import MOST_DESCRIBED, cohort_table
 from cohortsift.study.conclude.effects import effects_of
-from cohortsift.study.conclude.provenance import counts_of, inputs_of, table_in_memory, versions
+from cohortsift.study.conclude.provenance import (
+    counts_of,
+    data_entry,
+    inputs_of,
+    outcome_entry,
+    table_in_memory,
+    versions,
+)
 from cohortsift.study.conclude.variants import score_table
 from cohortsift.study.validate.derived import entries
 from cohortsift.study.validate.prepare import Validating
@@ -99,7 +106,7 @@ class Validation:
             encoder=None,
             encoders=[],
             outcome=self._outcome_entry(),
-            data=self._data(),
+            data=self._data,
             design=self._design(len(tried) > 1),
             model=self._model_entry(models[MODEL], list(tables["results"]["update"])),
             performance=self._performance(tested),
@@ -302,7 +309,7 @@ class Validation:
 
     def _ask_if_its_own_people(self) -> None:
         given, sha256 = self.study.given, self._inputs[0].sha256
-        if given.learned_from(sha256, self._cohort_table, self._data().described or {}):
+        if given.learned_from(sha256, self._cohort_table, self._data.described or {}):
             seen = "All or nearly all of these people are those that the model learned from"
         elif shared := given.own_people_in(sha256):
             seen = (
@@ -385,38 +392,28 @@ class Validation:
         )
 
     def _outcome_entry(self) -> record.OutcomeEntry:
-        study, definition, outcome = self.study, self.study.definition, self.study.people.outcome
-        earlier = study.given.run.record.outcome if study.given.run else None
-        wording = list(study.settings.outcome_text)
-        wording = wording or [each.wording for each in definition.asked if each.wording]
-        return record.OutcomeEntry(
-            name=definition.name,
-            case=definition.description,
-            wording=wording
-            or (earlier.wording if earlier and earlier.name == definition.name else []),
-            kind=outcome.kind,
-            labels=list(outcome.titles) or None,
-            horizons=list(outcome.horizons) or None,
-            time_unit=(earlier and earlier.time_unit) or definition.time_unit or None,
-            unit=definition.unit or (earlier.unit if earlier else None),
-        )
+        study = self.study
+        own = outcome_entry(study.people, study.definition, study.settings)
+        if not study.given.run:
+            return own
+        earlier = study.given.run.record.outcome
+        inherited = {
+            "wording": own.wording or earlier.wording * (earlier.name == own.name),
+            "time_unit": earlier.time_unit or own.time_unit,
+            "unit": own.unit or earlier.unit,
+        }
+        return own.model_copy(update=inherited)
 
+    @cached_property
     def _data(self) -> record.Data:
-        people, n_people = self.study.people, self.study.persons.n_people
-        counts = counts_of(people)
-        return record.Data(
-            **dict(counts),
-            format=people.cohort.format,
-            rows_read=counts.rows + sum(counts.lost.values()),
-            training=counts_of(people, self._trials.everyone),
-            external=counts,
-            grouped_by=list(people.grouped_by),
-            columns=len(people.cohort.variables),
+        people = self.study.people
+        return data_entry(
+            *(people, self.study.persons, self._trials.everyone),
+            external=counts_of(people),
             left_out={},
             candidates=0,
             genotypes=0,
             without_wording=0,
-            masked_among=n_people if n_people < counts.rows else None,
             described={name: rows.sum() for name, rows in people.outcome.columns().items()},
         )
 

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Collection
 from dataclasses import fields, replace
+from fnmatch import fnmatchcase
 
 import numpy as np
 import pandas as pd
 
 from cohortsift import checks
 from cohortsift.cohort import Cohort, Kind
-from cohortsift.cohort.answers import answers_in, matching_codes
+from cohortsift.cohort.answers import answers_in, fold, matching_codes
 from cohortsift.derived import Derived
 from cohortsift.errors import InputError, listing
 from cohortsift.outcomes import Link, Survival
@@ -19,6 +20,8 @@ from cohortsift.outcomes.survival.sweeps import CENSORED
 from cohortsift.readers.align import align
 from cohortsift.readers.columns.scales import folded
 from cohortsift.readers.columns.units import are_one_unit
+from cohortsift.readers.recoding import as_number
+from cohortsift.runs.findings import Findings
 from cohortsift.runs.record import OutcomeEntry
 from cohortsift.settings import Settings
 from cohortsift.stats.newton import Floats
@@ -56,6 +59,39 @@ def earlier_case(cohort: Cohort, settings: Settings, earlier: OutcomeEntry) -> t
         code = ""  # It was a case beside 0. Beside 2 it is often none.
     words = (each for each in (label, code) if each)
     return tuple(each for each in words if matching_codes(each, answers, variable.choices))[:1]
+
+
+def ask_if_its_codes_moved(cohort: Cohort, run: Findings) -> None:
+    """The run's --case is about to be used here. A 1 that stood beside 0 is often none beside 2."""
+    outcome, earlier = run.settings.outcome, run.record.outcome
+    is_one = isinstance(outcome, str)
+    if not (run.settings.case or (not isinstance(outcome, str) and outcome.case)):
+        return
+    patterns = [outcome] if isinstance(outcome, str) else [*outcome.any, *outcome.all]
+    names = [n for n in cohort.variables if any(n == p or fnmatchcase(n, p) for p in patterns)]
+    given = {fold(each) for name in names for each in answers_in(cohort.columns([name])[name])}
+    now = sorted(int(each) for each in given if re.fullmatch(r"-?\d+", each))
+    code, label = next(iter(_answers_named(earlier.case, names[0]) if names else ()), ("", ""))
+    if label and cohort.variables[names[0]].choices.get(as_number(code), code) != code:
+        return  # Both have a label for it, and those are compared.
+    # Runs of earlier formats do not list their codes.
+    then = earlier.codes or [0, 1] * (code == "1")
+    if {*then} - {*now} and {*now} - {*then}:
+        here, there = (listing(each, most=10, quote=False) for each in (now, then))
+        definition = run.record.definition
+        checks.stop(
+            "other-coding",
+            f"The outcome is coded {here} here, but {there} in the model's study. There, "
+            f"{definition[0].lower()}{definition[1:]}"
+            + " Say which are cases here with --case."
+            * is_one,
+            columns=names,
+            remedies=[
+                checks.Remedy(f"If {each} makes a case", {"case": [str(each)]})
+                for each in now[::-1] * (is_one and len(now) == 2)
+            ],
+            as_is="If the codes mean what they did",
+        )
 
 
 def competing_here(cohort: Cohort, settings: Settings, columns: Collection[str]) -> tuple[str, ...]:

@@ -15,7 +15,7 @@ from cohortsift import checks
 from cohortsift.checks.outliers import report_outliers
 from cohortsift.cohort import NO_ANSWER, Cohort, Persons, Table
 from cohortsift.cohort.table import as_pandas
-from cohortsift.derived import Declared, outcome_names
+from cohortsift.derived import outcome_names
 from cohortsift.derived.items import ask_about_new_direction
 from cohortsift.errors import InputError, counted, listing
 from cohortsift.models.coding import recode_what_fits
@@ -25,7 +25,7 @@ from cohortsift.models.updating import changed
 from cohortsift.outcomes import Risk, RiskByHorizon, Survival
 from cohortsift.readers.columns.missing import MissingCodes
 from cohortsift.readers.formats.redcap.timeline import EVENT
-from cohortsift.readers.new_data import Source, arranged, identified, read_like, unneeded
+from cohortsift.readers.new_data import Source, read_like, unneeded
 from cohortsift.readers.read import records_apart
 from cohortsift.runs.files import MODEL, MODEL_IN_POINTS
 from cohortsift.settings import NO_DATA, READING, ReadOptions, ValidationSettings, flag_of
@@ -34,7 +34,6 @@ from cohortsift.study.conclude.provenance import inputs_of
 from cohortsift.study.prepare.appraising import Appraising
 from cohortsift.study.prepare.arguments import separate
 from cohortsift.study.prepare.outcome.definition import Definition, TimeToEvent
-from cohortsift.study.prepare.outcome.intervals import with_intervals_joined
 from cohortsift.study.prepare.outcome.kinds import outcome_columns
 from cohortsift.study.prepare.people.folds import FINAL, Fold, make_folds
 from cohortsift.study.prepare.people.persons import persons_of
@@ -42,6 +41,7 @@ from cohortsift.study.prepare.people.recruitment import were_recruited_apart
 from cohortsift.study.prepare.people.rows import People, columns_with_roles
 from cohortsift.study.prepare.people.subgroups import MOST_SITES, Division, answers_to_show
 from cohortsift.study.prepare.people.survey_design import Design
+from cohortsift.study.prepare.study import declared_in, with_rows_settled
 from cohortsift.study.prepare.workload import Workload
 from cohortsift.study.validate.derived import (
     inherit,
@@ -52,6 +52,7 @@ from cohortsift.study.validate.derived import (
 )
 from cohortsift.study.validate.given import IF_PRESENT, Given
 from cohortsift.study.validate.outcome import (
+    ask_if_its_codes_moved,
     ask_if_reversed,
     at_horizons,
     check_follow_up,
@@ -88,6 +89,10 @@ def read_for(
         own["missing"] = [*_missing_in_outcome(given, trained), *missing]
     with checks.collecting():
         cohort, reading = read_like(source, given.variables, trained, own, outcomes)
+    if given.run and "outcome" in inherited and "case" not in typed:
+        with checks.collecting() as found:
+            ask_if_its_codes_moved(cohort, given.run)
+        cohort = replace(cohort, checks=(*cohort.checks, *found))
     as_read = reading.model_dump(exclude_defaults=True) | {"data": cohort.read_with.get("data")}
     as_read["missing"] = [*dict.fromkeys(cohort.read_with.get("missing", ()))]
     if EVENT in cohort.variables:
@@ -245,22 +250,15 @@ def _people_with_outcome(
     given: Given, cohort: Cohort, settings: ValidationSettings
 ) -> tuple[Given, People, Definition]:
     """A formula file comes back with its model."""
-    # A stop about the rows may be why the outcome is not found.
-    checks.adopt(each for each in cohort.checks if each.level == "stop" and not each.columns)
-    declared = Declared.of(settings, cohort, settings.outcome)
-    settings, outline = declared.for_outcome(settings), declared.outlined(cohort)
-    own, roles = outcome_columns(outline, settings), columns_with_roles(settings)
-    needed = [*own, *roles, *settings.subgroup, *settings.describe, *cohort.id_columns]
-    needed += [settings.group or "", *(each.name for each in given.variables)]
+    declared, settings, columns, outline = declared_in(cohort, settings)
+    needed = [*outcome_columns(outline, settings), *columns_with_roles(settings)]
+    needed += [*settings.subgroup, *settings.describe, *cohort.id_columns, settings.group or ""]
+    needed += [each.name for each in given.variables]
     needed += given.published.formula.names if given.published else []
     declared = declared.only(needed, cohort)
-    columns = declared.sources(outline, own)
-    checks.adopt(cohort.checks, unneeded(cohort, declared.sources(outline, needed)))
-    cohort = identified(cohort, settings.group, [*columns, *roles])
-    cohort = with_intervals_joined(cohort, settings, declared=declared)
-    cohort = arranged(cohort, columns, settings.reading, settings.group)
+    unused = unneeded(cohort, declared.sources(outline, needed))
+    cohort, derived = with_rows_settled(cohort, settings, declared, columns, unused)
     earlier = given.run.record.outcome if given.run else None
-    cohort, derived = declared.made(cohort)
     given, cohort = with_scorable_rows(with_formulas_written_out(given, derived), cohort, columns)
     link = None if given.published else given.models[MODEL].link
     definition, answers = defined(cohort, settings, link, earlier, derived)

@@ -1,7 +1,7 @@
 """What the given model, its updates and any existing score predict for the new people."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -36,6 +36,7 @@ _NOBODY = 1e-9
 @dataclass(frozen=True)
 class Trials:
     study: Validating
+    _updates: dict[tuple[Step, str, bytes], Update] = field(default_factory=dict, init=False)
 
     @cached_property
     def everyone(self) -> Rows:
@@ -77,6 +78,12 @@ class Trials:
         }
 
     def update(self, step: Step, train: Rows, name: str = MODEL) -> Update:
+        """Each is fitted once, though the steps, the card and the stopping rule all ask for it."""
+        if (key := (step, name, train.tobytes())) not in self._updates:
+            self._updates[key] = self._fitted(step, train, name)
+        return self._updates[key]
+
+    def _fitted(self, step: Step, train: Rows, name: str) -> Update:
         """With the cut-off set afresh, if the model has one for a sensitivity."""
         stop_if_cancelled()
         updater, earlier = self.updaters[name], self.study.given.run

@@ -57,6 +57,14 @@ class Definition:
         return None if self.questions[1:] else self.derived.totals.get(self.questions[0].name)
 
     @property
+    def codes(self) -> list[int]:
+        """The answers to its questions, if those are the file's own and a few whole numbers."""
+        seen = frozenset[Code]().union(*self.seen)
+        codes = sorted(each for each in seen if isinstance(each, int))
+        is_made = self.questions[0].name in self.derived.formulas
+        return codes if len(codes) == len(seen) <= MOST_ANSWERS and not is_made else []
+
+    @property
     def asked(self) -> tuple[Variable, ...]:
         """The questions whose wording is the outcome's."""
         return tuple(each.variable for each in self.total.items) if self.total else self.questions

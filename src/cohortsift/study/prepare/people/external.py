@@ -57,6 +57,8 @@ def read_external(study: Study) -> People | None:
     if source is None:
         if settings.external_codebook or settings.external_join:
             raise InputError("--external-codebook and --external-join need --external.")
+        if settings.recode:
+            raise InputError("--recode is for new data, so here it needs --external.")
         if records is not None:
             raise InputError("--external-records needs --external, with those people.")
         return None
@@ -64,6 +66,7 @@ def read_external(study: Study) -> People | None:
         "codebook": settings.external_codebook,
         "outcome_event": settings.outcome_event,
         "same_strand": settings.same_strand,
+        "recode": settings.recode,
     }
     if settings.external_join:
         own |= {"join": settings.external_join, "ids": settings.ids}

@@ -6,11 +6,11 @@ import pandas as pd
 
 from cohortsift import checks
 from cohortsift.cohort import Cohort, Kind
-from cohortsift.derived.columns import with_columns, without_columns
 from cohortsift.derived.items import ask_about_new_direction
 from cohortsift.errors import listing
 from cohortsift.models.coding import Coding, recode, recode_what_fits
 from cohortsift.models.derived import input_coding, worked_out
+from cohortsift.readers.replacing import with_columns, without_columns
 from cohortsift.study.prepare.study import Study
 
 

@@ -1,0 +1,144 @@
+"""``--recode``: new data's own names and codes, turned into those that a model knows."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import pandas as pd
+
+from cohortsift import checks
+from cohortsift.cohort import Code, Cohort, Kind, Variable, as_code
+from cohortsift.cohort.answers import answers_in, fold, matching_codes
+from cohortsift.errors import InputError, listing, near_names
+from cohortsift.readers.columns.scales import folded
+from cohortsift.readers.replacing import with_columns, without_columns
+
+#: An answer may itself hold the sign, as ">=65" does.
+_PAIR = re.compile(r"\s*(.*[^<>\s])\s*=\s*(.+?)\s*")
+
+
+def as_number(code: Code) -> Code:
+    try:
+        return as_code(float(code))
+    except ValueError:
+        return code
+
+
+def as_recode_option(name: str, pairs: Mapping[Any, Code]) -> list[str]:
+    """
+    >>> as_recode_option("sex", {1: 1, 2: 0}), as_recode_option("pain", {"Yes, a lot": 1, "No": 0})
+    (['sex:1=1,2=0'], ['pain:Yes, a lot=1', 'pain:No=0'])
+    """
+    parts = [f"{here}={there}" for here, there in pairs.items()]
+    return [f"{name}:{each}" for each in (parts if "," in "".join(parts) else [",".join(parts)])]
+
+
+@dataclass(frozen=True)
+class Recoding:
+    #: By the model's name for a column: its name here; and its answers here, with the model's.
+    names: Mapping[str, str]
+    answers: Mapping[str, Mapping[str, str]]
+
+    @classmethod
+    def of(cls, entries: Sequence[str], known: Collection[str], *, is_typed: bool = True) -> Self:
+        """The ``known`` names tell the two forms apart, as a name may hold any sign.
+
+        >>> found = Recoding.of(["Q1: sex = sex", "sex: 1=1, 2=0", "age:>=65=2"], ["sex", "age"])
+        >>> found.names, found.answers
+        ({'sex': 'Q1: sex'}, {'sex': {'1': '1', '2': '0'}, 'age': {'>=65': '2'}})
+        """
+        names, answers = {}, dict[str, dict[str, str]]()
+        for entry in entries:
+            for name in sorted((each for each in known if each in entry), key=len, reverse=True):
+                if found := re.fullmatch(rf"{re.escape(name)}\s*:(.+)", entry):
+                    parts = found[1].split(",")
+                    parts = parts if all("=" in each for each in parts) else [found[1]]
+                    if pairs := [each for each in map(_PAIR.fullmatch, parts) if each]:
+                        answers.setdefault(name, {}).update((each[1], each[2]) for each in pairs)
+                        break
+                if found := re.fullmatch(rf"(.+?)\s*=\s*{re.escape(name)}", entry):
+                    names[name] = found[1]
+                    break
+            else:
+                if is_typed:
+                    raise InputError(
+                        f'--recode "{entry}" fits none of the model\'s variables, which are '
+                        f'{listing(known, most=20)}. Write "sex:2=0" if 2 here is the model\'s 0 '
+                        'for sex, or "Gender=sex" if the column Gender is the model\'s sex.'
+                    )
+        return cls(names, answers)
+
+    def as_in_the_file(self, variable: Variable) -> Variable:
+        """For reading it. Answers that are to be recoded must stay as they are written."""
+        if variable.name in self.answers:
+            variable = Variable(variable.name, Kind.NOMINAL)
+        name = self.names.get(variable.name)
+        return replace(variable, name=name) if name else variable
+
+    def for_the_file(self, missing: str) -> str:
+        """A code of --missing, which may name a column as the model does."""
+        name, sign, codes = missing.rpartition("=")
+        return self.names.get(name, name) + sign + codes
+
+    def applied(self, cohort: Cohort, trained: Sequence[Variable]) -> Cohort:
+        kinds = {each.name: each.kind for each in trained}
+        wanted = dict.fromkeys([*self.names, *self.answers])
+        spellings = {folded(name): name for name in cohort.variables} if wanted else {}
+        columns, variables = {}, []
+        for name in wanted:
+            source = self.names.get(name, name)
+            source = source if source in cohort.variables else spellings.get(folded(source), source)
+            if source not in cohort.variables:
+                raise InputError(
+                    f'--recode names "{source}", which is not in the data.'
+                    + near_names(source, cohort.variables)
+                )
+            variable, values = cohort.variables[source], cohort.columns([source])[source]
+            if name in self.names:
+                message = f'The column "{source}" was read as the model\'s "{name}".'
+                checks.mended("other-coding", message, columns=[name])
+            if pairs := self.answers.get(name):
+                variable, values = _recoded(variable, values, pairs)
+                variable = replace(variable, kind=kinds.get(name, variable.kind))
+                told = listing((f"{a} as {b}" for a, b in pairs.items()), most=10, quote=False)
+                message = f'"{name}" was recoded to match the model: {told}.'
+                checks.mended("other-coding", message, columns=[name])
+            columns[name] = values
+            variables.append(replace(variable, name=name))
+        cohort = without_columns(cohort, self.names.values())
+        return with_columns(cohort, pd.DataFrame(columns), variables)
+
+    def ask_if_it_holds(self, cohort: Cohort, trained: Sequence[Variable], own: Self) -> None:
+        """This was for the run's own new data. A few more rows may fit both codings."""
+        for each in trained:
+            pairs = {fold(a): fold(b) for a, b in self.answers.get(each.name, {}).items()}
+            if not pairs or each.name in own.answers or each.name not in cohort.variables:
+                continue
+            given = set(map(fold, answers_in(cohort.columns([each.name])[each.name])))
+            fits_both = given <= pairs.keys() and given <= set(map(fold, each.choices or given))
+            if fits_both and any(pairs[answer] != answer for answer in given):
+                again = as_recode_option(each.name, self.answers[each.name])
+                checks.stop(
+                    "other-coding",
+                    f'"{each.name}" had to be recoded in the data that the model was tested on, '
+                    "and the answers here fit both codings.",
+                    columns=[each.name],
+                    remedies=[checks.Remedy("If it is coded as in that data", {"recode": again})],
+                    as_is="If it is coded as in the model's first study",
+                )
+
+
+def _recoded(
+    variable: Variable, values: pd.Series, pairs: Mapping[str, str]
+) -> tuple[Variable, pd.Series]:
+    """All at once, so that two answers can swap. Those that change lose their labels."""
+    codes = {
+        code: as_number(new)
+        for old, new in pairs.items()
+        for code in matching_codes(old, values, variable.choices)
+    }
+    given = {each: each for each in answers_in(values)}
+    gone = {*codes, *codes.values()}
+    choices = {code: label for code, label in variable.choices.items() if code not in gone}
+    return replace(variable, choices=choices), values.map(given | codes)
