@@ -39,7 +39,7 @@ def test_variants_are_drawn_where_they_lie(selected):
     )
     run = replace(selected, tables={"associations": table})
     ax = figures.manhattan(run, Figure().subplots())
-    x, heights = np.asarray(ax.collections[0].get_offsets()).T
+    x, heights = np.concatenate([each.get_offsets() for each in ax.collections]).T
     assert list(heights[x.argsort()]) == [4, 3, 2, 1]
     ax = figures.regional(run, Figure().subplots())
     assert ax.collections[-1].get_offsets().tolist() == [[9, 3], [8.9, 4]]

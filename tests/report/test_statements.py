@@ -7,19 +7,20 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from matplotlib.markers import TICKLEFT
 
 import cohortsift as cs
 from benchmarks.awkward import untrue_methods
 from cohortsift.appraisal.breakdown import Sites, SiteSummary
 from cohortsift.report import figures, notebook_html
 from cohortsift.report.contents import sections
-from cohortsift.report.figures.associations import as_shown, measured
 from cohortsift.report.figures.canvas import Plate
 from cohortsift.report.figures.flowchart import flow_of_rows
 from cohortsift.report.phrases import on_wording
 from cohortsift.report.sections.associations import linked
 from cohortsift.report.sections.methods import Methods
 from cohortsift.report.sections.overview import Track, picks
+from cohortsift.report.views import as_shown, measured
 from cohortsift.selection.resampling import Resampled
 from cohortsift.stats.intervals import Estimate
 from cohortsift.study.conclude.cohort_table import cohort_table
@@ -189,15 +190,13 @@ def test_a_pick_never_stands_in_for_another(shaped, people):
 def test_unordered_answers_are_whole_words_apart_and_the_axis_holds_every_effect(shaped):
     ax = figures.effects(shaped, Plate().add_axes((0, 0, 1, 1)))
     ax.figure.draw_without_rendering()
-    panels = dict(zip(shaped.selected["variable"], ax.child_axes, strict=True))
-    styles = {name: panel.lines[-1].get_linestyle() for name, panel in panels.items()}
+    lines = {line.get_gid(): line for line in ax.lines if line.get_gid()}
+    styles = {name: line.get_linestyle() for name, line in lines.items()}
     assert styles == {"age": "-", "marker": "-", "pulse": "-", "pain": "None"}
-    labels = panels["pain"].get_xticklabels()
-    assert {" ".join(each.get_text().split()) for each in labels} == set(PAINS)
-    boxes = [each.get_window_extent() for each in labels]
-    assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
-    ticks, effects = panels["pulse"].get_yticks(), shaped.tables["effects"]["effect"]
-    assert effects.between(ticks[0], ticks[-1]).all()
+    boxes = {" ".join(each.get_text().split()): each.get_window_extent() for each in ax.texts}
+    assert not any(boxes[a].overlaps(boxes[b]) for a, b in combinations(PAINS, 2))
+    ticks = next(line.get_ydata() for line in ax.lines if line.get_marker() == TICKLEFT)
+    assert shaped.tables["effects"]["effect"].between(ticks[0], ticks[-1]).all()
 
 
 def test_an_interval_that_leaves_a_forest_or_has_no_end_has_an_arrow(shaped):

@@ -9,7 +9,7 @@ import pytest
 
 import cohortsift as cs
 from cohortsift import parallel
-from cohortsift.report import page
+from cohortsift.report.figures import canvas
 from cohortsift.report.figures.canvas import drawn
 
 
@@ -62,7 +62,7 @@ def test_a_cancel_between_figures_leaves_no_folder(people, select, tmp_path, mon
         begun.append(progress.cancel())
         return drawn(draw)
 
-    monkeypatch.setattr(page, "drawn", cancel_and_draw)
+    monkeypatch.setattr(canvas, "drawn", cancel_and_draw)
     with pytest.raises(cs.Cancelled):
         select(people(), out=tmp_path / "run", progress=progress)
     assert len(begun) == 1

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 
 import pandas as pd
 
 from cohortsift.appraisal.sets import CROSS_VALIDATION, TITLES
 from cohortsift.errors import counted, listing
 from cohortsift.models.rare import FEW_PEOPLE
-from cohortsift.report import figures, views
+from cohortsift.report import views
 from cohortsift.report.bedside.questions import MOST_QUESTIONS, Questionnaire
 from cohortsift.report.phrases import has_only_names, number, on_wording, winner, wording_of
 from cohortsift.report.sections import (
@@ -115,7 +114,7 @@ def _cohort(run: Findings) -> Iterator[Part]:
         ("variables", "tables/left_out.csv names each column that was set aside."),
     ]
     for of, caption in flows[: 1 if run.record.validation else None]:
-        yield Figure(f"flow_of_{of}", f"Flow of {of}", caption, partial(figures.flow, of=of))
+        yield Figure(f"flow_of_{of}", f"Flow of {of}", caption, "flow", {"of": of})
     yield validation.cohorts(run) if run.record.validation else tables.cohort(run)
 
 
@@ -133,7 +132,7 @@ def _effects(run: Findings) -> Iterator[Part]:
             f"The effect of each leading {noun}",
             f"Each is against the average answer, with the other {noun}s held fixed. The grey bars "
             f"show where the people are. The effects are {shrunk}not causal." + whose,
-            figures.effects,
+            "effects",
         )
     if rare := [
         f"{listing(each.rare_answers)} for {f'“{each.wording}”' if each.wording else each.name}"
@@ -155,7 +154,7 @@ def _performance(run: Findings) -> Iterator[Part]:
             if sized["classifier"].nunique() == 1
             else "Each line is a classifier on the ranking that was kept."
         )
-        yield Figure("size_curve", "How many variables are needed", caption, figures.size_curve)
+        yield Figure("size_curve", "How many variables are needed", caption, "size_curve")
     yield tables.performance(run)
     if "parts" in run.tables:
         yield tables.parts(run)
@@ -169,7 +168,8 @@ def _performance(run: Findings) -> Iterator[Part]:
             "People are split into equal groups by a model that did not learn from them. The "
             "further apart the curves, the better. Bands are 95% intervals, the dotted line is the "
             "horizon, and a curve ends where fewer than 10 are at risk.",
-            partial(figures.kaplan_meier, data=data),
+            "kaplan_meier",
+            {"data": data},
         )
     for curve, figure in _CURVES.items():
         if curve in has and record.kind.words.part and not record.outcome.horizons:
@@ -179,7 +179,7 @@ def _performance(run: Findings) -> Iterator[Part]:
                     f"{record.titles[data].lower()}"
                 )
                 name = figure.name if data == CROSS_VALIDATION else f"{figure.name}_{data}"
-                yield Figure(name, title, figure.caption, partial(figure.draw, data=data))  # type: ignore[call-arg]
+                yield replace(figure, name=name, title=title, options={"data": data})
         elif curve in has:
             yield replace(figure, title=figure.title + by)
 
@@ -192,21 +192,21 @@ _CURVES = {
         "Each point is a group of people with a similar prediction, with the 95% interval of their "
         "mean. The band holds the middle 80% of their outcomes. The dotted line is a perfect "
         "match.",
-        figures.predicted_against_observed,
+        "predicted_against_observed",
     ),
     "roc": Figure(
         "roc",
         "ROC curve",
         "Each point is a cut-off for calling someone a case. The nearer the top left corner, the "
         "better. The area under the curve is the AUROC, given with its 95% interval.",
-        figures.roc,
+        "roc",
     ),
     "precision_recall": Figure(
         "precision_recall",
         "Precision and recall",
         "To find more of the cases, one accepts more false alarms. Higher is better; chance is "
         "the share of cases. The number is the area, the AUPRC.",
-        figures.precision_recall,
+        "precision_recall",
     ),
     "calibration": Figure(
         "calibration",
@@ -214,14 +214,14 @@ _CURVES = {
         "Each point is a group of people with a similar predicted risk, with its 95% interval. "
         "With enough cases, a smooth curve and its band go through everyone. On the diagonal, the "
         "risks can be taken at face value.",
-        figures.calibration,
+        "calibration",
     ),
     "net_benefit": Figure(
         "decision_curve",
         "Decision curve",
         "Find the risk at which you would act. The model helps where its line is above both "
         "acting for everyone and acting for no one.",
-        figures.decision_curve,
+        "decision_curve",
     ),
 }
 
@@ -239,21 +239,24 @@ def _comparison(run: Findings) -> Iterator[Part]:
             f"{run.record.headline.label} of every model: {TITLES[data].lower()}",
             "Darker is better, and the model kept is outlined. Where a ranking has a block, its "
             "columns are numbers of variables. Trust broad patterns more than single cells.",
-            partial(figures.auroc_grid, data=data),
+            "auroc_grid",
+            {"data": data},
         )
     data = list(run.record.performance)[:2][-1]
     yield Figure(
         "metrics",
         "Other measures",
         "Each mark is a model. A tight cluster means that the ranking and the size matter little.",
-        partial(figures.metrics, data=data),
+        "metrics",
+        {"data": data},
     )
     yield Figure(
         "train_against_test",
         "Training against test",
         "Each mark is a model. The further below the dotted line, the more it has learned "
         "accidents of its training rows.",
-        partial(figures.train_against_test, data=data),
+        "train_against_test",
+        {"data": data},
     )
     yield tables.results(run)
     for name, make in [("significance", tables.significance), ("families", tables.families)]:
@@ -280,14 +283,14 @@ def _confounders(run: Findings) -> Iterator[Part]:
         for stage in run.tables["votes"]["stage"].unique():
             title, hint = stages[stage]
             name = "votes" if stage == "plain" else f"votes_{stage}"
-            yield Figure(name, title, f"{reading} {hint}", partial(figures.votes, stage=stage))
+            yield Figure(name, title, f"{reading} {hint}", "votes", {"stage": stage})
     if "balance" in run.tables:
         yield Figure(
             "balance",
             "Balance of the confounders",
             "How far the classes differ, before and after adjusting. Within the grey band, "
             "±0.1, they are usually called balanced.",
-            figures.balance,
+            "balance",
         )
 
 
@@ -315,7 +318,7 @@ def _expectations(run: Findings) -> Iterator[Part]:
         f"{whose}Each dot is a variable; numbers are ranks. If the cloud rises to the right, the "
         f"expectations agree with the training rows.{turned * (not given.source)} Only their "
         "pattern counts, not their scale.",
-        figures.expectations,
+        "expectations",
     )
     if concepts:
         yield _concepts_table(run, concepts.edited)
@@ -396,7 +399,7 @@ def _wording(run: Findings) -> Iterator[Part]:
             "Wording against data",
             "Each dot is a variable; numbers are ranks. If the cloud rises to the right, questions "
             "worded like the outcome also go with it in the data." + rounded,
-            figures.wording,
+            "wording",
         )
     captions = {
         "data": "The first column is each leading pick's association with the outcome. A dark cell "
@@ -405,7 +408,7 @@ def _wording(run: Findings) -> Iterator[Part]:
     }
     for by in list(captions)[: 1 + worded]:
         title = f"The picks against each other, by {by}"
-        yield Figure(f"pairs_by_{by}", title, captions[by], partial(figures.pairs, by=by))
+        yield Figure(f"pairs_by_{by}", title, captions[by], "pairs", {"by": by})
 
 
 def _model(run: Findings) -> Iterator[Part]:

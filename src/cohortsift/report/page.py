@@ -22,7 +22,6 @@ from cohortsift.report.bedside.redcap import instrument
 from cohortsift.report.bedside.stepwise import Stepwise
 from cohortsift.report.bedside.xlsform import workbook, write_workbook
 from cohortsift.report.contents import sections
-from cohortsift.report.figures.canvas import drawn
 from cohortsift.report.sections.associations import write_score
 from cohortsift.report.sections.methods import Methods
 from cohortsift.report.sections.overview import overview
@@ -105,7 +104,7 @@ def _write(run: Findings, folder: Path, cores: Cores) -> None:
         if isinstance(part, Table) and part.values is not None:
             write_csv(part.values, folder / part.file)
     draws = {part.name: partial(part.draw, run) for part in parts if isinstance(part, Figure)}
-    pictures = cores.run([partial(drawn, draw) for draw in draws.values()])
+    pictures = cores.run([*draws.values()])
     drawings = dict(zip(draws, pictures, strict=True))
     for name, drawing in drawings.items():
         (folder / "figures" / f"{name}.svg").write_bytes(drawing.svg)

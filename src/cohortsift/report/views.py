@@ -1,14 +1,28 @@
 """A run's results, arranged as both the page's tables and the figures need them."""
 
+import numpy as np
 import pandas as pd
 
 from cohortsift.appraisal.entries import Figures
+from cohortsift.appraisal.masking import coarse_p
+from cohortsift.errors import InputError
 from cohortsift.report.phrases import REFERENCE_MODELS
 from cohortsift.runs.files import MODEL
 from cohortsift.runs.findings import Findings
 from cohortsift.runs.record import COMPARATOR, PICKS_AND, Expectations, Record
 from cohortsift.stats.intervals import Estimate
 from cohortsift.stats.metrics import Metric
+
+#: The column that gives the height of an association's dot.
+HEIGHT = "minus_log10_p"
+#: A region reaches at least this far to each side, and far enough for so many variants.
+_FLANK, _FEWEST_IN_REGION = 250_000, 30
+
+
+def table_of(run: Findings, name: str, needs: str) -> pd.DataFrame:
+    if name not in run.tables:
+        raise InputError(f"This run has no {name} to draw. That needs {needs}.")
+    return run.tables[name]
 
 
 def models(run: Findings) -> pd.DataFrame:
@@ -136,3 +150,36 @@ def contenders(run: Findings, data: str) -> dict[str, Figures]:
         for name, title in titles.items()
         if data in comparisons.get(name, {})
     }
+
+
+def as_shown(run: Findings) -> pd.DataFrame:
+    """associations.csv, with ``is_coarse`` and ``is_withheld`` for the picks with masked counts.
+
+    The height of a dot must say no more than the page's table does.
+    """
+    table = table_of(run, "associations", "a newer run")
+    if "fewest" not in table:
+        return table.assign(is_coarse=False, is_withheld=False)
+    is_coarse, is_withheld = run.masking.hidden(table, run.tables["cohort"], run.settings.min_count)
+    rounded = table.loc[is_coarse, "p"].map(coarse_p)
+    heights = table[HEIGHT].mask(is_coarse, -np.log10(rounded.astype(float))).mask(is_withheld)
+    return table.assign(is_coarse=is_coarse, is_withheld=is_withheld, **{HEIGHT: heights})
+
+
+def placed(run: Findings) -> pd.DataFrame:
+    """The variants that have a position and a p."""
+    table = as_shown(run) if "associations" in run.tables else pd.DataFrame()
+    return table.dropna(subset=["position", HEIGHT]) if "position" in table else table[:0]
+
+
+def measured(run: Findings) -> pd.DataFrame:
+    """The candidates that are numbers in units of their own."""
+    table = as_shown(run).dropna(subset=["sd", HEIGHT])
+    return table[table["per"].str.fullmatch(r"[\d.]+ units?")]
+
+
+def region_of(table: pd.DataFrame, name: str) -> pd.DataFrame:
+    own = table[table["variable"] == name].iloc[0]
+    table = table[table["chromosome"] == own["chromosome"]]
+    distances = (table["position"] - own["position"]).abs()
+    return table[distances <= max(_FLANK, distances.nsmallest(_FEWEST_IN_REGION).max())]

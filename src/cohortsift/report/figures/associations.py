@@ -5,7 +5,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 from scipy.special import betaincinv, chdtri
 
-from cohortsift.appraisal.masking import coarse_p
 from cohortsift.association.regression import FIRTH
 from cohortsift.errors import InputError
 from cohortsift.report.figures.canvas import (
@@ -20,44 +19,16 @@ from cohortsift.report.figures.canvas import (
     number_points,
     one_of,
     prepared,
-    table_of,
 )
 from cohortsift.report.figures.lettering import as_typed
+from cohortsift.report.views import HEIGHT, as_shown, measured, placed, region_of
 from cohortsift.runs.findings import Findings
 
-_HEIGHT, _P_LABEL = "minus_log10_p", "−log10 p"
+_P_LABEL = "−log10 p"
 _MOST_NUMBERED = 10
 #: Of the points in one cell of a grid this fine, one is drawn.
 _GRID = np.array([500, 200])
-#: A region reaches at least this far to each side, and far enough for so many variants.
-_FLANK, _FEWEST_IN_REGION = 250_000, 30
 _BY_R2 = {0.2: COLOURS[5], 0.4: COLOURS[2], 0.6: COLOURS[4], 0.8: RED}
-
-
-def as_shown(run: Findings) -> pd.DataFrame:
-    """associations.csv, with ``is_coarse`` and ``is_withheld`` for the picks with masked counts.
-
-    The height of a dot must say no more than the page's table does.
-    """
-    table = table_of(run, "associations", "a newer run")
-    if "fewest" not in table:
-        return table.assign(is_coarse=False, is_withheld=False)
-    is_coarse, is_withheld = run.masking.hidden(table, run.tables["cohort"], run.settings.min_count)
-    rounded = table.loc[is_coarse, "p"].map(coarse_p)
-    heights = table[_HEIGHT].mask(is_coarse, -np.log10(rounded.astype(float))).mask(is_withheld)
-    return table.assign(is_coarse=is_coarse, is_withheld=is_withheld, **{_HEIGHT: heights})
-
-
-def placed(run: Findings) -> pd.DataFrame:
-    """The variants that have a position and a p."""
-    table = as_shown(run) if "associations" in run.tables else pd.DataFrame()
-    return table.dropna(subset=["position", _HEIGHT]) if "position" in table else table[:0]
-
-
-def measured(run: Findings) -> pd.DataFrame:
-    """The candidates that are numbers in units of their own."""
-    table = as_shown(run).dropna(subset=["sd", _HEIGHT])
-    return table[table["per"].str.fullmatch(r"[\d.]+ units?")]
 
 
 def manhattan(run: Findings, ax: Axes | None = None) -> Axes:
@@ -86,9 +57,9 @@ def manhattan(run: Findings, ax: Axes | None = None) -> Axes:
 
 def qq(run: Findings, ax: Axes | None = None) -> Axes:
     """The variants' p, or all candidates', against those that chance would give."""
-    table = as_shown(run).dropna(subset=_HEIGHT)
+    table = as_shown(run).dropna(subset=HEIGHT)
     table = table.dropna(subset="call_rate") if "call_rate" in table else table
-    table, n, ax = table.sort_values(_HEIGHT, ascending=False), len(table), prepared(ax)
+    table, n, ax = table.sort_values(HEIGHT, ascending=False), len(table), prepared(ax)
     ranks = np.unique(np.geomspace(1, max(n, 1), 60).round())
     band = -np.log10(betaincinv(ranks, n + 1 - ranks, [[0.025], [0.975]]))
     ax.fill_between(x := -np.log10((ranks - 0.5) / n), *band, color=FAINT, linewidth=0)
@@ -120,13 +91,6 @@ def regional(run: Findings, ax: Axes | None = None, *, variable: str | None = No
     return _finished(run, ax, table)
 
 
-def region_of(table: pd.DataFrame, name: str) -> pd.DataFrame:
-    own = table[table["variable"] == name].iloc[0]
-    table = table[table["chromosome"] == own["chromosome"]]
-    distances = (table["position"] - own["position"]).abs()
-    return table[distances <= max(_FLANK, distances.nsmallest(_FEWEST_IN_REGION).max())]
-
-
 def volcano(run: Findings, ax: Axes | None = None) -> Axes:
     """Each measurement's p against its effect for one standard deviation."""
     if (table := measured(run)).empty:
@@ -138,7 +102,7 @@ def volcano(run: Findings, ax: Axes | None = None) -> Axes:
     reach = table.loc[table["test"] != FIRTH, "x"].abs().max()
     is_beyond = table["x"].abs() > 1.1 * reach
     table["x"] = table["x"].clip(-1.1 * reach, 1.1 * reach)
-    for x, height in table.loc[is_beyond, ["x", _HEIGHT]].to_numpy(float):
+    for x, height in table.loc[is_beyond, ["x", HEIGHT]].to_numpy(float):
         ax.plot(x + 0.05 * np.copysign(reach, x), height, "<>"[int(x > 0)], ms=4, color=GREY)
     is_found = table["p_adjusted"] < 0.05
     _dots(ax, table[~is_found], "#b3bcc6")
@@ -161,22 +125,23 @@ def _with_positions(run: Findings) -> pd.DataFrame:
 def _dots(
     ax: Axes, table: pd.DataFrame, colours: str | np.ndarray, label: str | None = None
 ) -> None:
-    points = table[["x", _HEIGHT]].to_numpy(float)
+    points = table[["x", HEIGHT]].to_numpy(float)
+    colours = np.broadcast_to(colours, len(points))
     if is_crowded := len(points) > MOST_VECTOR_POINTS:
         cells = (points - points.min(axis=0)) / np.ptp(points, axis=0).clip(1e-9) * _GRID
         kept = ~pd.DataFrame(cells.round()).duplicated().to_numpy()
-        points, colours = points[kept], colours if isinstance(colours, str) else colours[kept]
+        points, colours = points[kept], colours[kept]
     size = 5 if is_crowded else 12
-    ax.scatter(
-        points[:, 0], points[:, 1], size, colours, linewidths=0, rasterized=is_crowded, label=label
-    )
+    for colour in np.unique(colours).tolist():  # Dots of one colour are drawn far faster.
+        x, y = points[colours == colour].T
+        ax.scatter(x, y, size, colour, linewidths=0, rasterized=is_crowded, label=label)
 
 
 def _finished(run: Findings, ax: Axes, table: pd.DataFrame) -> Axes:
     threshold = np.log10(run.tables["associations"]["p"].count() / 0.05)
     ax.axhline(threshold, **REFERENCE, label="Bonferroni’s 5%")
     picked = table.dropna(subset="rank").sort_values("rank")
-    points = picked[["x", _HEIGHT]].to_numpy(float)
+    points = picked[["x", HEIGHT]].to_numpy(float)
     ax.plot(*points.T, "D", ms=4.5, color=BLUE, mec="white", mew=0.5, label="Picked")
     ax.margins(0.02, 0.08)
     ax.set(ylabel=_P_LABEL, ylim=(0, None))

@@ -2,28 +2,27 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from io import BytesIO
+from functools import cache
 from itertools import cycle
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import style
+from matplotlib import rc_context, rcParams, rcParamsDefault
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.collections import PathCollection
+from matplotlib.collections import PolyCollection
 from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
-from matplotlib.text import Text
-from matplotlib.textpath import TextPath
-from matplotlib.transforms import Affine2D, IdentityTransform
+from matplotlib.transforms import ScaledTranslation
 from numpy.typing import NDArray
 
 from cohortsift.appraisal.sets import CROSS_VALIDATION, TITLES
 from cohortsift.errors import InputError
 from cohortsift.report.figures.lettering import as_typed, base_fonts, lacks_letters, wrapped
+from cohortsift.report.figures.marks import Label, Recorder, as_png, as_svg, box_around
+from cohortsift.report.sections.parts import Drawing
 from cohortsift.runs.findings import Findings
 from cohortsift.silence import silenced
 
@@ -36,8 +35,7 @@ SHADES = LinearSegmentedColormap.from_list("shades", ["#f4f8fb", "#8fc1e0", BLUE
 SMALL, NORMAL = 8, 9
 #: More dots than this are drawn as an image, to keep the page light.
 MOST_VECTOR_POINTS = 1500
-DPI = 300
-_MARGIN = 0.06
+_SHADES_IN_BAR = 48
 #: matplotlib has one set of rcParams for all threads.
 _drawing = threading.Lock()
 
@@ -60,12 +58,6 @@ def prepared(ax: Axes | None, width: float = 3.1, height: float = 2.5, labels: f
     for label in (ax.xaxis.label, ax.yaxis.label):
         label.set(size=NORMAL, color=INK)
     return ax
-
-
-def table_of(run: Findings, name: str, needs: str) -> pd.DataFrame:
-    if name not in run.tables:
-        raise InputError(f"This run has no {name} to draw. That needs {needs}.")
-    return run.tables[name]
 
 
 def one_of(given: str | None, known: Sequence[str], option: str) -> str:
@@ -138,34 +130,51 @@ def heatmap(
     """Cells around whole coordinates, first row on top, each with its value × 100. NaN is blank."""
     norm, (n_rows, n_columns) = Normalize(low, high), values.shape
     edges = (np.arange(n_columns + 1) - 0.5, np.arange(n_rows + 1) - 0.5)
-    mesh = ax.pcolormesh(*edges, values, cmap=SHADES, norm=norm, edgecolors="white", linewidth=0.6)
+    ax.pcolormesh(*edges, values, cmap=SHADES, norm=norm, edgecolors="white", linewidth=0.6)
     ax.set(xlim=(-0.5, n_columns - 0.5), ylim=(n_rows - 0.5, -0.5))
     ax.spines[:].set_visible(False)
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_label_coords(0, 0)  # There is none, but finding its place measures each tick.
+    ax.add_artist(_Numbers(np.round(100 * values), 100 * (low + 0.52 * (high - low)), size))
+    _colour_bar(ax, low, high, title)
 
-    # A collection for each distinct number draws many times faster than a text for each cell.
-    font, hundredths = FontProperties(family=base_fonts(), size=size), np.round(100 * values)
-    for each in np.unique(hundredths[np.isfinite(hundredths)]):
-        outline = TextPath((0, 0), f"{each:z.0f}".replace("-", "−"), prop=font, usetex=False)
-        middle = np.ptp(outline.vertices[:, 0]) / 2, 0.36 * size
-        numbers = PathCollection(
-            [outline.transformed(Affine2D().translate(-middle[0], -middle[1]))],
-            sizes=[1],
-            offsets=np.argwhere(hundredths == each)[:, ::-1],
-            offset_transform=ax.transData,
-            transform=IdentityTransform(),
-            facecolors="white" if norm(each / 100) > 0.52 else INK,
-            linewidths=0,
-        )
-        ax.add_collection(numbers, autolim=False)
 
-    width, height = ax.bbox.width / ax.figure.dpi, ax.bbox.height / ax.figure.dpi
-    length = min(1.6 / width, 1)
-    place = ax.inset_axes((1 - length, -0.2 / height, length, 0.08 / height))
-    bar = ax.figure.colorbar(mesh, cax=place, orientation="horizontal", ticks=[low, high])
-    bar.set_ticklabels([f"{100 * end:z.0f}" for end in (low, high)])
-    bar.set_label(title, size=SMALL, color=INK, labelpad=1)
-    place.spines[:].set_visible(False)
-    place.tick_params(labelsize=SMALL, labelcolor=INK, length=0)
+class _Numbers(Artist):
+    """A number in each cell, white above ``dark``. A text for each would be many times slower."""
+
+    def __init__(self, numbers: NDArray[Any], dark: float, size: float) -> None:
+        super().__init__()
+        self._numbers, self._dark = numbers, dark
+        self._font = FontProperties(family=[*base_fonts(), "sans-serif"], size=size)
+        self.set(zorder=2, in_layout=False)
+
+    def draw(self, renderer: Any) -> None:
+        pen, drop = renderer.new_gc(), renderer.points_to_pixels(0.36 * self._font.get_size())
+        for number in np.unique(self._numbers[np.isfinite(self._numbers)]):
+            text = f"{number:z.0f}".replace("-", "−")
+            width, _, _ = renderer.get_text_width_height_descent(text, self._font, False)
+            pen.set_foreground("white" if number > self._dark else INK)
+            cells = np.argwhere(self._numbers == number)[:, ::-1]
+            for x, y in self.get_transform().transform(cells) - (width / 2, drop):
+                y = renderer.get_canvas_width_height()[1] - y if renderer.flipy() else y
+                renderer.draw_text(pen, x, y, text, self._font, 0)
+        pen.restore()
+
+
+def _colour_bar(ax: Axes, low: float, high: float, title: str) -> None:
+    """Under the right corner. matplotlib's own needs axes, which cost as much as the heatmap."""
+    length = min(1.6, ax.bbox.width / ax.figure.dpi)
+    inches = ax.figure.dpi_scale_trans + ScaledTranslation(1, 0, ax.transAxes)
+    shares, (bottom, top) = np.linspace(0, 1, _SHADES_IN_BAR), (-0.2, -0.12)
+    # Each shade runs on under the next ones, so that no seam shows.
+    lefts = np.linspace(-length, 0, _SHADES_IN_BAR, endpoint=False)
+    boxes = [[(left, bottom), (0, bottom), (0, top), (left, top)] for left in lefts]
+    bar = PolyCollection(boxes, facecolors=SHADES(shares), lw=0, transform=inches, clip_on=False)
+    ax.add_collection(bar, autolim=False)
+    text: dict[str, Any] = {"ha": "center", "va": "top", "size": SMALL, "color": INK}
+    for x, end in [(-length, low), (0, high)]:
+        ax.text(x, bottom - 0.05, f"{100 * end:z.0f}", transform=inches, **text)
+    ax.text(-length / 2, bottom - 0.18, title, transform=inches, **text)
 
 
 def number_points(ax: Axes, points: np.ndarray, numbers: pd.Series, marked: np.ndarray) -> None:
@@ -183,33 +192,23 @@ def number_points(ax: Axes, points: np.ndarray, numbers: pd.Series, marked: np.n
                 break
 
 
-@dataclass(frozen=True)
-class Drawing:
-    svg: bytes
-    png: bytes
-    #: In inches.
-    width: float
-    height: float
-    #: Whether the PNG shows boxes for letters that no installed font has.
-    lacks_letters: bool
-
-
 def drawn(draw: Callable[[Axes], object]) -> Drawing:
     """A figure as an SVG and a PNG, the same bytes each time, whatever the rcParams."""
-    settings = {
+    with _drawing, rc_context(), silenced():
+        for name, value in _settings().items():
+            rcParams._set(name, value)  # Documented as stable. Checking them all again is slow.
+        figure, recorder = Plate(dpi=72, frameon=False), Recorder()
+        draw(figure.add_axes((0, 0, 1, 1), facecolor="none"))
+        figure.draw(recorder)
+        box = box_around(marks := recorder.marks, figure.bbox)
+        has_boxes = lacks_letters(each.text for each in marks if isinstance(each, Label))
+        return Drawing(as_svg(marks, box), as_png(marks, box), *box.size / 72, has_boxes)
+
+
+@cache
+def _settings() -> dict[str, Any]:
+    own = {
         "font.family": [*base_fonts(), "sans-serif"],
         "font.sans-serif": ["Arial", "Helvetica", "DejaVu Sans"],
-        # Text stays text: it can be edited, and a browser finds a font for any script.
-        "svg.fonttype": "none",
-        "svg.hashsalt": "cohortsift",
     }
-    with _drawing, style.context(["default", settings]), silenced():
-        figure, svg, png = Plate(dpi=DPI), BytesIO(), BytesIO()
-        canvas = FigureCanvasAgg(figure)
-        draw(figure.add_axes((0, 0, 1, 1)))
-        # Measured once here, the box spares each format a drawing pass of its own.
-        box = figure.get_tightbbox(canvas.get_renderer()).padded(_MARGIN)  # type: ignore[no-untyped-call]
-        figure.savefig(png, format="png", bbox_inches=box, pil_kwargs={"compress_level": 2})
-        figure.savefig(svg, format="svg", bbox_inches=box, metadata={"Date": None})
-        has_boxes = lacks_letters(each.get_text() for each in figure.findobj(Text))
-    return Drawing(svg.getvalue(), png.getvalue(), box.width, box.height, has_boxes)
+    return {name: rcParamsDefault[name] for name in rcParamsDefault if name != "backend"} | own

@@ -19,11 +19,10 @@ from cohortsift.report.figures.canvas import (
     one_of,
     prepared,
     set_of,
-    table_of,
 )
 from cohortsift.report.figures.lettering import wrapped
 from cohortsift.report.phrases import estimate, span, wording_of
-from cohortsift.report.views import with_interval
+from cohortsift.report.views import table_of, with_interval
 from cohortsift.runs.findings import Findings
 from cohortsift.stats.intervals import Estimate
 

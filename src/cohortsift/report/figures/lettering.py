@@ -3,11 +3,14 @@
 import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cache
-from typing import Any
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
 
-from matplotlib.font_manager import findfont, fontManager
+import numpy as np
+from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
 from matplotlib.ft2font import FT2Font
+from matplotlib.path import Path
+from matplotlib.textpath import text_to_path
 
 _PREFERRED = ("Arial", "Liberation Sans")
 _BUNDLED = "DejaVu Sans"
@@ -66,6 +69,40 @@ def _fonts_for(texts: Iterable[str]) -> tuple[list[str], set[int]]:
             if not lacking:
                 break
     return families, lacking
+
+
+class Outline(NamedTuple):
+    """A line of text in a size of one point, from the start of its baseline."""
+
+    path: Path
+    width: float
+    height: float
+    descent: float
+
+
+#: Each letter's vertices and codes, by matplotlib's name for it.
+_glyphs: dict[Any, Any] = {}
+
+
+@lru_cache(maxsize=4096)
+def outline_of(text: str, families: tuple[str, ...], weight: str | int) -> Outline:
+    """Set once, to be both measured and drawn. matplotlib sets a text afresh for each."""
+    font, size = get_font(_files_of(families, weight)), text_to_path.FONT_SCALE
+    font.set_size(size, text_to_path.DPI)
+    placed, _, _ = text_to_path.get_glyphs_with_font(font, text, _glyphs)
+    vertices = np.concatenate(
+        [np.empty((0, 2)), *(_glyphs[name][0] + (x, y) for name, x, y, _ in placed)]
+    )
+    if not len(vertices):
+        return Outline(Path(vertices), 0, 0, 0)
+    path = Path(vertices / size, codes := np.concatenate([_glyphs[each[0]][1] for each in placed]))
+    x, y = vertices[codes != Path.CLOSEPOLY].T / size
+    return Outline(path, float(x.max()), float(np.ptp(y)), float(-y.min()))
+
+
+@cache
+def _files_of(families: tuple[str, ...], weight: str | int) -> tuple[str, ...]:
+    return tuple(findfont(FontProperties(family=[each], weight=weight)) for each in families)
 
 
 def base_fonts() -> list[str]:

@@ -27,11 +27,10 @@ from cohortsift.report.figures.canvas import (
     prepared,
     set_of,
     styles,
-    table_of,
 )
 from cohortsift.report.figures.lettering import as_typed, wrapped
 from cohortsift.report.phrases import REFERENCE_MODELS, estimate
-from cohortsift.report.views import by_budget, by_size, grid, subject
+from cohortsift.report.views import by_budget, by_size, grid, subject, table_of
 from cohortsift.runs.files import MODEL
 from cohortsift.runs.findings import Findings
 from cohortsift.runs.record import Record

@@ -22,11 +22,10 @@ from cohortsift.report.figures.canvas import (
     one_of,
     prepared,
     row_height,
-    table_of,
 )
 from cohortsift.report.figures.lettering import wrapped
 from cohortsift.report.phrases import wording_of
-from cohortsift.report.views import is_worded
+from cohortsift.report.views import is_worded, table_of
 from cohortsift.report.vote_changes import VoteChanges
 from cohortsift.runs.findings import Findings
 

@@ -1,14 +1,13 @@
 """The report's sections on cut-offs, existing scores, sites, subgroups and the sample's size."""
 
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 import pandas as pd
 
 from cohortsift.appraisal.cutoffs import MEASURES
 from cohortsift.appraisal.sets import CROSS_VALIDATION
-from cohortsift.report import figures, views
+from cohortsift.report import views
 from cohortsift.report.phrases import estimate, percentage, wording_of
 from cohortsift.report.sections.parts import Figure, Part, Table
 from cohortsift.report.views import with_interval
@@ -75,7 +74,8 @@ def comparators(run: Findings) -> Iterator[Part]:
             f"net_benefit_{number}",
             f"Decision curves beside {name}",
             f"{_where(run)}. At the risk at which you would act, the highest line serves best.",
-            partial(figures.net_benefit, comparator=name),
+            "net_benefit",
+            {"comparator": name},
         )
 
 
@@ -117,7 +117,8 @@ def sites(run: Findings) -> Iterator[Part]:
             f"{run.record.metrics[key].label} at each site",
             f"Each site was predicted by {how}. Lines are 95% intervals. The diamond is their "
             "random-effects summary.",
-            partial(figures.sites, metric=key),
+            "sites",
+            {"metric": key},
         )
     cells = {"Site": run.tables["sites"]["site"]} | _figures(run, run.tables["sites"])
     yield Table(
@@ -133,7 +134,7 @@ def subgroups(run: Findings) -> Iterator[Part]:
         f"{run.record.headline.label} within each subgroup",
         f"{_where(run)}, with 95% intervals. People in a subgroup are more alike, which "
         "lowers this figure by itself. Among many subgroups, a few differ by chance.",
-        figures.subgroups,
+        "subgroups",
     )
     headings = wording_of(table)
     if table["data"].nunique() > 1:

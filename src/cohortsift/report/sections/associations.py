@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +12,9 @@ from cohortsift.appraisal.masking import WITHHELD, coarse_p
 from cohortsift.association.regression import FIRTH
 from cohortsift.errors import counted, listing
 from cohortsift.outcomes.base import DIFFERENCE
-from cohortsift.report import figures
-from cohortsift.report.figures.associations import as_shown, measured, placed, region_of
 from cohortsift.report.phrases import estimate, number, wording_of
 from cohortsift.report.sections.parts import Figure, Part, Table
+from cohortsift.report.views import as_shown, measured, placed, region_of
 from cohortsift.runs.files import MODEL, SCORE_FREQUENCIES, SCORE_WEIGHTS
 from cohortsift.runs.findings import Findings
 
@@ -187,13 +185,13 @@ def _figures(run: Findings) -> Iterator[Figure]:
     but = " A pick whose p is withheld is not drawn." * bool(as_shown(run)["is_withheld"].any())
     if len(variants := placed(run)) >= _FEWEST_TO_PLOT:
         caption = "Each dot is a variant; numbers are ranks. The higher, the stronger the evidence."
-        yield Figure("manhattan", "Manhattan plot", caption + but, figures.manhattan)
+        yield Figure("manhattan", "Manhattan plot", caption + but, "manhattan")
         caption = (
             "Without any association, the dots stay in the band. If they leave it from the start, "
             "and λ is well above 1, suspect ancestry or relatives, unless the variants are few "
             "and linked."
         )
-        yield Figure("qq", "QQ plot", caption, figures.qq)
+        yield Figure("qq", "QQ plot", caption, "qq")
         shown: list[set[str]] = []
         for pick in (
             variants.dropna(subset="closest_pick")
@@ -208,14 +206,15 @@ def _figures(run: Findings) -> Iterator[Figure]:
                     f"regional_{len(shown)}",
                     f"The region of {pick.variable}",
                     "Colours show r² with this pick, for the variants that are closest to it.",
-                    partial(figures.regional, variable=pick.variable),
+                    "regional",
+                    {"variable": pick.variable},
                 )
     if len(measured(run)) >= _FEWEST_TO_PLOT:
         caption = (
             "Each dot is a measurement; numbers are ranks. The further out, the larger the effect, "
             "and the higher, the stronger the evidence."
         )
-        yield Figure("volcano", "Volcano plot", caption + but, figures.volcano)
+        yield Figure("volcano", "Volcano plot", caption + but, "volcano")
 
 
 def score_sentences(run: Findings) -> Iterator[str]:

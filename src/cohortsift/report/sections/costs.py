@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from cohortsift.errors import counted, listing
-from cohortsift.report import figures, views
+from cohortsift.report import views
 from cohortsift.report.phrases import wording_of
 from cohortsift.report.sections.overview import on_costs
 from cohortsift.report.sections.parts import Figure, Part, Table
@@ -29,7 +29,7 @@ def section(run: Findings) -> Iterator[Part]:
             "Each budget has its own best set, picked afresh in each fold. Where the line levels "
             "off, spending more adds little. The band is the cross-validation's 95% interval."
         )
-        yield Figure("cost_curve", "Performance against cost", caption, figures.cost_curve)
+        yield Figure("cost_curve", "Performance against cost", caption, "cost_curve")
     if not costs.purchases:
         return
     picks = run.tables["selected"]

@@ -1,13 +1,24 @@
 """What a section of the page is made of."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal
 
 import pandas as pd
-from matplotlib.axes import Axes
 
 from cohortsift.runs.findings import Findings
+
+
+@dataclass(frozen=True)
+class Drawing:
+    svg: bytes
+    png: bytes
+    #: In inches.
+    width: float
+    height: float
+    #: Whether the PNG shows boxes for letters that no installed font has.
+    lacks_letters: bool
 
 
 @dataclass(frozen=True)
@@ -15,7 +26,15 @@ class Figure:
     name: str
     title: str
     caption: str
-    draw: Callable[[Findings, Axes], object]
+    #: The function of ``figures``, by its name: only a process that draws loads matplotlib.
+    function: str
+    options: Mapping[str, object] = field(default_factory=dict)
+
+    def draw(self, run: Findings) -> Drawing:
+        from cohortsift.report import figures
+        from cohortsift.report.figures.canvas import drawn
+
+        return drawn(partial(getattr(figures, self.function), run, **self.options))
 
 
 @dataclass(frozen=True)
