@@ -34,14 +34,13 @@ def test_the_png_is_what_matplotlib_draws():
     with rc_context({"text.hinting": "no_hinting"}):
         figure.savefig(theirs, dpi=300)
     figure.draw(recorder)
-    ours = Image.open(BytesIO(as_png(recorder.marks, Bbox([(0, 0), (216, 172.79)]))))
+    ours = Image.open(BytesIO(as_png(recorder.marks, Bbox([(0, 0), (216, 172.8)]))))
     assert (ours.size, ours.mode) == ((900, 720), "RGB")
-    # Either may move an edge by a pixel, so squares of 12 are compared.
-    one, other = (
-        np.asarray(each.convert("RGB").reduce(12), int) for each in (ours, Image.open(theirs))
-    )
-    assert np.abs(one - other).max() < 60
-    assert np.abs(one - other).mean() < 1.5
+    images = ours, Image.open(theirs).convert("RGB")
+    gaps = np.abs(np.subtract(*(np.asarray(each, int) for each in images)))
+    assert gaps[400:625, 215:].max() <= 4  # No text is here.
+    # Text is aligned with the room before its first letter, which moves it by up to a point.
+    assert np.abs(np.subtract(*(np.asarray(each.reduce(24), int) for each in images))).max() < 40
 
 
 def test_the_svg_has_text_as_text_and_everything_in_its_place():

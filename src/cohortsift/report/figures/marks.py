@@ -149,7 +149,7 @@ def box_around(marks: Sequence[Mark], axes: Bbox) -> Bbox:
 
 
 def as_png(marks: Sequence[Mark], box: Bbox, is_opaque: bool = True) -> bytes:
-    width, height = (int(np.ceil(each * _PIXELS)) for each in box.size)
+    width, height = (round(each * _PIXELS) for each in box.size)
     renderer: Any = RendererAgg(width, height, DPI)
     (pixels := np.asarray(renderer.buffer_rgba())).fill(255 * is_opaque)
     enlarged = Affine2D().scale(_PIXELS)
