@@ -38,7 +38,7 @@ def test_the_png_is_what_matplotlib_draws():
     assert (ours.size, ours.mode) == ((900, 720), "RGB")
     images = ours, Image.open(theirs).convert("RGB")
     gaps = np.abs(np.subtract(*(np.asarray(each, int) for each in images)))
-    assert gaps[400:625, 215:].max() <= 4  # No text is here.
+    assert gaps[490:625, 215:].max() <= 4  # No text is here, nor the arrow that starts at one.
     # Text is aligned with the room before its first letter, which moves it by up to a point.
     assert np.abs(np.subtract(*(np.asarray(each.reduce(24), int) for each in images))).max() < 40
 
