@@ -1,10 +1,10 @@
 """Pick the few variables that predict an outcome in a small, wide clinical cohort."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from cohortsift._version import __version__
 from cohortsift.errors import CohortsiftWarning, InputError
+from cohortsift.importing import imported
 from cohortsift.progress import Cancelled, Progress
 
 if TYPE_CHECKING:
@@ -60,10 +60,10 @@ __all__ += ["figures", *(name for names in _NAMES_IN.values() for name in names)
 
 def __getattr__(name: str) -> Any:
     if name == "figures":
-        return import_module("cohortsift.report.figures")
+        return imported("cohortsift.report.figures")
     for module, names in _NAMES_IN.items():
         if name in names:
-            return getattr(import_module(f"cohortsift.{module}"), name)
+            return getattr(imported(f"cohortsift.{module}"), name)
     raise AttributeError(f"module 'cohortsift' has no attribute {name!r}")
 
 

@@ -17,7 +17,6 @@ from contextlib import closing, contextmanager, suppress
 from contextvars import copy_context
 from dataclasses import dataclass
 from functools import cache, partial
-from importlib import import_module
 from itertools import chain
 from pickle import PicklingError
 from typing import Any, Self, TypeVar
@@ -29,6 +28,7 @@ from threadpoolctl import ThreadpoolController
 
 from cohortsift import checks
 from cohortsift.errors import InputError, missing_extra
+from cohortsift.importing import imported
 from cohortsift.progress import cancelled_when, stop_if_cancelled
 
 #: For all but a long grid. Each takes about 0.3 GB, and more would find little left to do.
@@ -197,16 +197,16 @@ def _serve(parent_id: int) -> None:
 
 
 def _load(module: str) -> None:
-    import_module(module)  # A module cannot be sent back.
+    imported(module)  # A module cannot be sent back.
 
 
 # Finding them is slow. scikit-learn brings OpenMP, and may be loaded only by a later study.
-_pools_found = cache(lambda kind, has_sklearn: ThreadpoolController().select(user_api=kind))
+_pools_found = cache(lambda has_sklearn: ThreadpoolController())
 _blas_limits: list[Any] = []
 
 
 def _thread_pools(kind: str) -> Any:
-    return _pools_found(kind, "sklearn" in sys.modules)
+    return _pools_found("sklearn" in sys.modules).select(user_api=kind)
 
 
 @contextmanager

@@ -109,7 +109,9 @@ _trust, _testing = partial(Option, "Confounders and stability"), partial(Option,
 _grid, _records = partial(Option, "The grid"), partial(Option, "Long tables of records")
 
 
-class _Options(BaseModel, extra="forbid", frozen=True, coerce_numbers_to_str=True):
+class _Options(
+    BaseModel, extra="forbid", frozen=True, coerce_numbers_to_str=True, defer_build=True
+):
     @classmethod
     def of(cls, **given: Any) -> Self:
         """Check a user's keywords, where None stands for "not given"."""

@@ -30,14 +30,34 @@ def test_help_imports_nothing_heavy():
     assert {"numpy", "pandas", "numba", "sklearn"}.isdisjoint(loaded.stdout.split())
 
 
+def modules_loaded_by(*words, first=""):
+    script = "import atexit, sys; atexit.register(lambda: print(*sys.modules))\n"
+    script += f"{first}\nfrom cohortsift.cli import main; main()"
+    return subprocess.run(
+        [sys.executable, "-c", script, *words], capture_output=True, encoding="utf-8", check=True
+    ).stdout.split()
+
+
+@pytest.mark.slow
+def test_a_default_study_imports_no_library_that_it_can_do_without(data, tmp_path):
+    days = np.random.default_rng(0).integers(1, 900, 80)
+    pd.read_csv(data).assign(days=days).drop(columns=["coded", "rare"]).to_csv(data, index=False)
+    others = f"""import cohortsift
+quick = dict(k=2, bootstraps=0, repeats=1, jobs=1)
+cohortsift.select({str(data)!r}, "ill", time="days", **quick)
+cohortsift.select({str(data)!r}, "pain", **quick)
+cohortsift.select({str(data)!r}, "mood", kind="ordinal", **quick)"""
+    words = ["--outcome", "ill", "-k", "2", "--bootstraps", "2", "--repeats", "1", "--jobs", "1"]
+    loaded = modules_loaded_by("select", data, *words, "--out", tmp_path / "run", first=others)
+    assert {"cohortsift.selection.guided", "matplotlib"} <= set(loaded)
+    slow = {"sklearn", "scipy.stats", "scipy.optimize", "scipy.sparse", "pyreadstat"}
+    assert not slow.intersection(loaded)
+
+
 def test_scoring_people_imports_no_selector_and_no_drawing(tmp_path):
     stored = Path(__file__).parents[1] / "fixtures/format_2"
     words = ["predict", stored / "select", stored / "new_people.csv", "--out", tmp_path / "s.csv"]
-    script = "import atexit, sys; atexit.register(lambda: print(*sys.modules))\n"
-    script += "from cohortsift.cli import main; main()"
-    loaded = subprocess.run(
-        [sys.executable, "-c", script, *words], capture_output=True, text=True, check=True
-    ).stdout.split()
+    loaded = modules_loaded_by(*words)
     assert "cohortsift.models.saved" in loaded
     assert {"sklearn", "scipy.stats", "matplotlib", "cohortsift.study"}.isdisjoint(loaded)
 

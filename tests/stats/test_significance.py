@@ -9,6 +9,7 @@ from cohortsift.stats.significance import (
     compare_families,
     corrected_t_test,
     fdr_adjusted,
+    p_of_lower_ranks,
 )
 
 
@@ -128,3 +129,11 @@ def test_fishers_one_sided_test_is_scipys(most):
         expected = stats.hypergeom.sf(hits - 1, sizes.sum(), sizes[0], hits + misses)
         found = log_chance_of(hits, sizes[0], misses, sizes[1])
         assert found == pytest.approx(np.log(expected), abs=1e-7)
+
+
+@pytest.mark.parametrize("n_values", [3, 1000])
+def test_mann_and_whitneys_test_is_scipys(n_values):
+    values = pd.Series(np.random.default_rng(0).integers(n_values, size=50))
+    is_in = np.arange(50) < 12
+    expected = stats.mannwhitneyu(values[is_in], values[~is_in], alternative="less").pvalue
+    assert p_of_lower_ranks(values, is_in) == pytest.approx(expected)

@@ -104,3 +104,10 @@ def test_the_default_model_is_fetched_at_its_pinned_revision(server, monkeypatch
     for _ in range(2):
         assert hub.fetch(hub.DEFAULT_MODEL).name == "751bff37182d3f1213fa05d7196b954e230abad9"
     assert server.asked == 1
+
+
+def test_the_default_model_is_found_where_the_client_keeps_it_without_asking_it(monkeypatch):
+    load_encoder()
+    _, by_the_client = hub._cached(hub.DEFAULT_MODEL)
+    monkeypatch.setattr(hub, "_look_up", None)
+    assert hub.fetch(hub.DEFAULT_MODEL) == by_the_client

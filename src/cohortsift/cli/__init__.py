@@ -5,6 +5,7 @@ import gc
 import os
 import sys
 import warnings
+from collections.abc import Sequence
 from functools import cache
 from importlib import import_module
 from typing import Annotated, Any
@@ -44,7 +45,7 @@ def _with_bare_flags(base: Any) -> Any:
     return BareFlags
 
 
-def build_app() -> typer.Typer:
+def build_app(commands: Sequence[str] = COMMANDS) -> typer.Typer:
     # Tracebacks stay plain: the pretty ones can print variables, and so patients' data.
     app = typer.Typer(
         cls=_with_bare_flags(TyperGroup),
@@ -61,7 +62,7 @@ def build_app() -> typer.Typer:
     ) -> None:
         """Pick the few variables that predict an outcome, and say honestly how well they do."""
 
-    for name in COMMANDS:
+    for name in commands:
         module = "studies" if name in ("select", "compare") else name
         function = getattr(import_module(f"cohortsift.cli.{module}"), name)
         app.command(cls=_with_bare_flags(TyperCommand))(with_flags(function))
@@ -86,6 +87,8 @@ def main(arguments: list[str] | None = None) -> None:
     write_utf_8()
     if arguments is None:
         _collect_garbage_rarely()
+        # Or pydantic searches every installed package for some, and shows them what it checks.
+        os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"
         # Left to fetch them itself, Typer on Windows turns --exclude "pain*" into files' names.
         arguments = (
             [*map(_as_a_shell_would, sys.argv[1:])] if sys.platform == "win32" else sys.argv[1:]
@@ -94,7 +97,8 @@ def main(arguments: list[str] | None = None) -> None:
         show_once = cache(show_warning)
         warnings.showwarning = lambda message, *_, **__: show_once(str(message))
         try:
-            build_app()(arguments, prog_name="cohortsift")
+            named = [name for name in arguments[:1] if name in COMMANDS]
+            build_app(named or COMMANDS)(arguments, prog_name="cohortsift")
         except InputError as error:
             show_error(str(error))
             sys.exit(2)

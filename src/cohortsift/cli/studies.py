@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from cohortsift.cli.options import Data
 from cohortsift.errors import InputError
+from cohortsift.importing import imported
 from cohortsift.settings import COMPARE, SELECT, read_study
 
 
@@ -36,8 +37,7 @@ def run_and_show(command: str, *files: Path | None, **options: Any) -> None:
         try:
             # Before the libraries, so that the workers load them at the same time.
             Cores.for_small_tasks(effective_n_jobs(options.get("jobs") or -1)).started()
-            from cohortsift import api
-
+            api = imported("cohortsift.api")
             run = getattr(api, command)(*files, progress=progress, **options)
         except KeyboardInterrupt:
             if command == "compare":

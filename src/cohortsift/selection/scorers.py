@@ -11,8 +11,6 @@ from scipy.special import fdtrc
 
 from cohortsift.cohort import OTHERS, Table
 from cohortsift.errors import InputError
-from cohortsift.information.binning import bin_table
-from cohortsift.information.measures import mutual_information
 from cohortsift.models.preparation import Preparation
 from cohortsift.selection.base import Training
 from cohortsift.selection.rules import Scores
@@ -134,6 +132,8 @@ def _f_test(evidence: Evidence) -> Scores:
 
 
 def _binned(evidence: Evidence, measure: Callable[..., Floats]) -> Scores:
+    from cohortsift.information.binning import bin_table
+
     training = evidence.training
     binned = bin_table(training.table, weights=training.sample_weight)
 
@@ -145,6 +145,8 @@ def _binned(evidence: Evidence, measure: Callable[..., Floats]) -> Scores:
 
 def _information(evidence: Evidence) -> Scores:
     """mutual information of the binned values, in bits"""
+    from cohortsift.information.measures import mutual_information
+
     return _binned(evidence, mutual_information)
 
 

@@ -1,4 +1,4 @@
-"""Tests of whether models differ. Every p-value is two-sided."""
+"""Tests of whether models or groups differ. A p-value is two-sided unless it says otherwise."""
 
 import math
 from itertools import combinations
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import scipy  # Its larger parts load on first use, and most studies use none.
 from numpy.typing import NDArray
-from scipy.special import stdtr
+from scipy.special import ndtr, stdtr
 
 _FAMILY_COLUMNS = ["factor", "test", "a", "b", "difference", "statistic", "p"]
 
@@ -40,6 +40,13 @@ def z_test(difference: float, variance: float, freedom: float = math.inf) -> Dif
     error = math.sqrt(variance)
     p = 2 * stdtr(freedom, -abs(difference) / error) if error else difference == 0
     return Difference(float(difference), error, float(p))
+
+
+def p_of_lower_ranks(values: pd.Series, is_in: NDArray[np.bool_]) -> float:
+    """Mann and Whitney's one-sided test that a group's values are lower, by the normal curve."""
+    ranks, n_in = values.rank() - (len(values) + 1) / 2, is_in.sum()
+    variance = n_in * (1 - n_in / len(ranks)) * ranks.var()
+    return float(ndtr((ranks[is_in].sum() + 0.5) / math.sqrt(variance)))
 
 
 def fdr_adjusted(p: Any, method: str) -> NDArray[np.float64]:

@@ -28,6 +28,8 @@ class NotFetched(InputError):
 def fetch(name: str) -> Path:
     """The folder of a named model. The folder's own name is the model's revision."""
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    if pinned := _pinned(name):
+        return pinned
     repositories = [name] if "/" in name else [f"sentence-transformers/{name}", name]
     repository, cached = next(filter(None, map(_cached, repositories)), (name, None))
     # Other programs share the cache, and fetch only the files that they need.
@@ -45,6 +47,16 @@ def fetch(name: str) -> Path:
         "the model's own. Connect to the network once to settle it.",
     )
     return cached
+
+
+def _pinned(name: str) -> Path | None:
+    """By the cache's documented layout, as the client's own look-up imports its HTTP library."""
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    if name not in _REVISIONS:
+        return None
+    folder = Path(HF_HUB_CACHE, f"models--{name.replace('/', '--')}", "snapshots", _REVISIONS[name])
+    return folder if (folder / "config.json").is_file() and is_model(folder) else None
 
 
 def _cached(repository: str) -> tuple[str, Path] | None:

@@ -3,8 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-import pyreadstat
-
 from cohortsift.cohort import Kind
 from cohortsift.errors import InputError
 from cohortsift.readers.formats.frames import sheet_of_columns
@@ -25,14 +23,12 @@ _ZERO = 1e-78
 
 def read_spss(path: Path, options: ReadOptions) -> Sheet:
     if path.suffix.lower() == ".por":
-        return _read(pyreadstat.read_por, path, SPSS_DATES)
-    return _read(
-        pyreadstat.read_sav, path, SPSS_DATES, encoding=options.encoding, user_missing=True
-    )
+        return _read("read_por", path, SPSS_DATES)
+    return _read("read_sav", path, SPSS_DATES, encoding=options.encoding, user_missing=True)
 
 
 def read_stata(path: Path, options: ReadOptions) -> Sheet:
-    return _read(pyreadstat.read_dta, path, STATA_DATES, encoding=options.encoding)
+    return _read("read_dta", path, STATA_DATES, encoding=options.encoding)
 
 
 def read_sas_transport(path: Path, options: ReadOptions) -> Sheet:
@@ -40,18 +36,18 @@ def read_sas_transport(path: Path, options: ReadOptions) -> Sheet:
         raise InputError(
             f"{path.name} ends inside an 80-byte record, so it was cut short. Copy it again."
         )
-    return _read(pyreadstat.read_xport, path, SAS_DATES, encoding=options.encoding)
+    return _read("read_xport", path, SAS_DATES, encoding=options.encoding)
 
 
 def read_sas(path: Path, options: ReadOptions) -> Sheet:
-    return _read(
-        pyreadstat.read_sas7bdat, path, SAS_DATES, options.catalog, encoding=options.encoding
-    )
+    return _read("read_sas7bdat", path, SAS_DATES, options.catalog, encoding=options.encoding)
 
 
-def _parse(reader: Any, path: Path, **options: Any) -> Any:
+def _parse(reader: str, path: Path, **options: Any) -> Any:
+    import pyreadstat
+
     try:
-        return reader(str(path), **options)
+        return getattr(pyreadstat, reader)(str(path), **options)
     except Exception as error:  # Not every version of pyreadstat exports its errors.
         is_text = isinstance(error, UnicodeError) or "encoding" in str(error).lower()
         remedy = "Name its encoding: --encoding cp1252." if is_text else "Copy or export it again."
@@ -59,7 +55,7 @@ def _parse(reader: Any, path: Path, **options: Any) -> Any:
 
 
 def _read(
-    reader: Any, path: Path, date_formats: DateFormats, catalog: Path | None = None, **options: Any
+    reader: str, path: Path, date_formats: DateFormats, catalog: Path | None = None, **options: Any
 ) -> Sheet:
     _, about = _parse(reader, path, metadataonly=True, **options)
     check_size(path.name, about.number_rows or 0, about.number_columns)
@@ -68,7 +64,7 @@ def _read(
     check_size(path.name, *frame.shape)
     labels = about.variable_value_labels
     if catalog:
-        formats = _parse(pyreadstat.read_sas7bcat, catalog, **options)[1].value_labels
+        formats = _parse("read_sas7bcat", catalog, **options)[1].value_labels
         labels = {name: formats.get(key, {}) for name, key in about.variable_to_label.items()}
     columns = []
     for name, values in frame.items():

@@ -16,6 +16,7 @@ from cohortsift.checks.leaks import Leak, find_leaks
 from cohortsift.cohort import Kind, Table, Variable
 from cohortsift.errors import InputError
 from cohortsift.outcomes import Outcome, Survival
+from cohortsift.stats.significance import p_of_lower_ranks
 from cohortsift.study.prepare.outcome.definition import Definition, TimeToEvent
 from cohortsift.study.prepare.people.rows import People
 from cohortsift.study.prepare.people.twins import row_keys
@@ -105,14 +106,11 @@ def _follow_up_times(
                 continue
             if isinstance(outcome, Survival):
                 ours = pd.Series(outcome.time[is_known])
-                if min(len(times), ours.nunique()) >= 10 and times.corr(ours, "spearman") > 0.5:
+                if min(len(times), ours.nunique()) >= 10 and times.rank().corr(ours.rank()) > 0.5:
                     yield Leak(name, "formula", "it looks like a second follow-up time")
             elif controls is not None:
-                sides = [times[each[is_known]] for each in (~controls, controls)]
-                if (
-                    all(map(len, sides))
-                    and scipy.stats.mannwhitneyu(*sides, alternative="less").pvalue < 0.05
-                ):
+                is_case = ~controls[is_known]
+                if 0 < is_case.sum() < len(times) and p_of_lower_ranks(times, is_case) < 0.05:
                     yield Leak(name, "time", seen)
             elif outcome.kind == "classes":
                 sides = [each for _, each in times.groupby(outcome.fold_strata[is_known])]

@@ -1,0 +1,19 @@
+"""Importing the libraries without waiting for the garbage collector."""
+
+import gc
+import sys
+from importlib import import_module
+from types import ModuleType
+
+
+def imported(module: str) -> ModuleType:
+    """They make half a million objects that live to the end, and a search would find no garbage."""
+    if module in sys.modules or not gc.isenabled() or gc.get_freeze_count():
+        return import_module(module)
+    gc.disable()
+    try:
+        return import_module(module)
+    finally:
+        gc.freeze()  # Frozen and thawed, they count as old, and are seldom searched.
+        gc.unfreeze()
+        gc.enable()
