@@ -65,7 +65,7 @@ def for_values(n_parameters: int, r2: float) -> Needed:
 
     shrinkage = fewest
     if shortfall(fewest) < 0:
-        shrinkage = bisect_left(range(10**12), 0, fewest, key=shortfall)
+        shrinkage = bisect_left(range(10**12), 0.0, fewest, key=shortfall)
     optimism = math.ceil(1 + n_parameters * (1 - r2) / _OPTIMISM)
     return Needed(r2, shrinkage, optimism, _FOR_THE_SD + n_parameters)
 

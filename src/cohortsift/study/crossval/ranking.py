@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from cohortsift.cohort.costs import n_within, places_taken
 from cohortsift.models.fitted import LinearModel
 from cohortsift.selection.base import Selector, Training
+from cohortsift.selection.guided import GuidedSelector
 from cohortsift.selection.tuning import best_alpha
 from cohortsift.settings import Settings
 from cohortsift.study.crossval.recipes import Ranker, Size
@@ -151,12 +152,12 @@ def rank_fold(
 
     def fit(rows: NDArray[np.intp], alpha: float | None) -> Selector:
         key = rows.tobytes(), depth
-        if first.without_expectations and key in fits:
-            return fits[key].without_expectations()  # type: ignore[no-any-return]
+        if first.without_expectations and isinstance(full := fits.get(key), GuidedSelector):
+            return full.without_expectations()
         fits[key] = fit_selector(data, voter, training_for(data, first, rows), depth, alpha)
         return fits[key]
 
-    def order_of(selector: Selector, ranker: Ranker, own_sizes: Sequence[int]) -> Order:
+    def order_of(selector: Any, ranker: Ranker, own_sizes: Sequence[int]) -> Order:
         if isinstance(method := ranker.method, Vote) and ranker != voter:
             return _order(data, selector.votes_.order(method.criterion)[:depth].tolist())
         if ranker.limit:
