@@ -19,7 +19,7 @@ from cohortsift.sketches import OutcomeSketch
 
 
 def roles(user):
-    return {each.name: user.study.role_of(each) for each in user.study.files()}
+    return {each.name: role for each, role in user.study.file_roles().items()}
 
 
 def redcap(user, shared):

@@ -152,7 +152,7 @@ def cohort():
     ],
 )
 def test_an_answer_is_found_by_its_label_or_its_code(cohort, text, expected):
-    np.testing.assert_array_equal(Formula.parse(text).of(cohort).numbers, expected)
+    np.testing.assert_array_equal(Formula.parse(text).bound(cohort).of(cohort).numbers, expected)
 
 
 @pytest.mark.parametrize(
@@ -169,7 +169,7 @@ def test_an_answer_is_found_by_its_label_or_its_code(cohort, text, expected):
 )
 def test_what_the_data_cannot_answer_is_an_error(cohort, text, said):
     with pytest.raises(InputError, match=said):
-        Formula.parse(text).of(cohort)
+        Formula.parse(text).bound(cohort)
 
 
 @pytest.mark.parametrize("name", ["a", "a b", "2nd", "it`s", "if", "NA", "m²", "x [mg]", "é.1"])

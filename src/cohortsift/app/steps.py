@@ -148,7 +148,7 @@ def files(name: str) -> str:
     return page(
         "files.html",
         *(study, data),
-        files=sorted(study.files(), key=lambda each: [*ROLES, ""].index(study.role_of(each))),
+        files=sorted(study.file_roles().items(), key=lambda each: [*ROLES, ""].index(each[1])),
         is_ready=is_whole and not stops,
         size=size,
         stops=Asked.all_of(stops),

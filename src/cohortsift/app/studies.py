@@ -171,8 +171,10 @@ class Study:
         found = self.copies.glob("[!.]*")
         return sorted(each for each in found if each.is_file() and lies_in(each, self.folder))
 
-    def role_of(self, file: Path) -> str:
-        return next((role for role, path in self.named() if path == _stored(file.name)), "")
+    def file_roles(self) -> dict[Path, str]:
+        """Each copy's; "" if it has none."""
+        roles = {path: role for role, path in reversed(self.named())}
+        return {each: roles.get(_stored(each.name), "") for each in self.files()}
 
     @staticmethod
     def guess_of(file: Path) -> Guess:
@@ -196,7 +198,7 @@ class Study:
                 path = whole.rename(_unused(self.copies / name))
             if path.name != name:
                 self.mark(**{key: path.name})
-            if namesake.name in awaited or (path != namesake and self.role_of(namesake)):
+            if namesake.name in awaited or (path != namesake and self.file_roles().get(namesake)):
                 self._replace(awaited.get(namesake.name, _stored(namesake.name)), path)
             else:
                 new.append(path)
@@ -243,11 +245,11 @@ class Study:
 
     def remove(self, file: Path) -> None:
         """If that was the data, the next best table takes its place."""
-        was_data = self.role_of(file) == "data"
+        was_data = self.file_roles().get(file) == "data"
         self.forget(_stored(file.name))
         file.unlink()
         if was_data:
-            tables = (each for each in self.files() if self.role_of(each) in ("", "join"))
+            tables = (each for each, role in self.file_roles().items() if role in ("", "join"))
             self._cast([each for each in tables if self.guess_of(each).role in ("data", "join")])
 
     def runs(self) -> list[Path]:

@@ -1,7 +1,7 @@
 """The points score as a card: the points for each answer, and what each total means."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +21,7 @@ from cohortsift.stats.newton import Floats
 
 NOT_ANSWERED = "Not answered"
 #: What a total means is a guess if fewer people than this had one as high, or as low.
-_FEWEST_BEYOND = 10
+FEWEST_BEYOND = 10
 #: An input's cut-offs are found to so many digits of its range.
 _DIGITS = 4
 
@@ -56,10 +56,14 @@ def card_of(model: Model, training: Table, persons: Persons) -> Card:
     totals = np.arange(points.groupby("variable")["points"].max().sum() + 1)
     scores = model.intercept + np.outer(totals, model.variables[0].terms[0].coefficient or 0)
     seen = model.fitted.preparation.transform(training).sum(axis=1)
-    beyond = [min(persons.count(seen <= each), persons.count(seen >= each)) for each in totals]
     meanings = pd.DataFrame({"points": totals} | model.link.predict(model.link.from_sums(scores)))
     meanings = meanings.drop(columns="score", errors="ignore")
-    return Card(points, meanings.assign(rare=np.array(beyond) < _FEWEST_BEYOND))
+    return Card(points, meanings.assign(rare=are_rare(totals, seen, persons)))
+
+
+def are_rare(totals: Iterable[float], seen: Floats, persons: Persons) -> list[bool]:
+    beyond = (min(persons.count(seen <= each), persons.count(seen >= each)) for each in totals)
+    return [each < FEWEST_BEYOND for each in beyond]
 
 
 def points_entry(card: Card, in_points: Sets, in_full: Sets, within: float | None) -> Points:

@@ -9,12 +9,11 @@ import pandas as pd
 from numpy.polynomial import Polynomial
 
 from cohortsift.appraisal.entries import Entry, Number
+from cohortsift.appraisal.points import are_rare
 from cohortsift.cohort import Persons
 from cohortsift.stats.newton import Floats
 from cohortsift.stats.rounding import round_step
 
-#: What a sum means is a guess if fewer people than this had one as high, or as low.
-FEWEST_BEYOND = 10
 _MOST_ROWS, _MOST_DEGREE, _Z = 60, 3, 1.96
 #: The other items are never taken to vary less than they would this near to an end of their range.
 _NEAR_AN_END = 0.03
@@ -91,5 +90,4 @@ class Conversion:
         if not (seen % 1).any():
             step = 1 if high - low <= _MOST_ROWS else math.ceil(step)
         sums = step * np.arange(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1.0)
-        beyond = [min(persons.count(seen <= each), persons.count(seen >= each)) for each in sums]
-        return self.full_scores(sums).round(2).assign(rare=np.array(beyond) < FEWEST_BEYOND)
+        return self.full_scores(sums).round(2).assign(rare=are_rare(sums, seen, persons))

@@ -1,6 +1,7 @@
 """Finding the answer that a user means, by its code or its label, and those that are private."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Mapping
 
 import pandas as pd
@@ -40,6 +41,12 @@ def impersonal(variable: Variable, levels: Collection[Code]) -> frozenset[Code]:
         return frozenset([*levels, *variable.choices])
     stock = (each for each in levels if str(each).casefold() in _STOCK)
     return frozenset([*variable.named_answers, *stock])
+
+
+def folded(text: str) -> str:
+    """A text without its letter case, spare spaces, curly apostrophes and full stop."""
+    plain = " ".join(unicodedata.normalize("NFKC", text).casefold().replace("’", "'").split())
+    return plain[:-1] if plain.endswith(".") and plain[-2:-1].isalpha() else plain
 
 
 def fold(answer: object) -> str:

@@ -11,13 +11,13 @@ import pandas as pd
 
 from cohortsift import checks
 from cohortsift.cohort import Cohort, Kind, Variable
+from cohortsift.cohort.answers import folded
 from cohortsift.derived.items import ScaleTable, ask_about_new_answers, ask_about_other_answers
 from cohortsift.derived.totals import Total
 from cohortsift.errors import InputError, counted, listing
 from cohortsift.formula import Formula, Values, in_full
 from cohortsift.readers.align import align
 from cohortsift.readers.columns.kinds import reading_of
-from cohortsift.readers.columns.scales import folded
 from cohortsift.readers.columns.units import unit_of
 from cohortsift.readers.replacing import with_columns
 from cohortsift.readers.writing import CONSTANT

@@ -9,7 +9,7 @@ import pandas as pd
 from pydantic_core import core_schema
 
 from cohortsift.cohort import Cohort, Kind, Variable, as_code
-from cohortsift.cohort.answers import answers_in, matching_codes
+from cohortsift.cohort.answers import answers_in, folded, matching_codes
 from cohortsift.errors import InputError, listing, near_names
 from cohortsift.formula.dialects import REDCAP, Dialect, Field, Writer, Written
 from cohortsift.formula.parsing import MOST_PARTS, mistake, parse
@@ -76,12 +76,10 @@ class Formula:
         """With the cohort's own spelling of each name, once all that it asks of them is there."""
         by_spelling = defaultdict(list)
         for name in cohort.variables:
-            by_spelling[_folded(name)].append(name)
+            by_spelling[folded(name)].append(name)
 
         def respelled(node: Node) -> Node:
-            alike = (
-                [node.text] if node.text in cohort.variables else by_spelling[_folded(node.text)]
-            )
+            alike = [node.text] if node.text in cohort.variables else by_spelling[folded(node.text)]
             if len(alike) != 1:
                 near = near_names(node.text, cohort.variables)
                 advice = near or " `cohortsift inspect` lists the columns."
@@ -99,9 +97,9 @@ class Formula:
         return self if own.tree == self.tree else Formula.parse(str(own))
 
     def of(self, cohort: Cohort) -> Values:
-        """Its value in each row."""
-        names = (own := self.bound(cohort)).names
-        return own.on(cohort.columns(names), {n: cohort.variables[n].choices for n in names})
+        """Its value in each row of the cohort that it is bound to."""
+        names = self.names
+        return self.on(cohort.columns(names), {n: cohort.variables[n].choices for n in names})
 
     def on(self, frame: pd.DataFrame, labels: Labels | None = None) -> Values:
         """The same for columns that are coded as those were to which it was bound."""
@@ -151,10 +149,6 @@ def in_full(formulas: Mapping[str, Formula]) -> dict[str, Formula]:
     for name, formula in formulas.items():
         whole[name] = formula.using(whole)
     return whole
-
-
-def _folded(name: str) -> str:
-    return " ".join(name.casefold().split())
 
 
 def _with_columns(node: Node, changed: Callable[[Node], Node]) -> Node:

@@ -1,10 +1,11 @@
 """What answers say about their own order, and which of them are no answer at all."""
 
 import re
-import unicodedata
 from collections.abc import Collection, Sequence
 from functools import lru_cache
 from itertools import pairwise
+
+from cohortsift.cohort.answers import folded as folded
 
 #: Each scale from low to high. A bar separates wordings of one point.
 _SCALES = """
@@ -135,12 +136,6 @@ _STEPS = re.compile(
 
 
 @lru_cache(maxsize=4096)
-def folded(text: str) -> str:
-    """An answer without its letter case, spare spaces, curly apostrophes and full stop."""
-    plain = " ".join(unicodedata.normalize("NFKC", text).casefold().replace("’", "'").split())
-    return plain[:-1] if plain.endswith(".") and plain[-2:-1].isalpha() else plain
-
-
 def _words_and_number(text: str) -> tuple[str, int | None]:
     if len(text) < 200 and (match := _NUMBERED.fullmatch(text)):
         return match[2] or match[3], int(match[1] or match[4])

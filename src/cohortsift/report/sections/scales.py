@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 
 import pandas as pd
 
-from cohortsift.appraisal.short_form import FEWEST_BEYOND, ShortForm
+from cohortsift.appraisal.points import FEWEST_BEYOND
+from cohortsift.appraisal.short_form import ShortForm
 from cohortsift.errors import counted, listing
 from cohortsift.report.phrases import estimate, number, wording_of
 from cohortsift.report.sections.parts import Part, Table

@@ -10,7 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cohortsift.appraisal.masking import masked_rows
-from cohortsift.appraisal.short_form import FEWEST_BEYOND, Conversion, ShortForm
+from cohortsift.appraisal.points import FEWEST_BEYOND
+from cohortsift.appraisal.short_form import Conversion, ShortForm
 from cohortsift.derived import Total
 from cohortsift.derived.reliability import alpha_of, scale_tables
 from cohortsift.runs.record import DerivedColumn
