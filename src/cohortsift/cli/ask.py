@@ -1,16 +1,14 @@
 """``cohortsift ask``: what a language model expects of each variable, for ``--expected``."""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from cohortsift.cli.console import say
-from cohortsift.cli.options import Data
+from cohortsift.cli.options import FOR_WORDING, Data
 from cohortsift.errors import InputError, counted, listing
 from cohortsift.settings import (
-    READING,
     SELECT,
     Question,
     Settings,
@@ -19,30 +17,30 @@ from cohortsift.settings import (
     read_study,
 )
 
-_server = partial(typer.Option, rich_help_panel="With a server")
-_chat = partial(typer.Option, metavar="FILE", rich_help_panel="With a chat window")
-
 
 def ask(
     data: Data = None,
     *,
-    options: Annotated[dict[str, Any], options_of(Question) | READING | {"study": SELECT["study"]}],
-    population: Annotated[
-        str, typer.Option(metavar="TEXT", help='Who was studied: "adults after knee surgery".')
+    options: Annotated[
+        dict[str, Any], options_of(Question) | FOR_WORDING | {"study": SELECT["study"]}
     ],
+    population: Annotated[str, typer.Option(metavar="TEXT", help="Who was studied, in words.")],
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The CSV file to write, or to complete.")
     ] = None,
     url: Annotated[
-        str | None, _server("--url", metavar="URL", help="Such as http://localhost:11434/v1.")
+        str | None,
+        typer.Option("--url", metavar="URL", help="A server: http://localhost:11434/v1."),
     ] = None,
     model: Annotated[
-        str | None, _server(metavar="NAME", help="The model. A key comes from OPENAI_API_KEY.")
+        str | None, typer.Option(metavar="NAME", help="The model. Any key is OPENAI_API_KEY.")
     ] = None,
     write_prompt: Annotated[
-        Path | None, _chat(help="Save exactly what would be sent, and send nothing.")
+        Path | None, typer.Option(metavar="FILE", help="For a chat: save what would be sent.")
     ] = None,
-    reply: Annotated[Path | None, _chat(help="Read the model's replies to that prompt.")] = None,
+    reply: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="For a chat: read its replies.")
+    ] = None,
 ) -> None:
     """Ask a language model, from the codebook alone, what to expect of each variable."""
     if not (write_prompt or reply or url) or (reply and (write_prompt or url)):

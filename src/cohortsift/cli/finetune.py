@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from cohortsift.cli.console import say, show_table
-from cohortsift.cli.options import Reading
+from cohortsift.cli.options import FOR_WORDING
 from cohortsift.errors import InputError, counted
 
 if TYPE_CHECKING:
@@ -16,14 +16,6 @@ if TYPE_CHECKING:
 
 _NUMBER = r"-?\d+(?:\.\d+)?"
 _WITH_RANGE = re.compile(rf"(.+?):({_NUMBER})(?:-|–|\.\.|:)({_NUMBER})")
-
-
-def _pairs(help: str) -> Any:
-    return typer.Option(metavar="FILE:LOW-HIGH", help=help, rich_help_panel="From scored pairs")
-
-
-def _surveys(help: str) -> Any:
-    return typer.Option(metavar="DATA[,CODEBOOK]", help=help, rich_help_panel="From surveys")
 
 
 def _training(metavar: str, help: str, **limits: Any) -> Any:
@@ -37,11 +29,21 @@ def finetune(
     data: Annotated[
         Path | None, typer.Argument(metavar="INPUT", help="A survey to learn from.")
     ] = None,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the new model.")],
-    pairs: Annotated[list[str] | None, _pairs("A table of a,b,score, with its scale.")] = None,
-    test_pairs: Annotated[list[str] | None, _pairs("Pairs to judge the model on.")] = None,
-    survey: Annotated[list[str] | None, _surveys("A further survey to learn from.")] = None,
-    test_survey: Annotated[list[str] | None, _surveys("A survey to judge the model on.")] = None,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The new model's folder.")],
+    pairs: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE:LOW-HIGH", help="A table of a,b,score, and its scale."),
+    ] = None,
+    test_pairs: Annotated[
+        list[str] | None, _training("FILE:LOW-HIGH", "Pairs to judge the model on.")
+    ] = None,
+    survey: Annotated[
+        list[str] | None,
+        typer.Option(metavar="DATA[,CODEBOOK]", help="A further survey to learn from."),
+    ] = None,
+    test_survey: Annotated[
+        list[str] | None, _training("DATA[,CODEBOOK]", "A survey to judge the model on.")
+    ] = None,
     glossary: Path | None = None,
     base: Annotated[
         str, _training("NAME_OR_FOLDER", "The model to start from.")
@@ -62,7 +64,7 @@ def finetune(
     seed: Annotated[
         int, _training("N", "For the split and the batches.", min=0, max=2**32 - 1)
     ] = 0,
-    reading: Reading,
+    reading: Annotated[dict[str, Any], FOR_WORDING],
 ) -> None:
     """Train a text model for --encoder, from scored pairs or from the answers in surveys."""
     from cohortsift.cli.progress import ShownProgress

@@ -13,6 +13,8 @@ from cohortsift.settings import COMMON, COMPARE, READING, Option
 
 Data = Annotated[Path | None, typer.Argument(metavar="DATA", help="The cohort's file.")]
 Reading = Annotated[dict[str, Any], READING]
+#: For the commands on wording, which seldom meet a stop, and have many flags of their own.
+FOR_WORDING = READING | {"as_is": replace(READING["as_is"], panel=READING["encoding"].panel)}
 
 
 def with_flags(command: Callable[..., None]) -> Callable[..., None]:

@@ -1,6 +1,7 @@
 """cohortsift wording: check how questions are worded, or rank them before they are asked."""
 
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,7 +9,7 @@ import typer
 
 from cohortsift import checks
 from cohortsift.cli.console import say, show_table
-from cohortsift.cli.options import Reading
+from cohortsift.cli.options import FOR_WORDING
 from cohortsift.errors import InputError, counted, listing
 
 if TYPE_CHECKING:
@@ -18,34 +19,33 @@ if TYPE_CHECKING:
 _EXAMPLES = 5
 
 
-def _ranking(*names: str, **settings: Any) -> Any:
-    return typer.Option(
-        *names, **settings, rich_help_panel="Ranking questions before they are asked"
-    )
+_seldom = partial(typer.Option, rich_help_panel="Finer points", hidden=True)
 
 
 def wording(
     data: Annotated[Path, typer.Argument(metavar="INPUT", help="A codebook, or a data file.")],
-    reading: Reading,
+    reading: Annotated[dict[str, Any], FOR_WORDING],
     outcome_text: Annotated[
-        list[str] | None, _ranking(metavar="TEXT", help="What the survey is to predict.")
+        list[str] | None, typer.Option(metavar="TEXT", help="What the survey is to predict.")
     ] = None,
-    k: Annotated[int, _ranking("-k", min=1, metavar="N", help="How many to list.")] = 20,
+    k: Annotated[int, typer.Option("-k", min=1, metavar="N", help="How many to list.")] = 20,
     redundancy: Annotated[
-        float, _ranking(metavar="WEIGHT", help="The penalty on likeness to earlier picks.")
+        float, _seldom(metavar="WEIGHT", help="The penalty on likeness to earlier picks.")
     ] = 0.5,
     expected: Annotated[
         str | None,
-        _ranking(metavar="none", help="Leave out the table of concepts."),
+        _seldom(metavar="none", help="Leave out the table of concepts."),
     ] = None,
     exclude: list[str] | None = None,
-    encoder: str | None = None,
+    encoder: Annotated[
+        str | None, _seldom(metavar="NAME_OR_FOLDER", help="The text model.")
+    ] = None,
     glossary: Path | None = None,
     write_glossary: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Start a glossary with the terms found.")
+        Path | None, typer.Option(metavar="FILE", help="List the terms to explain.")
     ] = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Save all findings, or the ranking, as CSV.")
+        Path | None, typer.Option(metavar="FILE", help="Save the findings or ranking as CSV.")
     ] = None,
 ) -> None:
     """Check the questions' wording or, with --outcome-text, rank them by it. Needs no responses."""
