@@ -266,6 +266,10 @@ def test_a_scale_is_ticked_at_once_turned_round_and_shortened(user, shared):
     assert user.study.settings["scales"]["ed"]["items"] == ["worrying", "worried"]
     user.choose(outcome="anxiety")
     assert 'name="include" value="anxiety"' in user.ask(user.at("question")).text
+    assert "Prorate from 16 answers (80%)" in page
+    user.press("checks", "Find a short form")
+    user.press("checks", "A clinic could ask 6")
+    assert user.study.settings["k"] == 6
 
 
 def test_an_unfinished_scale_leads_back_to_its_page(user, people):

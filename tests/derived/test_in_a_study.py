@@ -8,11 +8,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 import cohortsift as cs
 from cohortsift import checks
 from cohortsift.appraisal.short_form import Conversion
-from cohortsift.report.bedside.calculator import card_of
+from cohortsift.report.bedside.calculator import card_of, short_form_card
 from cohortsift.report.bedside.questions import Questionnaire
+from cohortsift.report.bedside.xlsform import workbook, write_workbook
+from cohortsift.report.contents import sections
 from cohortsift.report.sections.methods import Methods
 from cohortsift.settings import Settings
 from cohortsift.study.prepare.study import read_candidates
+from tests.report.xform import XForm
 
 ITEMS = [f"q{at}" for at in range(1, 7)]
 MADE = {
@@ -240,6 +243,46 @@ def test_a_short_form_has_its_alpha_and_a_table_to_the_full_score(answers_of, se
     assert table["low"].min() >= 6
     assert table["high"].max() <= 30
     assert run.summary["derived"][0]["offered"] == "items"
+    assert form.with_rest == pytest.approx(sums.corr(full - sums), abs=0.005)
+    assert "the picks are among" in run.summary["cautions"][0]
+    assert "their p values test nothing" in sections(run)["Associations"][0]
+
+
+WORDS = {1: "Never", 2: "Rarely", 3: "Sometimes", 4: "Often", 5: "Always"}
+
+
+@pytest.mark.parametrize("words", [{}, WORDS])
+def test_a_short_form_is_scored_alike_on_paper_and_in_a_form(answers_of, select, tmp_path, words):
+    data = answers_of().replace(dict.fromkeys(ITEMS, words))
+    scales = {"mood": MADE["scales"]["mood"] | {"range": [1, 5]}}
+    run = select(data, "mood", include="mood", force=["q2", "q4"], k=2, folds=2, scales=scales)
+    labels = list(words.values()) or [f"Answer {n}" for n in WORDS]
+    assert dict(short_form_card(run)["items"]) == {
+        "q2": list(zip(labels, "54321", strict=True)),
+        "q4": list(zip(labels, "12345", strict=True)),
+    }
+    form = Questionnaire.of(run)
+    write_workbook(workbook(form, run.record, ""), tmp_path / "form.xlsx")
+    codes = {name: [str(c.code) for c in each.choices] for name, each in form.asking.items()}
+    filled_in = XForm(tmp_path / "form.xlsx").filled_in
+    assert float(filled_in({"q2": codes["q2"][1], "q4": codes["q4"][2]})["short_form"]) == 4 + 3
+    assert np.isnan(float(filled_in({"q2": codes["q2"][1], "q4": ""})["short_form"]))
+
+
+def test_a_short_form_needs_its_length(answers_of):
+    [stop] = cs.inspect(answers_of(), "mood", include="mood", wording=False, **MADE).stops
+    assert [each.settings for each in stop.remedies[:2]] == [{"k": 2}, {"k": 3}]
+    for given in ({"k": 2}, {"method": "lasso"}):
+        assert not cs.inspect(
+            answers_of(), "mood", include="mood", wording=False, **MADE | given
+        ).stops
+
+
+def test_the_table_of_scales_says_whom_it_leaves_out(answers_of, select):
+    data = answers_of(120, skipped=0)
+    data.loc[:9, ["q1", "q2"]] = np.nan
+    table = sections(select(data, "mood", folds=2, **MADE))["Scales"][-2]
+    assert "not the 10 rows with no outcome" in table.caption
 
 
 def test_the_table_follows_a_scale_that_most_people_score_low_on():

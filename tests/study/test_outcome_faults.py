@@ -179,7 +179,8 @@ def test_the_shared_examples(shared):
     severe = pd.read_csv(path("graded_text"))["toxicity"].isin(["Grade 3", "Grade 4"]).sum()
     assert f" {severe} cases" in looked(path("graded_text"), "toxicity", case=">=3").outcome
     study = read_study(shared / "faults" / "defaults" / "reversed_items" / "study.toml")
-    assert "counting" in answered(study["data"], study["outcome"], "reversed-items", include="q*")
+    short = {"include": "q*", "k": 3}
+    assert "counting" in answered(study["data"], study["outcome"], "reversed-items", **short)
 
 
 def coded(values, code):

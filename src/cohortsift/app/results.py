@@ -27,13 +27,19 @@ from cohortsift.runs import files
 from cohortsift.settings import COMPARE
 
 pages, run_files = Blueprint("results", __name__), Blueprint("run_files", __name__)
-_SHOWN = {files.REPORT: "Report", files.CALCULATOR: "Calculator", files.CARD: "Points card"}
+_SHOWN = {
+    files.REPORT: "Report",
+    files.CALCULATOR: "Calculator",
+    files.CARD: "Points card",
+    files.SHORT_FORM: "Short form",
+}
 _WORTH_SAVING = {
     files.REPORT: "The report, as one page that opens anywhere",
     files.METHODS_TEXT: "A methods paragraph, with its references",
     "selected.csv": "The variables that were kept",
     files.CALCULATOR: "The calculator, which works offline and on a phone",
     files.CARD: "The score for paper",
+    files.SHORT_FORM: "The short form, to print",
     files.INSTRUMENT: "The model as a REDCap instrument",
     files.XLSFORM: "The model as a form for ODK or KoboToolbox",
 }

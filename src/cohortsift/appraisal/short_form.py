@@ -11,6 +11,7 @@ from numpy.polynomial import Polynomial
 from cohortsift.appraisal.entries import Entry, Number
 from cohortsift.appraisal.points import are_rare
 from cohortsift.cohort import Persons
+from cohortsift.formula import Formula
 from cohortsift.stats.newton import Floats
 from cohortsift.stats.rounding import round_step
 
@@ -31,6 +32,10 @@ class ShortForm(Entry):
     correlation: Number
     rmse: Number
     coverage: Number
+    #: Likewise, the correlation of its sum with that of the other items, which share no answer.
+    with_rest: Number = math.nan
+    #: Each item's score.
+    terms: tuple[Formula, ...] = ()
 
 
 @dataclass(frozen=True)

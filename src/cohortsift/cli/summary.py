@@ -29,7 +29,7 @@ from cohortsift.report.sections.overview import beyond_groups, on_costs
 from cohortsift.report.views import first_contenders, notable_expectations, with_interval
 from cohortsift.report.vote_changes import VoteChanges
 from cohortsift.result import Run
-from cohortsift.runs.files import CALCULATOR, CARD, MODEL, REPORT
+from cohortsift.runs.files import CALCULATOR, CARD, MODEL, REPORT, SHORT_FORM
 from cohortsift.runs.record import Confounders, Grid
 
 _MOST_PICKS, _MOST_MODELS, _MOST_VOTES = 40, 10, 8
@@ -51,7 +51,7 @@ def show_findings(run: Run) -> None:
     _show_appraisal(run)
     if record.short_form:
         say(scales.on_short_form(record.short_form))
-        say("tables/short_form.csv leads from that sum to the full score.")
+        say("tables/short_form.csv leads from the plain sum to the full score.")
     for caution in record.cautions:
         say(f"Take care: {caution}", "yellow")
     if record.skipped:
@@ -61,7 +61,11 @@ def show_findings(run: Run) -> None:
 def show_files(run: Run) -> None:
     if run.folder is not None:
         say(f"Report: {run.folder / REPORT}", "bold")
-        for title, name in [("Calculator", CALCULATOR), ("Points card", CARD)]:
+        for title, name in [
+            ("Calculator", CALCULATOR),
+            ("Points card", CARD),
+            ("Short form", SHORT_FORM),
+        ]:
             if name in (run.record.files or ()):
                 say(f"{title}: {run.folder / name}")
 

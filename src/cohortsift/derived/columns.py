@@ -68,6 +68,17 @@ class Derived:
         """The study's own rows, from which a model learns what to ask for."""
         return with_columns(cohort, cohort.columns(list(self.inputs)), list(self.inputs.values()))
 
+    def as_asked(self, cohort: Cohort, names: Iterable[str]) -> dict[str, Variable]:
+        """Those variables. An item of bare numbers has the points of its scale as its choices."""
+        own = {name: cohort.variables[name] for name in names}
+        return own | {
+            item.name: self.inputs[item.name]
+            for total in self.totals.values()
+            for item in total.items
+            if item.name in own.keys() & self.inputs.keys()
+            and not (item.points or item.variable.kind is Kind.BINARY)
+        }
+
     def to_arrange(self, cohort: Cohort, outcome: Sequence[str]) -> list[str]:
         """An outcome's columns in other people's file, before any are copied from an event."""
         earlier = {name for name in self.inputs if "@" in name and name not in cohort.variables}

@@ -61,11 +61,11 @@ class Item:
         return f"{quoted(self.name)} == {answer}"
 
     @cached_property
-    def _formula(self) -> Formula:
+    def formula(self) -> Formula:
         return Formula.parse(self.term)
 
     def scores(self, answers: pd.DataFrame) -> pd.Series:
-        return pd.Series(self._formula.on(answers).numbers, name=self.name)
+        return pd.Series(self.formula.on(answers).numbers, name=self.name)
 
     def with_choices(self, answers: pd.Series) -> Variable:
         """Listing each point of the scale, so that a form offers them, and others are refused."""

@@ -1,7 +1,8 @@
 """Which figures and tables a run's report has, in which section, and how to read each."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import pandas as pd
 
@@ -9,6 +10,7 @@ from cohortsift.appraisal.sets import CROSS_VALIDATION, TITLES
 from cohortsift.errors import counted, listing
 from cohortsift.models.rare import FEW_PEOPLE
 from cohortsift.report import views
+from cohortsift.report.bedside.calculator import short_form_card
 from cohortsift.report.bedside.questions import MOST_QUESTIONS, Questionnaire
 from cohortsift.report.phrases import has_only_names, number, on_wording, winner, wording_of
 from cohortsift.report.sections import (
@@ -33,6 +35,7 @@ from cohortsift.runs.files import (
     INSTRUMENT_STOPPING,
     MODEL,
     MODEL_IN_POINTS,
+    SHORT_FORM,
     XLSFORM,
     XLSFORM_STOPPING,
 )
@@ -52,13 +55,13 @@ def sections(run: Findings) -> dict[str, list[Part]]:
     makers = {
         "Calculator": _calculator,
         "Points": _points,
-        "Short form": scales.short_form,
+        "Short form": _short_form,
         "Cohort": _cohort,
         "Scales" if "scales" in run.tables else "Derived columns": scales.section,
         "Missing data": missing.section,
         "Effects": _effects,
-        "Regression": regression.section,
-        "Associations": associations.section,
+        "Regression": partial(_tested, regression.section),
+        "Associations": partial(_tested, associations.section),
         "Performance": _performance,
         "Cost": costs.section,
         "Cut-offs": appraisal.cutoffs,
@@ -108,6 +111,12 @@ def _points(run: Findings) -> Iterator[Part]:
         yield Bedside("card", {CARD: "prints this card.", "tables/points.csv": "has its points."})
 
 
+def _short_form(run: Findings) -> Iterator[Part]:
+    yield from scales.short_form(run)
+    if short_form_card(run):
+        yield Bedside("", {SHORT_FORM: "is this form and its table, to print."})
+
+
 def _cohort(run: Findings) -> Iterator[Part]:
     flows = [
         ("rows", "Read downwards, from the file to the model. Side boxes leave the flow."),
@@ -116,6 +125,15 @@ def _cohort(run: Findings) -> Iterator[Part]:
     for of, caption in flows[: 1 if run.record.validation else None]:
         yield Figure(f"flow_of_{of}", f"Flow of {of}", caption, "flow", {"of": of})
     yield validation.cohorts(run) if run.record.validation else tables.cohort(run)
+
+
+def _tested(section: Callable[[Findings], Iterator[Part]], run: Findings) -> Iterator[Part]:
+    if (parts := list(section(run))) and run.record.is_short_form:
+        yield (
+            "The items are part of the outcome, and go with it by arithmetic. So their p values "
+            "test nothing, and are not worth reporting."
+        )
+    yield from parts
 
 
 def _effects(run: Findings) -> Iterator[Part]:
@@ -333,7 +351,7 @@ def _concepts_table(run: Findings, is_edited: bool) -> Table:
     picks = run.tables["selected"][["variable", "wording"]]
     rows = picks.merge(run.tables["evidence"].drop(columns="wording"), how="left")
     taken_as = rows["concept"].astype(object).fillna("nothing in the table")
-    cells = {"Variable": wording_of(rows), "Taken to be": taken_as, **_expected_cells(rows)}
+    cells = {"Variable": wording_of(rows), "Taken to be": taken_as, **_expected_cells(run, rows)}
     caption = (
         "The match is by wording, and may be to a concept's opposite or a wrong one. The table's "
         "signs are turned by the answers' labels and the training rows, and all together to face "
@@ -347,17 +365,20 @@ def _concepts_table(run: Findings, is_edited: bool) -> Table:
     return Table("tables/evidence.csv", title, caption, pd.DataFrame(cells), list(cells)[:3])
 
 
-def _expected_cells(rows: pd.DataFrame) -> dict[str, pd.Series]:
+def _expected_cells(run: Findings, rows: pd.DataFrame) -> dict[str, pd.Series]:
     sources = {"was_expected": "Expected"}
     if "table_expected" in rows:
         sources = {"was_expected": "Expected by the file", "table_expected": "By the table"}
     towards = rows["towards"].astype(object).fillna("higher values")
     if "has_sign" in rows:
         towards = towards.mask(rows["has_sign"].eq(False), "no order, so a size only")
+    # That of a variable with a masked count is stored to the nearest tenth.
+    is_rough = rows["variable"].isin(run.masking.names) & (run.record.format >= 3)
+    rough = rows["correlation"].map(lambda each: f"about {number(each, 1)}", na_action="ignore")
     return {
         "Positive means": towards,
         **{title: rows[column].map(number) for column, title in sources.items()},
-        "Observed": rows["correlation"].map(number),
+        "Observed": rows["correlation"].map(number).mask(is_rough, rough.fillna("")),
     }
 
 
@@ -370,7 +391,7 @@ def _expectations_table(run: Findings, given: Expectations) -> Table:
     rows = pd.concat(
         evidence.loc[names].assign(kind=kind) for kind, names in kinds.items() if names
     )
-    cells = {"kind": rows["kind"], "Variable": wording_of(rows), **_expected_cells(rows)}
+    cells = {"kind": rows["kind"], "Variable": wording_of(rows), **_expected_cells(run, rows)}
     caption = (
         "Such a pick would not have been made without the expectations, and these rows alone do "
         "not bear it out."

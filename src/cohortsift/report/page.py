@@ -16,7 +16,7 @@ from cohortsift.errors import InputError, counted, listing
 from cohortsift.parallel import Cores
 from cohortsift.readers.writing import write_csv
 from cohortsift.report import phrases
-from cohortsift.report.bedside.calculator import Calculator, card_of
+from cohortsift.report.bedside.calculator import Calculator, card_of, short_form_card
 from cohortsift.report.bedside.questions import Questionnaire
 from cohortsift.report.bedside.redcap import instrument
 from cohortsift.report.bedside.stepwise import Stepwise
@@ -34,6 +34,7 @@ from cohortsift.runs.files import (
     INSTRUMENT_STOPPING,
     METHODS_TEXT,
     REPORT,
+    SHORT_FORM,
     XLSFORM,
     XLSFORM_STOPPING,
     checksum,
@@ -132,6 +133,8 @@ def _write(run: Findings, folder: Path, cores: Cores) -> None:
     if run.record.points:
         bedside["card"] = card_of(run)
         _render("alone.html", folder / CARD, [], shared | bedside | {"purpose": "points score"})
+    if card := short_form_card(run):
+        _render("alone.html", folder / SHORT_FORM, [], shared | {"card": card, "purpose": "form"})
     whole = {"sections": contents, "drawings": drawings, "methods": methods}
     _render("report.html", folder / REPORT, scripts, shared | bedside | whole)
 

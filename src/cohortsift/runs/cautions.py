@@ -1,7 +1,7 @@
 """Reasons to distrust a result. They are worked out here, once, and stored in run.json."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 import pandas as pd
 
@@ -38,8 +38,9 @@ def with_cautions(found: Record, picks: Mapping[str, float]) -> Record:
 
     ``picks`` has the share of resamples that chose each, or NaN.
     """
-    families = (_on_short_form, _on_calls, _on_evidence, _on_validation, _on_expectations)
+    families = (_on_calls, _on_evidence, _on_validation, _on_expectations)
     added = [c for family in ([_on_given] if found.validation else families) for c in family(found)]
+    added += [] if found.validation else _on_short_form(found, picks)
     added += [*_on_stability(found, picks), *_on_size(found)]
 
     def gravity(check: Check) -> tuple[bool, bool, int]:
@@ -75,7 +76,7 @@ def _on_calls(found: Record) -> Iterator[Check]:
         )
 
 
-def _on_short_form(found: Record) -> Iterator[Check]:
+def _on_short_form(found: Record, picks: Collection[str]) -> Iterator[Check]:
     if not (own := found.outcome.own_items):
         return
     if not found.is_short_form:
@@ -92,9 +93,10 @@ def _on_short_form(found: Record) -> Iterator[Check]:
             if each is found.headline or key == "agreement"
         )
         agreement = ", ".join(f"{each.label} {figures[each.key].value:.2f}" for each in shown)
+        which = "the picks are" if {*picks} <= {*own} else "some picks may be"
         yield _caution(
             "short-form",
-            "This is a short form: the picks may be among the outcome's own questions. Its figures "
+            f"This is a short form: {which} among the outcome's own questions. The model's figures "
             f"({agreement}) show agreement with the full score, and are no validation against a "
             "diagnosis.",
         )

@@ -14,7 +14,7 @@ ORIGINALS = "tables/originals.zip"
 #: The final model, the one that adds the confounders to it, and its points score.
 MODEL, MODEL_WITH_CONFOUNDERS, MODEL_IN_POINTS = "model", "model_with_confounders", "model_points"
 CALCULATOR, CARD, INSTRUMENT = "calculator.html", "points_card.html", "redcap_instrument.csv"
-XLSFORM = "xlsform.xlsx"
+XLSFORM, SHORT_FORM = "xlsform.xlsx", "short_form.html"
 #: The forms that stop early.
 INSTRUMENT_STOPPING, XLSFORM_STOPPING = "redcap_stopping.csv", "xlsform_stopping.xlsx"
 SCORE_WEIGHTS, SCORE_FREQUENCIES = "plink_score.txt", "plink_score.afreq"

@@ -1,8 +1,8 @@
-"""What the templates of the calculator and of the points card need."""
+"""What the templates of the calculator and of the cards for paper need."""
 
 import json
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,7 +20,7 @@ from cohortsift.report.bedside.questions import NOT_MEASURED, Questionnaire
 from cohortsift.report.bedside.stepwise import Stepwise
 from cohortsift.report.phrases import estimate, number, people, wording_of
 from cohortsift.report.sections.overview import headline
-from cohortsift.report.sections.scales import how_to_work_out
+from cohortsift.report.sections.scales import conversion_of, how_to_work_out, on_agreement
 from cohortsift.report.sections.validation import on_validated
 from cohortsift.runs.files import MODEL, MODEL_IN_POINTS
 from cohortsift.runs.findings import Findings
@@ -144,22 +144,49 @@ def card_of(run: Findings) -> dict[str, Any]:
     workings = {
         text: how for name, text in texts.items() if (how := how_to_work_out(run, str(name)))
     }
-    notes = [
-        *workings.values(),
-        *workings.values(),
-        differences,
-        validation,
-        record.definition,
-        *record.all_cautions,
-    ]
+    return _card(record, items, workings, meanings, differences, validation)
+
+
+def short_form_card(run: Findings) -> dict[str, Any] | None:
+    """None unless every answer to its items can be listed."""
+    if not (short := run.record.short_form) or not (form := Questionnaire.of(run)):
+        return None
+    items = []
+    for term in form.short_sum:
+        question = form.asking[term.names[0]]
+        scores = term.on(pd.DataFrame({term.names[0]: list(question.stored)})).numbers
+        # Beside its score, a bare number could be taken for it.
+        labels = ("Answer " * each.label.isdecimal() + each.label for each in question.choices)
+        answers = [(a, f"{n:g}") for a, n in zip(labels, scores, strict=True) if not np.isnan(n)]
+        items.append((question.text, answers))
+    if not (items and all(answers for _, answers in items)):
+        return None
+    how = (
+        "Any reversing is already in the numbers. If a question is skipped, use the calculator, "
+        "which weighs each answer, and so differs a little from this table."
+    )
+    built = f"It was built from {people(run.record.data.training)}. {on_agreement(short)}".strip()
+    card = _card(run.record, items, {}, conversion_of(run), how, built)
+    return card | {"title": f"A short form of {run.record.outcome_label}"}
+
+
+def _card(
+    record: Record,
+    items: Sequence[tuple[str, Any]],
+    workings: dict[str, str],
+    meanings: pd.DataFrame,
+    differences: str,
+    validation: str,
+) -> dict[str, Any]:
+    notes = [differences, validation, record.definition, *record.all_cautions]
     return {
         "items": items,
         "workings": workings,
         "meanings": meanings,
-        "has_rare": totals["rare"].any(),
+        "has_rare": meanings.iloc[:, 0].str.endswith("*").any(),
         "differences": differences,
         "validation": validation,
-        "is_long": _printed_lines(items, meanings, notes) > _LINES_A_SHEET,
+        "is_long": _printed_lines(items, workings, meanings, notes) > _LINES_A_SHEET,
     }
 
 
@@ -185,13 +212,19 @@ def _differences(run: Findings, output: Output, has_telling: bool) -> Iterator[s
         yield f"“{NOT_MEASURED}” is itself a predictor: never ring it for “not asked yet”."
 
 
-def _printed_lines(items: list[tuple[str, Any]], meanings: pd.DataFrame, notes: list[str]) -> float:
+def _printed_lines(
+    items: Sequence[tuple[str, Any]],
+    workings: dict[str, str],
+    meanings: pd.DataFrame,
+    notes: list[str],
+) -> float:
     """At most about so many. On paper a question's answers stand side by side."""
     across = max(_LETTERS_ACROSS - _LETTERS_A_COLUMN * max(meanings.shape[1], 3), 25)
     asked = 0.0
     for text, answers in items:
         letters = sum(len(str(answer)) + _LETTERS_A_POINT for answer, _ in answers)
         asked += 0.7 + math.ceil(len(text) / across) + math.ceil(1.2 * letters / across)
+    asked += sum(math.ceil(len(each) / across) for each in workings.values())
     below = sum(math.ceil(len(each) / _LETTERS_ACROSS) for each in notes)
     return max(asked + 3, len(meanings) + 5) + below
 

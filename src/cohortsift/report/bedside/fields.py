@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from cohortsift.formula import Dialect
 from cohortsift.outcomes.link import Output
-from cohortsift.report.bedside.formulas import Formulas, added, variables_from
+from cohortsift.report.bedside.formulas import Formulas, added, short_sum, variables_from
 from cohortsift.report.bedside.questions import Questionnaire
 
 #: People edit both kinds of form in Excel, whose cells hold 32,767 characters.
@@ -86,7 +86,12 @@ class Fields:
         outputs = _outputs(formulas, sums)
         if max(len(each.formula) for each in outputs) + len(is_empty) > self.longest:
             outputs = _outputs(formulas, [[*map(self.add, self.in_cells(each))] for each in sums])
-        return self.outputs(outputs, is_empty)
+        outputs = self.outputs(outputs, is_empty)
+        if form.short_sum:
+            value, is_whole = short_sum(form, dialect, self.answers)
+            total = Output("short_form", "The short form’s sum", value, False)
+            outputs += self.outputs([total], f"if({is_whole}, 0, 1) = 1")
+        return outputs
 
     def in_cells(self, addends: Sequence[str]) -> list[str]:
         """Sums that each fit a cell."""

@@ -12,7 +12,7 @@ from itertools import chain, pairwise
 import numpy as np
 
 from cohortsift.cohort.table import DAYS_A_YEAR
-from cohortsift.formula import Dialect, Field
+from cohortsift.formula import Dialect, Field, Formula
 from cohortsift.models.evaluation import values_of
 from cohortsift.models.saved import Model, ModelVariable, SavedTerm
 from cohortsift.outcomes.link import Output, literal
@@ -140,11 +140,7 @@ def variables_from(
 
     With them comes the condition that none meets log(0) or the like; empty if none can.
     """
-    fields = {
-        each.coding.name: Field(text, each.stored, dict(each.coding.choices))
-        for each, text in zip(form.questions, answers, strict=True)
-    }
-    values, sound = [], []
+    fields, values, sound = _fields(form, answers), [], []
     for variable, needs, formula in form.variables:
         if not formula:
             values.append(answers[needs[0]])
@@ -157,6 +153,19 @@ def variables_from(
             exists += f"{language.both}({language.either.join(known)})"
         values.append(language.choose.format(exists, value, language.blank))
     return values, language.both.join(filter(None, sound))
+
+
+def short_sum(form: Questionnaire, language: Dialect, answers: Sequence[str]) -> tuple[str, str]:
+    """A short form's plain sum, and the condition that it has every answer."""
+    whole = Formula.parse(" + ".join(map(str, form.short_sum)))
+    return whole.written(language, _fields(form, answers))[:2]
+
+
+def _fields(form: Questionnaire, answers: Sequence[str]) -> dict[str, Field]:
+    return {
+        each.coding.name: Field(text, each.stored, dict(each.coding.choices))
+        for each, text in zip(form.questions, answers, strict=True)
+    }
 
 
 def added(parts: Iterable[str]) -> str:

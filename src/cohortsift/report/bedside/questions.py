@@ -1,6 +1,6 @@
 """A run's model as a short questionnaire."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -127,6 +127,8 @@ class Questionnaire:
     parts: list[str]
     #: Adds the outcome's unit to a title.
     in_unit: Callable[[str], str]
+    #: The score of each of a short form's items.
+    _terms: Sequence[Formula] = ()
 
     @classmethod
     def of(cls, run: Findings) -> Self | None:
@@ -139,8 +141,20 @@ class Questionnaire:
                 items = [each.variable.item or each.name for each in ranked]
                 ranked.sort(key=lambda each: items.index(each.variable.item or each.name))
                 questions = _questions(model, ranked)
-                return cls(questions, model, points, run.record.parts, run.record.in_unit)
+                terms = run.record.short_form.terms if run.record.short_form else ()
+                return cls(questions, model, points, run.record.parts, run.record.in_unit, terms)
         return None
+
+    @cached_property
+    def asking(self) -> dict[str, Question]:
+        return {each.coding.name: each for each in self.questions}
+
+    @property
+    def short_sum(self) -> list[Formula]:
+        """Its terms, in the order of the questions. None if one is not asked, or pools answers."""
+        terms = {each.names[0]: each for each in self._terms}
+        asked = [n for n, each in self.asking.items() if n in terms and OTHERS not in each.stored]
+        return [terms[name] for name in asked] * (len(asked) == len(terms))
 
     @cached_property
     def variables(self) -> list[Part]:

@@ -60,7 +60,8 @@ class Table:
 
 @dataclass(frozen=True)
 class Bedside:
-    shows: Literal["calculator", "card"]
+    #: If nothing, it only names its files.
+    shows: Literal["calculator", "card", ""]
     #: The files that go with it, and what each is.
     files: Mapping[str, str]
 

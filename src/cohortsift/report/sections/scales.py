@@ -8,7 +8,7 @@ import pandas as pd
 from cohortsift.appraisal.points import FEWEST_BEYOND
 from cohortsift.appraisal.short_form import ShortForm
 from cohortsift.errors import counted, listing
-from cohortsift.report.phrases import estimate, number, wording_of
+from cohortsift.report.phrases import dropped, estimate, number, wording_of
 from cohortsift.report.sections.parts import Part, Table
 from cohortsift.runs.findings import Findings
 from cohortsift.runs.record import DerivedColumn
@@ -57,14 +57,21 @@ def in_brief(run: Findings) -> Iterator[str]:
 def on_short_form(form: ShortForm) -> str:
     sentence = f"The short form of {form.scale} is {form.definition}."
     if not math.isnan(form.alpha):
-        sentence += f" Its Cronbach's alpha is {number(form.alpha)}."
-    if not math.isnan(form.rmse):
-        sentence += (
-            " In cross-validation, with the items picked afresh in each fold, the full score that "
-            f"was estimated from the plain sum had a correlation of {number(form.correlation)} "
-            f"with the true one, and a root mean squared error of {form.rmse:.2g}."
-        )
-    return sentence
+        sentence += f" Its Cronbach's alpha is {number(form.alpha)} in the rows that picked it."
+    return f"{sentence} {on_agreement(form)}".strip()
+
+
+def on_agreement(form: ShortForm) -> str:
+    if math.isnan(form.rmse):
+        return ""
+    return (
+        "In cross-validation, with the items picked afresh in each fold, the full score that "
+        f"was estimated from the plain sum had a correlation of {number(form.correlation)} "
+        f"with the true one, and a root mean squared error of {form.rmse:.2g}."
+    ) + (
+        " The two share their answers, which raises that correlation: with the sum of the other "
+        f"items alone, it was {number(form.with_rest)}."
+    ) * (not math.isnan(form.with_rest))
 
 
 def methods(run: Findings, cite: Callable[[str], str]) -> Iterator[str]:
@@ -86,7 +93,7 @@ def methods(run: Findings, cite: Callable[[str], str]) -> Iterator[str]:
             )
     if form := run.record.short_form:
         yield (
-            f"{on_short_form(form)} The table from that sum to the full score came from a "
+            f"{on_short_form(form)} The table from the plain sum to the full score came from a "
             "regression of the other items on it."
         )
 
@@ -106,9 +113,10 @@ def section(run: Findings) -> Iterator[Part]:
         "Alpha": scales.apply(_alpha, axis=1),
         "Mean (SD)": list(map("{} ({})".format, means, sds)),
     } | {name.capitalize(): scales[name] for name in ("complete", "prorated", "unscored")}
+    lost = " or the ".join(dropped(run.record.data))
     caption = (
-        "Among the training rows. Cronbach's alpha says how well the items go together in those "
-        "who answered them all; 0.7 is often taken as enough."
+        f"Among the training rows{f', so not the {lost}' * bool(lost)}. Cronbach's alpha says how "
+        "well the items go together in those who answered them all; 0.7 is often taken as enough."
         + " Brackets hold Feldt's 95% interval." * bool(scales["alpha_low"].notna().any())
         + " The table describes the sample, without weights." * bool(run.settings.weight)
     )
@@ -134,6 +142,16 @@ def short_form(run: Findings) -> Iterator[Part]:
     yield on_short_form(form)
     if others := [name for name in run.tables["selected"]["variable"] if name not in form.items]:
         yield f"The model also uses {listing(others)}, which this sum leaves out."
+    caption = "Add up the short form's items, after any reversing, and look the sum up."
+    if not math.isnan(form.coverage):
+        caption += f" In cross-validation, the range held {form.coverage:.0%} of the full scores."
+    if run.tables["short_form"]["rare"].any():
+        caption += f" * Fewer than {FEWEST_BEYOND} people had so extreme a sum, so it is uncertain."
+    title = "From the short form to the full score"
+    yield Table("tables/short_form.csv", title, caption, conversion_of(run))
+
+
+def conversion_of(run: Findings) -> pd.DataFrame:
     table = run.tables["short_form"]
     decimals = 1 if table["full_score"].max() - table["full_score"].min() > 5 else 2
     ends = ([number(each, decimals) for each in table[name]] for name in ("low", "high"))
@@ -142,13 +160,7 @@ def short_form(run: Findings) -> Iterator[Part]:
         "Full score": table["full_score"].map(lambda each: number(each, decimals)),
         "Range for 95 in 100 people": list(map("{} to {}".format, *ends)),
     }
-    caption = "Add up the short form's items, after any reversing, and look the sum up."
-    if not math.isnan(form.coverage):
-        caption += f" In cross-validation, the range held {form.coverage:.0%} of the full scores."
-    if table["rare"].any():
-        caption += f" * Fewer than {FEWEST_BEYOND} people had so extreme a sum, so it is uncertain."
-    title = "From the short form to the full score"
-    yield Table("tables/short_form.csv", title, caption, pd.DataFrame(cells))
+    return pd.DataFrame(cells)
 
 
 def how_to_work_out(run: Findings, name: str) -> str:

@@ -292,7 +292,7 @@ class Conclusion:
         model = Model.of(
             fitted,
             rows.table,
-            study.people.cohort.variables,
+            study.people.derived.as_asked(study.people.cohort, rows.table.names),
             rows.persons,
             uncertainty=uncertainty,
             classifier=recipe.classifier,

@@ -116,7 +116,7 @@ class _Shortening:
             return None
         train = self.study.final.train
         rows = train[~np.isnan(final.sums[train])]
-        correlation, rmse, coverage = self._cross_validated(by_fold)
+        correlation, rmse, coverage, with_rest = self._cross_validated(by_fold) or [math.nan] * 4
         entry = ShortForm(
             scale=self.full.name,
             items=final.short.names,
@@ -125,26 +125,38 @@ class _Shortening:
             correlation=correlation,
             rmse=rmse,
             coverage=coverage,
+            with_rest=with_rest,
+            terms=tuple(each.formula for each in final.short.items),
         )
         persons = self.study.persons.take(rows)
         return entry, final.conversion.table(final.sums[rows], final.short.ends, persons)
 
-    def _cross_validated(self, by_fold: Sequence[Collection[str]]) -> tuple[float, float, float]:
+    def _cross_validated(self, by_fold: Sequence[Collection[str]]) -> list[float]:
         """Unknown if any fold had no short form, as the others alone would flatter it."""
-        parts = []
+        parts, with_rest = [], []
         for picks, fold in zip(by_fold, self.study.outer, strict=True):
             if not (fitted := self._fitted(picks, fold)):
-                return math.nan, math.nan, math.nan
+                return []
             rows = fold.test[~np.isnan(fitted.sums[fold.test])]
             parts.append(fitted.conversion.full_scores(fitted.sums[rows]).set_axis(rows))
+            # Fold by fold, as the rest is of other items in each.
+            sums = fitted.sums[rows]
+            with_rest.append(_correlation(sums, self.totals[rows] - sums, self._weights[rows]))
         if not parts:
-            return math.nan, math.nan, math.nan
+            return []
         given = pd.concat(parts)
         truth, weights = self.totals[given.index], self._weights[given.index]
-        covariance = np.cov(given["full_score"], truth, aweights=weights)
         is_within = (given["low"] - 1e-9 <= truth) & (truth <= given["high"] + 1e-9)
-        return (
-            covariance[0, 1] / math.sqrt(covariance[0, 0] * covariance[1, 1]),
+        return [
+            _correlation(given["full_score"].to_numpy(), truth, weights),
             math.sqrt(np.average((given["full_score"] - truth) ** 2, weights=weights)),
             float(np.average(is_within, weights=weights)),
-        )
+            float(np.mean(with_rest)),
+        ]
+
+
+def _correlation(x: NDArray[Any], y: NDArray[Any], weights: NDArray[Any]) -> float:
+    if len(x) < 2 or min(np.ptp(x), np.ptp(y)) < 1e-9:
+        return math.nan
+    covariance = np.cov(x, y, aweights=weights)
+    return float(covariance[0, 1] / math.sqrt(covariance[0, 0] * covariance[1, 1]))

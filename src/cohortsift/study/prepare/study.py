@@ -36,6 +36,7 @@ from cohortsift.study.prepare.people.survey_design import Design
 from cohortsift.study.prepare.plan import Plan, classifiers_for
 from cohortsift.study.prepare.variables.candidates import candidates_of, left_out_of, own_items_of
 from cohortsift.study.prepare.variables.costs import costs_of, items_of
+from cohortsift.study.prepare.variables.derived import ask_about_length
 from cohortsift.study.prepare.variables.pooling import (
     Pooling,
     with_rare_classes_pooled,
@@ -245,6 +246,7 @@ def _screened(
     table, left_out = candidates_of(people, definition, settings)
     people = people.with_twins_together(table, Design.of(settings))
     were_recruited_apart(people, definition)
+    ask_about_length(settings, definition, own_items_of(people.cohort, definition, settings))
     sources = people.derived.sources
     used = dict.fromkeys(sources([*table.names, *settings.confounders, *definition.columns]))
     # The file's own rows are the ones that a user can look up, if its columns are the study's.

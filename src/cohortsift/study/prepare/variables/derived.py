@@ -6,7 +6,8 @@ from collections.abc import Collection, Mapping, Sequence
 from cohortsift import checks
 from cohortsift.derived import Derived
 from cohortsift.errors import listing
-from cohortsift.settings import Settings
+from cohortsift.settings import DEFAULT_K, Settings
+from cohortsift.study.methods import method_named
 from cohortsift.study.prepare.outcome.definition import Definition
 
 
@@ -86,6 +87,21 @@ def tell_of_made_outcome(
         message = f"The outcome is made from {listing(sources)}, which cannot be picked. {advice}"
         checks.note("calculated", message, columns=sources)
     return [name for name in tied if name not in parts and name not in others]
+
+
+def ask_about_length(settings: Settings, outcome: Definition, own_items: Collection[str]) -> None:
+    """The usual number of picks would keep the whole of most scales."""
+    n_items = len({*own_items} & {*outcome.total.names}) if outcome.total else 0
+    is_sized = settings.k or settings.sizes or settings.preset or settings.budget is not None
+    methods = [method_named(name) for name in (settings.method, *settings.methods) if name]
+    if 1 < n_items <= DEFAULT_K and not is_sized and all(each.has_size for each in methods):
+        lengths = sorted({max(n_items // 3, 1), n_items // 2})
+        checks.stop(
+            "short-form",
+            f'Say how many of the {n_items} items of "{outcome.name}" the short form is to keep.',
+            remedies=[checks.Remedy(f"If a clinic could ask {k}", {"k": k}) for k in lengths],
+            as_is=f"To keep up to {DEFAULT_K} variables",
+        )
 
 
 def short_form_remedies(outcome: Definition) -> list[checks.Remedy]:
