@@ -20,11 +20,11 @@ import cohortsift as cs
 from benchmarks.common import SHARED, best_time, machine, print_table, study_of, tasks_in
 from cohortsift.checks import quietly
 from cohortsift.cohort import FrameBlock, Kind, Persons, Table, Variable
-from cohortsift.models.imputation import impute
+from cohortsift.models.imputation import ROUNDS, impute
 from cohortsift.outcomes import Binary, Continuous, Outcome, Survival
 from cohortsift.selection.base import Training
 from cohortsift.simulate import simulate_pain
-from cohortsift.study.conclude.completed import ROUNDS, Completed
+from cohortsift.study.conclude.completed import Completed
 from cohortsift.study.conclude.regression import JointRegression
 
 MISSING, COUNT = 0.3, 10

@@ -8,7 +8,9 @@ import pytest
 from scipy.special import logit
 
 from cohortsift.appraisal.ledger import Ledger
+from cohortsift.association.regression import log_p_of
 from cohortsift.cohort import Persons
+from cohortsift.report.sections import associations
 from cohortsift.report.sections.regression import section
 
 pytestmark = pytest.mark.filterwarnings("ignore::cohortsift.CohortsiftWarning")
@@ -175,3 +177,45 @@ def test_no_total_gives_away_how_few_cases_lack_a_pick(select):
     run = select(data, k=2, **QUICK)
     assert run.record.regression.rows == "285–288"
     assert np.isnan(run.tables["associations"]["rows"][0])
+
+
+def test_a_withheld_figure_is_named_with_its_reason_and_a_remedy_that_works(select):
+    data = trial()[["ill", "x0", "x1"]].assign(flag=0)
+    for outcome, count in [(0, 2), (1, 20)]:
+        data.loc[data.index[data["ill"] == outcome][:count], "flag"] = 1
+    words, table = section(select(data, k=3, **QUICK))
+    assert 'withholds the figure for "flag", as it could give away a count of under 5' in words
+    assert table.cells.set_index("Variable").loc["flag", "Odds ratio"] == "withheld"
+    words, table = section(select(data, k=3, min_count=1, **QUICK))
+    assert "withh" not in words + table.cells.to_string()
+    assert "Selection inflates" not in words  # Every candidate is in it.
+
+
+@pytest.mark.parametrize(("n_times", "is_shown"), [(1000, True), (1, False)])
+def test_a_hazard_ratio_hides_few_survivors_only_if_it_is_a_ratio_of_counts(
+    n_times, is_shown, select
+):
+    data = trial()[["ill", "x0", "x1"]].assign(flag=0)
+    data["days"] = np.random.default_rng(0).integers(n_times, size=len(data)) + 2 - data["ill"]
+    for outcome, count in [(0, 2), (1, 20)]:
+        data.loc[data.index[data["ill"] == outcome][:count], "flag"] = 1
+    run = select(data, time="days", horizon=[data["days"].median()], k=3, **QUICK)
+    assert "flag" in run.masking.names
+    assert run.tables["regression"]["hazard_ratio"].notna().all() == is_shown
+
+
+def test_a_measurement_with_a_few_gaps_is_not_rounded_and_a_tiny_p_is_as_journals_write_it(select):
+    data = trial()[["ill", "x0", "x1"]]
+    data["x0"] += 2 * data["ill"]
+    data.loc[:1, ["x0", "x1"]] = np.nan
+    run = select(data, k=2, **QUICK)
+    cells = [*associations.section(run)][1].cells.set_index("Variable")
+    exact = run.tables["associations"].set_index("variable").loc["x1"]
+    assert cells.loc["x1", "Odds ratio"].startswith(f"{exact['odds_ratio']:.2f} (")
+    assert cells.loc["x0", "p"] == [*section(run)][1].cells["p"][0] == "<0.001"
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_exact_fit_has_a_p_of_0_and_does_not_overflow():
+    log_p = log_p_of(np.array([1e300, -1e300, 0]), 100.0)
+    assert list(np.exp(log_p)) == pytest.approx([0, 0, 1])

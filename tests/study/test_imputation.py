@@ -1,5 +1,6 @@
 """Pooling against R's mice, and that no test row's outcome reaches its own prediction."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from cohortsift.models.imputation import impute
 from cohortsift.outcomes import Continuous
 from cohortsift.parallel import Cores
 from cohortsift.report.sections.imputation import on_prediction
+from cohortsift.report.sections.methods import Methods
 from cohortsift.study.crossval.engine import Engine
 from cohortsift.study.crossval.ranking import training_for
 from cohortsift.study.crossval.recipes import Ranker, Recipe
@@ -67,6 +69,10 @@ def test_the_back_pain_stack_gives_the_published_rules_values(shared, select):
     np.testing.assert_allclose(found, expected, atol=5e-5)
     assert (run.record.data.rows, run.record.data.candidates) == (159, 14)
     assert on_prediction(run.record).startswith("Imputing did not clearly improve prediction")
+    text = Methods(run).paragraph
+    cited = [*dict.fromkeys(map(int, re.findall(r"\[(\d+)\]", text)))]
+    assert cited == sorted(cited)
+    assert "the counts of missing values may be too low" in text
 
 
 def noise(n=120, n_columns=8, seed=0):

@@ -43,8 +43,8 @@ def miscalibration(tested: Sets, is_validation: bool = False) -> Iterator[str]:
         elif faults:
             yield (
                 f"{TITLES[data]}: {'; and '.join(faults)}. Recalibrate the model before its "
-                "predictions are taken at face value: `cohortsift validate --update` does that on "
-                "people whom it did not learn from."
+                "predictions are taken at face value, on people whom it did not learn from. "
+                "`cohortsift validate --update` does that."
             )
 
 

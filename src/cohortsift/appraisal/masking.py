@@ -79,6 +79,8 @@ class Masking:
         is_contrast = table["per"].str.contains(" against ", na=False)
         # Of several answers, p is for them all, and so for the rare ones too.
         is_coarse = is_masked & ((table["fewest"] < FEWEST_UNROUNDED) | is_contrast)
+        # A measurement's effect depends on its values, and so gives no count back.
+        is_coarse &= ~table["per"].str.fullmatch(r"[\d.]+ (unit|year)s?", na=False)
         is_plain = is_contrast & (table["fewest"] >= min_count)
         is_plain &= ~table["variable"].isin(_with_small_ranges(cohort))
         is_withheld = is_masked & (table["fewest"] < FEWEST_TO_SHOW) & ~is_plain
@@ -93,8 +95,6 @@ class Masking:
             found[name] = found[name].assign(**exact.mask(is_masked, exact.round(1), axis=0))
         if "fewest" in (table := found.get("associations", pd.DataFrame())):
             is_coarse, is_withheld = self.hidden(table, found["cohort"], min_count)
-            # A measurement's effect depends on its values, and so gives no count back.
-            is_coarse &= ~table["per"].str.fullmatch(r"[\d.]+ (unit|year)s?", na=False)
             # The rows that have a variable, less a cell's count without it, are the other cell's.
             rows = table["rows"].mask(table["variable"].isin(_few_lack(found["cohort"])))
             found["associations"] = _blurred(table.assign(rows=rows), is_coarse, is_withheld)

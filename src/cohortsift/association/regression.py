@@ -12,6 +12,7 @@ from scipy.special import chdtrc, expit, log_ndtr, stdtr
 from cohortsift.outcomes import Outcome
 from cohortsift.outcomes.base import DIFFERENCE
 from cohortsift.stats.confounders import confounders_of
+from cohortsift.stats.intervals import critical_value
 from cohortsift.stats.logistic import LogisticLoss
 from cohortsift.stats.newton import (
     Derivatives,
@@ -41,6 +42,8 @@ _MOST_SEARCHES = 10
 _LEVEL_ENOUGH = 1e-2
 #: Of rows times parameters cubed. Profiling every term of a model this large takes seconds.
 _MOST_TO_PROFILE = 1e7
+#: An effect of more standard errors than this has none but rounding, and its square may overflow.
+_EXACT_FIT = 1e100
 
 
 class Profile(NamedTuple):
@@ -62,7 +65,8 @@ class Profile(NamedTuple):
         """Of the 95% interval, on the side of ``margin``, which is a first guess."""
 
         def excess(step: float) -> float:
-            return float(np.sqrt(self._deviance([at], self.best[at] + step)) - 1.959964)
+            deviate = np.sqrt(self._deviance([at], self.best[at] + step))
+            return float(deviate - critical_value(np.inf))
 
         near, far = 0.0, margin / self.units[at]
         while excess(far) < 0:
@@ -236,9 +240,10 @@ def centred_or_zero(values: Floats) -> Floats:
 
 def log_p_of(z: Floats, freedom: Floats | float) -> Floats:
     """Two-sided. Where p itself would round to 0, t is taken to its nearly equal normal deviate."""
+    z = np.abs(z).clip(max=_EXACT_FIT)
     if np.isinf(freedom).all():
-        return np.asarray(np.log(2) + log_ndtr(-np.abs(z)))
-    p, beyond = 2 * stdtr(freedom, -np.abs(z)), np.sqrt(freedom * np.log1p(z**2 / freedom))
+        return np.asarray(np.log(2) + log_ndtr(-z))
+    p, beyond = 2 * stdtr(freedom, -z), np.sqrt(freedom * np.log1p(z**2 / freedom))
     return np.where(p > 1e-300, np.log(p.clip(1e-300)), log_p_of(beyond, np.inf))
 
 

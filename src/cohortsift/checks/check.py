@@ -10,7 +10,7 @@ from operator import getitem
 from typing import Any, Literal
 
 from cohortsift.errors import InputError, counted, listing
-from cohortsift.settings import flag_of
+from cohortsift.settings import COMPARE, VALIDATE, flag_of
 
 #: mended: only one reading was plausible, and it was taken. stop: two are, so nothing is computed.
 #: caution: the result is right, but limited. note: it is only worth knowing.
@@ -18,6 +18,16 @@ Level = Literal["mended", "stop", "caution", "note"]
 
 #: Of the checks that share a code: how many are spelled out, and how many values a remedy shows.
 _MOST_SHOWN, _MOST_VALUES = 6, 12
+#: The user's own text, or a command.
+_QUOTED = r'`[^`]*`|"[^"]*"'
+_SENTENCE = re.compile(rf"(?:{_QUOTED}|.)+?(?:\.\s+|$)", re.DOTALL)
+_FLAG = re.compile(rf"{_QUOTED}|(?<![\w“-])(--[a-z][a-z-]*|-k)(?![\w-])")
+_BY_FLAG = {each.flag: name for name, each in reversed((VALIDATE | COMPARE).items()) if each.flag}
+
+
+def settings_in(message: str) -> list[tuple[str, re.Match[str]]]:
+    """Those whose flags it names, each with its place."""
+    return [(_BY_FLAG[each[1]], each) for each in _FLAG.finditer(message) if each[1] in _BY_FLAG]
 
 
 @dataclass(frozen=True)
@@ -102,6 +112,20 @@ class Check:
 
     def __str__(self) -> str:
         return " ".join([self.private or self.message, *map(str, self.remedies)])
+
+    @property
+    def statement(self) -> str:
+        """What was seen, for a report. A sentence that says what to type is left out.
+
+        >>> Check("", "note", '--fdr did nothing to "a. --seed". Pass --seed 1. Or not.').statement
+        'The setting “fdr” did nothing to "a. --seed". Or not.'
+        """
+        first, *others = _SENTENCE.findall(self.message) or [""]
+        for name, flag in reversed(settings_in(first)):
+            words = f"{'the' if flag.start() else 'The'} setting “{name.replace('_', ' ')}”"
+            first = first[: flag.start()] + words + first[flag.end() :]
+        facts = (each for each in others if not (settings_in(each) or "`cohortsift " in each))
+        return "".join([first, *facts]).rstrip()
 
     @property
     def link(self) -> str:

@@ -21,6 +21,8 @@ from cohortsift.stats.splits import Rows
 
 #: A value is drawn from about so many people whose predicted values are nearest.
 N_DONORS = 5
+#: Standard errors need chains that have forgotten their start. A fold takes mice's default.
+ROUNDS, ROUNDS_IN_FOLDS = 10, 5
 #: Beside the terms that it must have, a variable's model takes the most telling of the others: as
 #: many as leave each term so many rows, within these numbers.
 _ROWS_A_TERM, _AUXILIARY = 10, (3, 12)

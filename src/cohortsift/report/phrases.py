@@ -77,12 +77,23 @@ def rows_noun(counts: Counts) -> str:
     return "people" if counts.people == counts.rows else "rows"
 
 
+def training_rows(record: Record) -> str:
+    """Such as "159 people"."""
+    training = record.data.training
+    outside = " outside the hold-out" * bool(record.data.hold_out)
+    return f"{training.rows:,} {rows_noun(training)}{outside}"
+
+
 def count_of(count: int | str) -> str:
     """
     >>> count_of(1200), count_of("<5"), count_of("46–49")
     ('1,200', 'fewer than 5', '46–49')
     """
-    return count.replace("<", "fewer than ") if isinstance(count, str) else f"{count:,}"
+    return n_of(count).replace("<", "fewer than ")
+
+
+def n_of(count: int | str) -> str:
+    return count if isinstance(count, str) else f"{count:,}"
 
 
 def dropped(counts: Counts) -> list[str]:

@@ -8,6 +8,8 @@ WITHOUT_IMPUTATION = "without_imputation"
 #: The analyses of sensitivity.csv. Up is towards a higher risk or outcome, by so many SDs.
 COMPLETE_CASES, SHIFTED_DOWN, SHIFTED_UP = "complete cases", "shifted down", "shifted up"
 SHIFT = 0.5
+#: The wording of its rows in incomplete.csv.
+THE_OUTCOME = "The outcome"
 
 
 class MissingEntry(Entry):

@@ -44,8 +44,8 @@ def _of_the_method(study: Study) -> Iterator[tuple[str, object, str]]:
     yield "priors", GUIDED in methods, "it is for the guided method"
     yield "k sizes", any(each.has_size for each in methods), "the method sets its own number"
     yield "fdr", methods != (NO_SELECTION,), "every variable is kept"
-    yield "adjust", settings.confounders, "there is no --confounder"
-    yield "half_samples", settings.n_bootstraps, "--bootstraps is 0"
+    yield "adjust", settings.confounders, "there is no confounder"
+    yield "half_samples", settings.n_bootstraps, "there are no bootstraps"
     yield "folds repeats", study.outer, "flat tuning has only its inner folds"
     yield "encoder glossary", study.data.wording.encoders, "no wording is read"
     has_own_case = isinstance(settings.outcome, DerivedOutcome) and settings.outcome.case
@@ -59,7 +59,7 @@ def _of_the_data(study: Study) -> Iterator[tuple[str, object, str]]:
     has_external = settings.external or study.in_memory.external is not None
     for_genotypes = "hla_fields carriers min_frequency min_call_rate min_quality"
     yield for_genotypes, has_genotypes, "the data have no genotypes"
-    yield "same_strand", has_genotypes and has_external, "it is for genotypes in --external data"
+    yield "same_strand", has_genotypes and has_external, "it is for genotypes in external data"
     yield "imputations", study.imputing, "no candidate or confounder has a missing value"
     yield "sheet", suffixes & {*EXCEL.suffixes, *R_DATA.suffixes}, "it is for workbooks and R files"
     yield "catalog", ".sas7bdat" in suffixes, "it is for a .sas7bdat file"

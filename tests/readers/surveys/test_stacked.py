@@ -68,7 +68,7 @@ def test_without_original_rows_a_value_is_imputed_where_the_imputations_differ()
     np.testing.assert_array_equal(found, ORIGINAL["marker"])
     assert (cohort.id_columns, dict(cohort.rows_left_out)) == (
         ("ID",),
-        {"of further imputations": 360},
+        {"that repeat people in other imputations": 360},
     )
     assert [each.level for each in cohort.checks] == ["mended"]
     few = cs.read_cohort(stack.query("Impnr < 3"))

@@ -65,7 +65,7 @@ def read_series_matrix(path: Path, options: ReadOptions) -> Sheet:
         checks.note(
             "geo",
             f"{listing(described, most=12)} can be the outcome or a confounder, and are no "
-            "candidates unless you --include them.",
+            "candidates. To make one a candidate, pass --include.",
             columns=described,
         )
     sheet.columns[1:1] = columns

@@ -268,7 +268,7 @@ def _settle_names(cohort: Cohort, added: Cohort, keys: Collection[str]) -> tuple
         checks.warn(
             "repeated-name",
             f"{_name(cohort)} and {_name(added)} have different values in {listing(differing)}. "
-            "Both are kept, ending in .x and .y; --exclude the one that you do not want.",
+            "Both are kept, ending in .x and .y. Pass --exclude for the one that you do not want.",
             columns=differing,
         )
     return _with(cohort, ours), _with(added, theirs)

@@ -38,7 +38,7 @@ _MOST_IMPUTED = 0.9
 _ENOUGH_TO_TELL, _MOST_NEAR_MISSES = 5, 0.03
 #: A column has at most so many ways to write no answer.
 _MOST_CODES = 4
-_WHY = "part of the stack of imputations"
+_WHY = "added by imputing"
 
 
 @dataclass(frozen=True)
@@ -225,13 +225,17 @@ def _fold(sheet: Sheet, counter: Column, rows: NDArray[np.intp], count: int) -> 
     n_repeats = len(sheet.rows) - rows.shape[1]
     sheet.columns, sheet.rows = columns, sheet.rows[rows[0]]
     if n_repeats:
-        sheet.rows_left_out["of further imputations"] += n_repeats
+        sheet.rows_left_out["that repeat people in other imputations"] += n_repeats
         checks.mended(
             STACKED,
             f"The file stacks {counted(count, 'imputation')} of {counted(rows.shape[1], 'row')}, "
-            f'numbered by "{counter.name}", and each row counted once. Imputed values are usually '
-            "drawn with the outcome, so the file's own were not used to train or test a prediction."
-            + " With no original rows, one that is the same in every imputation passed as measured."
+            f'numbered by "{counter.name}", and each row counted once. Its imputed values were '
+            "used for the regression tables alone: they are usually drawn with the outcome, and "
+            "would flatter a prediction."
+            + (
+                " It lacks the original rows, so a value that is the same in every imputation "
+                "counted as measured, and the counts of missing values may be too low."
+            )
             * (not has_originals),
             columns=[counter.name],
             rows=n_repeats,

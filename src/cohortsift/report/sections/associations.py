@@ -18,6 +18,9 @@ from cohortsift.report.views import as_shown, measured, placed, region_of
 from cohortsift.runs.files import MODEL, SCORE_FREQUENCIES, SCORE_WEIGHTS
 from cohortsift.runs.findings import Findings
 
+MASKED = " Figures that could give a masked count away are rounded or withheld."
+#: Among so many tests, as among variants, it matters how far below 0.001 a p is.
+_MANY_TESTS = 1000
 _FEWEST_TO_PLOT, _MOST_REGIONS, _MOST_IN_GROUP = 20, 3, 8
 #: The first screen names the members of a group from this r².
 _NAMED_AT_ONCE = 0.5
@@ -33,16 +36,21 @@ def section(run: Findings) -> Iterator[Part]:
     table = table[~table["variable"].isin(forced)]
     n_found = (table["p_adjusted"] < 0.05).sum()
     allowing = " allowing for the confounders," * bool(run.record.confounders)
-    yield (
-        f"Each candidate was also tested on its own in the training rows,{allowing} as a straight "
-        f"line."
-    ) + (
-        f" Of {table['p'].count():,}{' that were not forced in' * bool(forced)}, "
-        f"{f'{n_found:,}' if n_found else 'none'} {'have' if n_found > 1 else 'has'} an adjusted p "
-        f"under 0.05. The {'other ' * bool(forced)}picks’ own figures are inflated by selection: "
-        "they were picked for looking strong in these same people, so expect weaker effects in a "
-        "new study."
-    ) * bool(len(table))
+    text = f"Each candidate was also tested on its own in the training rows,{allowing} as a "
+    text += "straight line."
+    if len(table):
+        text += (
+            f" Of {table['p'].count():,}{' that were not forced in' * bool(forced)}, "
+            f"{f'{n_found:,}' if n_found else 'none'} {'have' if n_found > 1 else 'has'} an "
+            "adjusted p under 0.05."
+        )
+    if 0 < table["fewest"].count() < len(table):  # Some are shown as picks, and some are not.
+        text += (
+            f" The {'other ' * bool(forced)}picks’ own figures are inflated by selection: they "
+            "were picked for looking strong in these same people, so expect weaker effects in a "
+            "new study."
+        )
+    yield text
     yield _picks(run)
     if len(groups := _informative_groups(run)):
         yield _groups(groups)
@@ -87,9 +95,9 @@ def _picks(run: Findings) -> Table:
         ends = picks[[f"{prefix}{name}{end}" for end in ("", "_low", "_high")]].to_numpy()
         marks = np.where(picks[f"{prefix}test"] == FIRTH, " †", "")
         cells[heading] = pd.Series(map(effect_text, ends, is_masked)) + marks
-        cells["Its p" if prefix else "p"] = pd.Series(map(p_text, picks[f"{prefix}p"], is_masked))
+        cells["Its p" if prefix else "p"] = p_texts(run, picks[f"{prefix}p"], is_masked)
         if not prefix:
-            cells["Adjusted p"] = pd.Series(map(p_text, picks["p_adjusted"], is_masked))
+            cells["Adjusted p"] = p_texts(run, picks["p_adjusted"], is_masked)
     shown = pd.DataFrame(cells)
     shown.loc[picks["variable"].isin(_planned(run)), "Adjusted p"] = "forced in"
     shown.loc[picks["is_withheld"], shown.columns[2:]] = [WITHHELD, "", "", WITHHELD, ""]
@@ -104,9 +112,8 @@ def _picks(run: Findings) -> Table:
     if shown.apply(lambda column: column.str.contains("†")).any(axis=None):
         caption += " † With Firth’s correction, as the plain estimate is infinite. Its interval "
         caption += "and p are Wald’s."
-    if is_masked.any():
-        caption += " Figures that could give a masked count away are rounded or withheld here."
-    heading = f"The picks’ {name.replace('_', ' ')}s"
+    caption += MASKED * bool((is_masked | picks["is_withheld"]).any())
+    heading = f"The picks’ {name.replace('_', ' ')}s, each on its own"
     return Table("tables/associations.csv", heading, caption, shown, ["Variable", "For"])
 
 
@@ -143,9 +150,15 @@ def effect_text(figure: np.ndarray, is_coarse: bool) -> str:
     return estimate(list(figure), decimals)
 
 
-def p_text(p: float, is_coarse: bool) -> str:
+def p_texts(run: Findings, ps: pd.Series, is_coarse: pd.Series) -> pd.Series:
+    data, texts = run.record.data, pd.Series(map(_p_text, ps, is_coarse), ps.index, object)
+    is_screen = data.genotypes or data.candidates >= _MANY_TESTS
+    return texts if is_screen else texts.mask(ps < 0.001, "<0.001")
+
+
+def _p_text(p: float, is_coarse: bool) -> str:
     """
-    >>> p_text(0.0312, False), p_text(4.2e-8, False), p_text(4.2e-8, True), p_text(0, False)
+    >>> _p_text(0.0312, False), _p_text(4.2e-8, False), _p_text(4.2e-8, True), _p_text(0, False)
     ('0.031', '4.2 × 10⁻⁸', '<10⁻⁷', '<10⁻³⁰⁰')
     """
     if np.isnan(p) or p >= 0.001:
@@ -223,8 +236,8 @@ def score_sentences(run: Findings) -> Iterator[str]:
     if score.unfit:
         yield (
             f"There is no score file for PLINK, which cannot hold {listing(score.unfit)}. It needs "
-            "a straight line (--linear) in the copies of an allele, at a two-allele variant with "
-            "an id of its own."
+            "a straight line in the copies of an allele, at a two-allele variant with an id of "
+            "its own."
         )
         return
     n_variants = run.tables["score"]["variant"].nunique()

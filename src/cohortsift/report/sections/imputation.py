@@ -8,10 +8,10 @@ import pandas as pd
 from cohortsift.appraisal.sets import CROSS_VALIDATION
 from cohortsift.errors import listing
 from cohortsift.models.classifiers import OWN_MODEL
-from cohortsift.models.imputation import N_DONORS
-from cohortsift.report.phrases import estimate, number, wording_of
+from cohortsift.models.imputation import N_DONORS, ROUNDS, ROUNDS_IN_FOLDS
+from cohortsift.report.phrases import estimate, n_of, number, wording_of
 from cohortsift.report.sections.parts import Part, Table
-from cohortsift.report.sections.regression import effects, footnotes, labels
+from cohortsift.report.sections.regression import effects, footnotes, holds_all, labels
 from cohortsift.runs.findings import Findings
 from cohortsift.runs.missing import COMPLETE_CASES, SHIFTED_DOWN, SHIFTED_UP, WITHOUT_IMPUTATION
 from cohortsift.runs.record import Record
@@ -24,8 +24,8 @@ def section(run: Findings) -> Iterator[Part]:
     which = " of the picks and the confounders" * entry.picks_only
     yield (
         f"The regression and association tables are pooled over {whose}{entry.count} "
-        f"imputations{which}. {on_prediction(run.record)} Imputing assumes that the values which "
-        "are missing are like those of similar people who have them."
+        f"imputations{which}. {on_prediction(run.record)} Imputing assumes that values are missing "
+        "at random: that they are like those of similar people who have them."
     )
     if "sensitivity" in run.tables:
         yield from _sensitivity(run)
@@ -55,14 +55,13 @@ def methods(run: Findings, cite: Callable[[str], str]) -> Iterator[str]:
     if not (entry := (record := run.record).imputation):
         return
     outcome = "the event and the cumulative hazard" if record.kind.has_time else "the outcome"
-    how = (
-        f"by chained equations {cite('white')}, with predictive mean matching among about "
-        f"{N_DONORS} donors after a Bayesian bootstrap"
-    )
-    pooled = (
-        "Estimates were pooled by Rubin's rules, with Barnard and Rubin's degrees of freedom "
-        f"{cite('barnard')}."
-    )
+
+    def how(rounds: int) -> str:
+        return (
+            f"by chained equations {cite('white')} in up to {rounds} iterations, with predictive "
+            f"mean matching among about {N_DONORS} donors after a Bayesian bootstrap"
+        )
+
     if entry.from_file:
         yield f"The regression and association tables used the file's {entry.count} imputations."
     else:
@@ -73,25 +72,34 @@ def methods(run: Findings, cite: Callable[[str], str]) -> Iterator[str]:
         yield (
             f"For the regression and association tables, missing values"
             f"{' of the picks and confounders' * entry.picks_only} were imputed {entry.count} "
-            f"times {how}. As far as the rows allowed, each imputation model had {had}."
+            f"times {how(ROUNDS)}, assuming that they were missing at random. As far as the rows "
+            f"allowed, each imputation model had {had}."
         )
         if record.data.people < record.data.rows and not record.design.survey:
             yield "It did not use a group's other rows to fill a gap in one."
-    yield pooled
-    if SHIFTED_UP in set(run.tables.get("sensitivity", {}).get("analysis", ())):
+    yield (
+        "Estimates were pooled by Rubin's rules, with Barnard and Rubin's degrees of freedom "
+        f"{cite('barnard')}."
+    )
+    if "sensitivity" in run.tables:
+        is_shifted = SHIFTED_UP in set(run.tables["sensitivity"]["analysis"])
+        shifted = (
+            ", and with the picks' imputed values shifted by half a standard deviation either way"
+        )
         yield (
-            "As a sensitivity analysis, the picks' imputed values were shifted by half a standard "
-            "deviation in either direction."
+            "As a sensitivity analysis, the regression was repeated on complete cases"
+            f"{shifted * is_shifted}."
         )
     if not entry.in_folds:
         yield on_prediction(record)
         return
     is_stacked = record.model.classifier in (OWN_MODEL, record.kind.words.classifier)
+    same = f"by the same method in up to {ROUNDS_IN_FOLDS} iterations"
     yield (
         f"For prediction, each fold's training rows were imputed {entry.in_folds} times "
-        f"{how if entry.from_file else 'by the same method'}, using {outcome} and the most telling "
-        "variables of those rows alone. The picks were made once on the stacked imputations, with "
-        "each person counting once, and the model was fitted to "
+        f"{how(ROUNDS_IN_FOLDS) if entry.from_file else same}, using {outcome} and the most "
+        "telling variables of those rows alone. The picks were made once on the stacked "
+        "imputations, with each person counting once, and the model was fitted to "
         f"{'that stack' if is_stacked else 'the first imputation'}. Test rows were not imputed: "
         "the model scored them as it would a new person with gaps, without their outcome."
         + " The model of all variables had no imputation." * ("all_variables" in record.comparisons)
@@ -126,6 +134,8 @@ def _sensitivity(run: Findings) -> Iterator[Part]:
             else "No pick’s p then crosses 0.05."
         )
         caption += " Confounders, and answers with no order, are not shifted."
+    if record.missing and not record.confounders and holds_all(run, others[COMPLETE_CASES]):
+        titles[COMPLETE_CASES] += f", n = {n_of(record.missing.with_every_pick)}"
     caption += footnotes(main, *others.values())
     cells = labels(run, main) | {"As imputed": effects(run, main)}
     cells |= {titles[name]: effects(run, each) for name, each in others.items()}

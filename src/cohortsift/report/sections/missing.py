@@ -6,11 +6,19 @@ import pandas as pd
 
 from cohortsift.appraisal.sets import CROSS_VALIDATION
 from cohortsift.errors import counted, listing
-from cohortsift.report.phrases import count_of, estimate, number, rows_noun, wording_of
+from cohortsift.report.phrases import (
+    count_of,
+    estimate,
+    n_of,
+    number,
+    rows_noun,
+    training_rows,
+    wording_of,
+)
 from cohortsift.report.sections import imputation
 from cohortsift.report.sections.parts import Part, Table
 from cohortsift.runs.findings import Findings
-from cohortsift.runs.missing import MissingEntry
+from cohortsift.runs.missing import THE_OUTCOME, MissingEntry
 from cohortsift.runs.record import Record
 
 #: A standardised difference from which the text names a characteristic: Cohen's "medium".
@@ -26,8 +34,8 @@ def section(run: Findings) -> Iterator[Part]:
         yield _patterns(run)
     if "incomplete" in run.tables:
         headings = (
-            f"With every pick, n = {_n(entry.with_every_pick)}",
-            f"Lacking one or more, n = {_n(entry.lacking_a_pick)}",
+            f"With every pick, n = {n_of(entry.with_every_pick)}",
+            f"Lacking one or more, n = {n_of(entry.lacking_a_pick)}",
         )
         yield _comparison(run, "incomplete", "How those who lack a pick differ", headings)
     if entry.complete_cases:
@@ -50,17 +58,13 @@ def in_words(record: Record) -> str:
     """How many are complete; empty if all are."""
     if not ((entry := record.missing) and entry.incomplete):
         return ""
-    everyone = f"{record.data.training.rows:,} {rows_noun(record.data.training)}"
     every = "every candidate" + " and confounder" * bool(record.confounders)
     return (
-        f"Of the {everyone}{' outside the hold-out' * bool(record.data.hold_out)}, "
-        f"{count_of(entry.complete)} had {every}, and {count_of(entry.incomplete)} lacked at least "
-        "one." + " A genotype counts here only if it is a pick." * bool(record.data.genotypes)
+        f"Of the {training_rows(record)}, {count_of(entry.complete)} had {every}, and "
+        f"{count_of(entry.incomplete)} lacked at least one."
+        + " A genotype counts here only if it is a pick."
+        * bool(record.data.genotypes)
     )
-
-
-def _n(count: int | str) -> str:
-    return count if isinstance(count, str) else f"{count:,}"
 
 
 def _on_picks(run: Findings, entry: MissingEntry) -> str:
@@ -77,8 +81,9 @@ def _on_picks(run: Findings, entry: MissingEntry) -> str:
 
 def _largest(table: pd.DataFrame) -> str:
     large = table[table["standardised_difference"].abs() >= _LARGE]
-    names = dict.fromkeys(wording_of(large))
-    return f" They differ from the rest by half an SD or more in {listing(names)}." * bool(names)
+    names = ["the outcome" if each == THE_OUTCOME else f'"{each}"' for each in wording_of(large)]
+    named = listing(dict.fromkeys(names), quote=False)
+    return f" They differ from the rest by half an SD or more in {named}." * bool(names)
 
 
 def _patterns(run: Findings) -> Table:

@@ -9,13 +9,12 @@ from cohortsift.appraisal.masking import WITHHELD
 from cohortsift.association.regression import FIRTH, PROFILE
 from cohortsift.errors import listing, plural_of
 from cohortsift.outcomes.base import DIFFERENCE
-from cohortsift.report.phrases import count_of, rows_noun, wording_of
-from cohortsift.report.sections.associations import contrast, effect_text, p_text
+from cohortsift.report.phrases import count_of, training_rows, wording_of
+from cohortsift.report.sections.associations import MASKED, contrast, effect_text, p_texts
 from cohortsift.report.sections.parts import Part, Table
 from cohortsift.runs.files import MODEL
 from cohortsift.runs.findings import Findings
 
-_MASKED = " What could give away a count under --min-count is rounded or withheld."
 _MARKS = {FIRTH: " †", PROFILE: " ‡"}
 _INTERVALS = {FIRTH: "Wald intervals and p", PROFILE: "profile likelihood intervals and p"}
 
@@ -27,22 +26,23 @@ def section(run: Findings) -> Iterator[Part]:
     if table["note"].notna().all():
         yield f"The picks could not be put into an ordinary regression ({table['note'].iloc[0]})."
         return
-    sentences = [f"Here the picks are in {_model(run)}.", _on_people(run)]
-    can_impute = record.design.tuning == "nested" and not record.imputation
-    if entry.rows != record.data.training.rows and can_impute:
-        sentences.append("With --imputations 10 it would use everyone.")
-    if not table["forced"].all():
+    sentences = [f"Here the picks are in {_model(run)}.", f"It rests on {whom(run)}."]
+    if could_impute(run):
+        sentences.append("With multiple imputations it would use everyone.")
+    if not table["forced"].all() and _n_fitted(table) < record.data.candidates:
         sentences.append(
             "Selection inflates these figures, and makes their p too small: the picks were chosen "
             "for looking strong in the same people."
         )
-    if forced := [*dict.fromkeys(wording_of(table[table["forced"]]))]:
-        sentences.append(f"You forced in {listing(forced)}, which selection does not inflate.")
+        if forced := [*dict.fromkeys(wording_of(table[table["forced"]]))]:
+            sentences.append(f"It does not inflate {listing(forced)}, which you forced in.")
     if entry.scarce:
         sentences.append(
             f"There are under 10 {plural_of(entry.scarce)} for each term, so the estimates are "
-            "unsteady. Keep fewer variables with -k."
+            "unsteady. A model of fewer variables would be steadier."
         )
+    if withheld := on_withheld(run):
+        sentences += [withheld, "If you may publish it, set the smallest count shown to 1."]
     yield " ".join(sentences)
     yield _table(run, table)
 
@@ -50,22 +50,41 @@ def section(run: Findings) -> Iterator[Part]:
 def methods(run: Findings) -> Iterator[str]:
     if not run.record.regression or (table := run.tables["regression"])["note"].notna().all():
         return
-    which = "picks" if _holds_all(run) else "picks that the data could support"
+    which = "picks" if holds_all(run, table) else "picks that the data could support"
     kinds = dict.fromkeys(
         _INTERVALS.get(each, _INTERVALS[FIRTH]) for each in table["test"].dropna()
     )
     yield (
         f"The {which} were also put into {_model(run)}, with {' or '.join(kinds)}. "
-        f"{_on_people(run)}"
+        f"It rests on {whom(run)}."
     )
     if forced := run.settings.force:
         yield f"The p of {listing(forced, most=50)} was not adjusted among the candidates."
 
 
-def _holds_all(run: Findings) -> bool:
-    table = run.tables["regression"]
-    return bool(
-        table.loc[table["note"].isna(), "variable"].nunique() == len(run.tables["selected"])
+def _n_fitted(table: pd.DataFrame) -> int:
+    return int(table.loc[table["note"].isna(), "variable"].nunique())
+
+
+def holds_all(run: Findings, table: pd.DataFrame) -> bool:
+    return _n_fitted(table) == len(run.tables["selected"])
+
+
+def could_impute(run: Findings) -> bool:
+    """Whether the regression leaves people out whom imputing would bring in."""
+    record = run.record
+    leaves_out = record.regression and record.regression.rows != record.data.training.rows
+    return bool(leaves_out and record.design.tuning == "nested" and not record.imputation)
+
+
+def on_withheld(run: Findings) -> str:
+    """Empty if the table has every figure that could be estimated."""
+    if (table := run.tables.get("regression")) is None:
+        return ""
+    names = dict.fromkeys(wording_of(table[table["estimate"].isna() & table["note"].isna()]))
+    return bool(names) * (
+        f"The regression table withholds the figure for {listing(names)}, as it could give away a "
+        f"count of under {run.settings.min_count} people."
     )
 
 
@@ -83,15 +102,14 @@ def _model(run: Findings) -> str:
     return model + f", allowing for {' and '.join(parts)}" * bool(parts)
 
 
-def _on_people(run: Findings) -> str:
-    record = run.record
+def whom(run: Findings) -> str:
+    """The people on whom it rests."""
+    record, everyone = run.record, training_rows(run.record)
     assert record.regression
-    everyone = f"{record.data.training.rows:,} {rows_noun(record.data.training)}"
-    everyone += " outside the hold-out" * bool(record.data.hold_out)
     if (rows := record.regression.rows) == record.data.training.rows:
         pooled = run.tables["regression"].get("missing_information", pd.Series()).any()
-        return f"It rests on all {everyone}{', with missing values imputed' * bool(pooled)}."
-    return f"It rests on those who have all its variables: {count_of(rows)} of the {everyone}."
+        return f"all {everyone}{', with missing values imputed' * bool(pooled)}"
+    return f"the complete cases, who have all its variables: {count_of(rows)} of the {everyone}"
 
 
 def _table(run: Findings, table: pd.DataFrame) -> Table:
@@ -106,13 +124,13 @@ def _table(run: Findings, table: pd.DataFrame) -> Table:
         labels(run, table)
         | {
             record.in_unit(title.capitalize()): effects(run, table),
-            "p": [p_text(*each) for each in zip(table["p"], table["rounded"], strict=True)],
+            "p": p_texts(run, table["p"], table["rounded"]),
         }
     )
     key = table.filter(["variable", "class"])
     if (is_first := key.duplicated(keep=False) & ~key.duplicated()).any():
-        overall = map(p_text, table["overall_p"].where(is_first), table["rounded"])
-        shown["p for all its answers"] = list(overall)
+        overall = table["overall_p"].where(is_first)
+        shown["p for all its answers"] = p_texts(run, overall, table["rounded"])
     if "missing_information" in table:
         shown["Missing information"] = table["missing_information"].map(
             "{:.0%}".format, na_action="ignore"
@@ -139,7 +157,7 @@ def footnotes(*tables: pd.DataFrame) -> str:
         f"{_INTERVALS[test]}."
         for test, mark in _MARKS.items()
         if (table["test"] == test).any()
-    ) + _MASKED * bool(table["rounded"].any())
+    ) + MASKED * bool(table["rounded"].any())
 
 
 def labels(run: Findings, table: pd.DataFrame) -> dict[str, list[str]]:

@@ -10,14 +10,12 @@ import pandas as pd
 
 from cohortsift.appraisal.masking import Masking
 from cohortsift.association.linkage import Group, groups_of, r2_with, without_strays
-from cohortsift.association.regression import (
-    SCORE,
-    Regression,
-)
+from cohortsift.association.regression import SCORE, Regression
 from cohortsift.association.rubin import Pooled, Rubin, fit_pooled, paired, rubin
 from cohortsift.association.scan import Scan
 from cohortsift.cohort import Persons, Table, Variable
 from cohortsift.information.sums import power_sums
+from cohortsift.outcomes import Survival
 from cohortsift.outcomes.base import DIFFERENCE
 from cohortsift.runs.record import Associations
 from cohortsift.selection.base import Training
@@ -33,6 +31,7 @@ MOST_PICKS = 50
 _ROWS_FITTED, _FITTED = 2_000_000, (50, 500)
 #: A variable's closest pick is noted from this r².
 _LEAST_R2 = 0.1
+_MANY_TIMES = 10
 #: Of a contrast. ``joint`` is the logarithm of the p for all of a variable's together.
 _COLUMNS = ["at", "per", "effect", "margin", "missing_information", "log_p", "joint", "test"]
 
@@ -90,12 +89,7 @@ class _Associations:
 
     @cached_property
     def nulls(self) -> dict[str, list[Regression]]:
-        """By class, for each imputation of the confounders."""
-        weights, sampling = self.rows.weights, self.completed.sampling
-        return {
-            name: [Regression.of(outcome, x, weights, sampling) for x in self.completed.covariates]
-            for name, outcome in self.rows.outcome.one_score_each().items()
-        }
+        return self.completed.nulls(self.completed.covariates)
 
     @cached_property
     def scans(self) -> list[Rubin]:
@@ -182,9 +176,20 @@ class _Associations:
             return 0
         differs = terms != np.median(terms[is_known], axis=0)
         sides = np.hstack([differs, ~differs][: 1 + (len(np.unique(terms[is_known])) <= 2)])
-        outcomes = [each & is_known for each in self.rows.outcome.columns().values()]
-        count = self.completed.persons.count
-        return min(count(side & each) for side in sides.T for each in outcomes)
+        count, outcomes = self.completed.persons.count, self._counted_outcomes
+        return min(count(side & each & is_known) for side in sides.T for each in outcomes)
+
+    @cached_property
+    def _counted_outcomes(self) -> list[np.ndarray]:
+        """The rows of each outcome whose count an effect could give back.
+
+        A hazard ratio rests on the events, and on everyone's times, which no run keeps. So it does
+        not tell how many had no event, unless the times are so few that it is a ratio of counts.
+        """
+        outcome = self.rows.outcome
+        if isinstance(outcome, Survival) and len({*outcome.time[outcome.is_event]}) >= _MANY_TIMES:
+            return [outcome.is_event]
+        return list(outcome.columns().values())
 
     def _shown(self, table: pd.DataFrame) -> pd.DataFrame:
         chosen = [self.variables[at] for at in table.index]

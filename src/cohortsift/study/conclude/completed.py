@@ -8,17 +8,14 @@ import numpy as np
 import pandas as pd
 
 from cohortsift.appraisal.sets import ScoredSet
-from cohortsift.association.regression import covariates_of
+from cohortsift.association.regression import Regression, covariates_of
 from cohortsift.cohort import Persons, Table, Variable
-from cohortsift.models.imputation import Imputations, impute
+from cohortsift.models.imputation import ROUNDS, Imputations, impute
 from cohortsift.selection.base import Training
 from cohortsift.stats.newton import Floats
 from cohortsift.stats.sampling import Sampling
 from cohortsift.study.conclude.contrasts import contrasts_of
 from cohortsift.study.prepare import Study
-
-#: Standard errors need chains that have forgotten their start.
-ROUNDS = 10
 
 
 @dataclass(frozen=True)
@@ -76,6 +73,13 @@ class Completed:
     @cached_property
     def covariates(self) -> list[Floats]:
         return [covariates_of(each, len(self.rows.table)) for each in self.confounder_frames]
+
+    def nulls(self, covariates: Sequence[Floats]) -> dict[str, list[Regression]]:
+        """By class: the outcome on each imputation of the covariates."""
+        return {
+            name: [Regression.of(outcome, x, self.rows.weights, self.sampling) for x in covariates]
+            for name, outcome in self.rows.outcome.one_score_each().items()
+        }
 
     def terms(self, at: int, variable: Variable) -> tuple[list[Floats], list[str]]:
         """A variable's terms; and if it has several answers, what each one's effect is for."""

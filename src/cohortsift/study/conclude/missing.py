@@ -15,7 +15,7 @@ from cohortsift.appraisal.masking import Masking
 from cohortsift.appraisal.sets import CROSS_VALIDATION, Sets, gains
 from cohortsift.cohort import Kind, Persons, Variable, as_code
 from cohortsift.readers.rows.responses import people_of
-from cohortsift.runs.missing import ImputationEntry, MissingEntry
+from cohortsift.runs.missing import THE_OUTCOME, ImputationEntry, MissingEntry
 from cohortsift.stats.newton import Floats
 from cohortsift.stats.rounding import round_step
 from cohortsift.study.conclude.completed import Completed
@@ -137,7 +137,7 @@ class MissingData:
         else:
             title = "Mean level, from 0 (SD)" if outcome.titles else _MEAN
             found += sides.means(title, outcome.order.astype(float), is_coarse=True)
-        first = [(name, "The outcome", *each) for each in found]
+        first = [(name, THE_OUTCOME, *each) for each in found]
         return pd.DataFrame([*first, *self._rows(self._values, sides)], columns=_COLUMNS)
 
     def _without_outcome(self) -> pd.DataFrame:

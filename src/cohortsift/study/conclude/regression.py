@@ -143,12 +143,9 @@ class JointRegression:
 
     @cached_property
     def _nulls(self) -> dict[str, list[Regression]]:
-        rows, sampling = self.completed.rows, self.completed.sampling
-        covariates = [_only(self._layout.rows, each) for each in self.completed.covariates]
-        return {
-            name: [Regression.of(outcome, each, rows.weights, sampling) for each in covariates]
-            for name, outcome in rows.outcome.one_score_each().items()
-        }
+        return self.completed.nulls(
+            [_only(self._layout.rows, x) for x in self.completed.covariates]
+        )
 
     @cached_property
     def _fits(self) -> dict[str, Pooled | None]:

@@ -6,12 +6,9 @@ only its picks, so it estimates a skipped answer in its own way. Test rows are s
 
 from zlib import crc32
 
-from cohortsift.models.imputation import Draws, Imputations, impute
+from cohortsift.models.imputation import ROUNDS_IN_FOLDS, Draws, Imputations, impute
 from cohortsift.study.prepare import Dataset, Fold
 from cohortsift.study.prepare.imputing import plain_columns
-
-#: As many as mice takes by default.
-_ROUNDS = 5
 
 
 def imputations_of(data: Dataset, fold: Fold) -> Imputations:
@@ -21,7 +18,7 @@ def imputations_of(data: Dataset, fold: Fold) -> Imputations:
         table.take(train),
         data.rows.outcome.take(train),
         count=data.n_imputations,
-        rounds=_ROUNDS,
+        rounds=ROUNDS_IN_FOLDS,
         seed=[data.settings.seed, crc32(fold.name.encode())],
         analysed=data.settings.force,
         units=data.persons.numbers[train],
