@@ -11,6 +11,7 @@ from markupsafe import Markup
 
 from cohortsift import checks
 from cohortsift.checks import Check, Edit, Remedy
+from cohortsift.checks.check import settings_in
 from cohortsift.errors import InputError, listing
 from cohortsift.settings import (
     COMMON,
@@ -69,7 +70,10 @@ _WORDS = {
     "subgroup": ("Subgroups", "Shows whether it works as well for women as for men, say."),
     "comparator": ("An existing score", "Shows whether it beats the score that you already use."),
     "fdr": ("False discovery rate", "Marks the variables that are more than chance. Try 0.1."),
-    "imputations": ("Multiple imputations", ""),
+    "imputations": (
+        "Multiple imputations",
+        "How many: at least 10. The regression table then uses those who lack a value too.",
+    ),
     "wording": ("Use the wording", "Turn it off if the questions are not in English."),
     "concepts": ("Built-in expectations", "Also draw on the built-in table of clinical concepts."),
     "update": ("Update the model", ""),
@@ -128,10 +132,23 @@ MORE = {
 }
 #: Those that name columns.
 _OF_COLUMNS = {name for name, each in OPTIONS.items() if each.metavar == "COLUMN"}
-_BY_FLAG = {each.flag: name for name, each in reversed(OPTIONS.items()) if each.flag}
-_FLAG = re.compile(r"`[^`]*`|\"[^\"]*\"|(?<![\w“-])(--[a-z][a-z-]*|-k)(?![\w-])")
 #: How a message about a scale or a computed variable begins.
 _OF_MADE = re.compile(r"^(scales|derive)\.(.+?)(?:\.(?:items|reverse|range|min_answered))?: ")
+#: The terminal's words, and a page's. A test finds each pattern in some message of the source.
+REWORDINGS = {
+    _OF_MADE.pattern: r"In “\2”: ",
+    "Lower min_answered": "Allow more items to be skipped",
+    "`cohortsift predict`": "“Score new patients”",
+    r" ?`cohortsift (inspect|validate)[^`]*`[^.]*\.": "",
+    r"\b([Aa]) --(codebook|budget|confounder)\b": r"\1 \2",
+    r"\bPass(?= -)": "Use",
+    r"\bpass(?= -)": "use",
+    r"\bPass\b(?=[^.]* --)": "Give",
+    r"\bpass\b(?=[^.]* --)": "give",
+    r"(--\w[\w-]*) is (?=['\d])": r"\1 cannot be ",
+    "--case can be repeated, or be": "Give one or more, or",
+    r"^\w+ takes whole numbers": "This takes whole numbers",
+}
 _QUESTIONS = {
     "leak": "Would this be known in time?",
     "missing-codes": "Do these values stand for no answer?",
@@ -187,36 +204,20 @@ def by_panel(names: Iterable[str]) -> dict[str, list[str]]:
     return dict(sorted(panels.items(), key=lambda each: each[0] == "Genotypes"))
 
 
-def settings_in(message: str) -> list[str]:
-    """Those whose flags it names."""
-    return [*dict.fromkeys(_BY_FLAG[each] for each in _FLAG.findall(message) if each in _BY_FLAG)]
-
-
 def worded(message: str) -> Markup:
     """With each flag as the name of its field, and none of the terminal's advice.
 
     >>> worded("<b> is text. If it means no answer, pass --missing with it.").striptags()
     '<b> is text. If it means no answer, use “Codes for no answer” with it.'
     """
-    message = _OF_MADE.sub(r"In “\2”: ", message)
-    message = message.replace("Lower min_answered", "Allow more items to be skipped")
-    message = message.replace("`cohortsift predict`", "“Score new patients”")
-    message = re.sub(r" ?`cohortsift inspect[^`]*`[^.]*\.", "", message)
-    message = re.sub(r"\b([Aa]) --(codebook|budget|confounder)\b", r"\1 \2", message)
-    message = re.sub(r"\b([Pp])ass(?= -)", lambda m: "Use" if m[1] == "P" else "use", message)
-    message = re.sub(
-        r"\b([Pp])ass\b(?=[^.]* --)", lambda m: "Give" if m[1] == "P" else "give", message
-    )
-    message = re.sub(r"--(\w[\w-]*) is (?=['\d])", r"--\1 cannot be ", message)
-    message = message.replace("--case can be repeated, or be", "Give one or more, or")
-    message = re.sub("^(k|sizes) takes", "This takes", message)
+    for pattern, words in REWORDINGS.items():
+        message = re.sub(pattern, words, message)
     parts, end = [], 0
-    for match in _FLAG.finditer(message):
-        if name := _BY_FLAG.get(match[1]):
-            label = Markup("<b>“{}”</b>").format(label_of(name))
-            turned_off = " turned off" * (OPTIONS[name].default is True)
-            parts += [message[end : match.start()], label, turned_off]
-            end = match.end()
+    for name, match in settings_in(message):
+        label = Markup("<b>“{}”</b>").format(label_of(name))
+        turned_off = " turned off" * (OPTIONS[name].default is True)
+        parts += [message[end : match.start()], label, turned_off]
+        end = match.end()
     return Markup().join([*parts, message[end:]])
 
 
@@ -339,9 +340,7 @@ class Asked:
             (label[0].upper() + label[1:], _effect(each), each.settings)
             for each in self.check.remedies
             if "COLUMN" not in each.settings.values()
-            if (
-                label := re.sub("^(If|To) ", "", each.when.replace("only some do", "only these do"))
-            )
+            if (label := re.sub("^(If|To) ", "", each.when))
         ]
 
     @property
@@ -349,7 +348,7 @@ class Asked:
         """Those that the user may need to fill in."""
         remedies = (each.settings.items() for each in self.check.remedies)
         blank = [name for each in remedies for name, value in each if value == "COLUMN"]
-        named = settings_in(self.message)
+        named = [name for name, _ in settings_in(self.message)]
         answered = {name for _, _, each in self.buttons for name in each}
         answered -= {"sheet", "case", "recode"}
         return [name for name in dict.fromkeys(blank + named) if name not in answered]

@@ -15,13 +15,14 @@ from typing import Any, TypeVar
 
 from cohortsift import checks
 from cohortsift.app.studies import Study, stamp_of
-from cohortsift.cohort import Cohort
+from cohortsift.cohort import Cohort, FrameBlock
 from cohortsift.derived import outcome_names
 from cohortsift.inspection import Inspection, inspect
 from cohortsift.readers import read_cohort
 from cohortsift.readers.codebooks.corrections import corrected
 from cohortsift.settings import ARRANGING, READING, Correction, Deriving, Question, ReadOptions
 from cohortsift.sketches import OutcomeSketch, forms_in, visits_of
+from cohortsift.study.prepare.imputing import imputations_in
 
 T = TypeVar("T")
 #: Stops that only a study raises, so answering one need not read the files again.
@@ -41,6 +42,13 @@ class Data:
     visits: list[str]
     #: Changes whenever the reading could.
     key: object = None
+
+    @property
+    def has_gaps(self) -> bool:
+        """Whether values are missing, for which the file has no imputations of its own."""
+        tables = (each.values for each in self.cohort.blocks if isinstance(each, FrameBlock))
+        lacks = any(each.isna().any(axis=None) for each in tables)
+        return lacks and not imputations_in(self.cohort)
 
 
 def _read(data: Path, outcomes: list[str], reading: dict[str, Any]) -> Data:

@@ -440,7 +440,7 @@ class Record(Entry):
         told = (
             each for each in self.checks if each.level == "caution" or each.code == "exploratory"
         )
-        return [each.message for each in told]
+        return [each.statement for each in told]
 
     @property
     def is_short_form(self) -> bool:

@@ -260,7 +260,7 @@ def ask_about(name: str, codes: Sequence[Code], values: Any) -> None:
         rows=n_rows,
         remedies=[
             checks.Remedy("If all such values stand for no answer", {"accept_missing_codes": True}),
-            checks.Remedy("If only some do", {"missing": [as_missing_option(name, codes)]}),
+            checks.Remedy("If only these do", {"missing": [as_missing_option(name, codes)]}),
         ],
         as_is="If they are real values",
     )

@@ -102,7 +102,7 @@ class Methods:
             if each.level == "mended" or each.answered or each.code == "detection-limit":
                 by_code[each.code, each.answered].append(each)
         for alike in by_code.values():
-            yield from (each.message for each in alike[:_MOST_ALIKE])
+            yield from (each.statement for each in alike[:_MOST_ALIKE])
             if rest := alike[_MOST_ALIKE:]:
                 names = listing(dict.fromkeys(c for each in rest for c in each.columns), most=20)
                 yield f"The same holds for {names or counted(len(rest), 'more case')}."

@@ -155,7 +155,7 @@ def overview(run: Findings) -> dict[str, Any]:
         "n_items": n_items(run.models[MODEL]),
         "has_items": run.models[MODEL].has_summaries,
         "costs": on_costs(run),
-        "cautions": run.record.cautions,
+        "cautions": [each.statement for each in run.record.checks if each.level == "caution"],
         "clear_of": all_clear(run.record, shares_of(run.tables["selected"])),
         "exploratory": [
             each.message

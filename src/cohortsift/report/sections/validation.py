@@ -81,7 +81,7 @@ def advice(record: Record) -> str:
     supported = f"These data support updating the {updated(record, entry.recommended)}"
     if entry.update and entry.update.step == entry.recommended:
         return f"{supported}, as was done."
-    return f"{supported}: --update {entry.recommended}."
+    return f"{supported}."
 
 
 def on_size(record: Record) -> str:
@@ -223,7 +223,7 @@ def cohorts(run: Findings) -> Table:
     caption = new.caption
     in_both = earlier[keys].merge(table[keys])["variable"]
     if not earlier["variable"].isin(in_both).all():
-        caption += " Where answers are named differently, --codebook would line them up."
+        caption += " Where answers are named differently, a codebook would line them up."
     title = "The earlier cohort beside this one"
     return Table(new.file, title, caption, pd.DataFrame(cells), new.words, grouped_by="Variable")
 

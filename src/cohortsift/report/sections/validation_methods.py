@@ -39,7 +39,7 @@ class ValidationMethods(Methods):
         yield from self._mends()
         # Where many lack an input it is a caution, and no mend.
         yield from (
-            c.message for c in record.checks if (c.code, c.level) == ("lacks-input", "caution")
+            c.statement for c in record.checks if (c.code, c.level) == ("lacks-input", "caution")
         )
         if self._has_missing():
             how = "took the average answer of the people that it learned from"

@@ -414,7 +414,8 @@ def _were_recruited_apart(
         checks.caution(
             "case-control",
             "The model gives relative odds, as its cases and controls were recruited apart. So its "
-            "probabilities are no risks until --update intercept sets them for these people.",
+            "probabilities are no risks until its intercept is updated for these people. Pass "
+            "--update intercept for that.",
         )
     return is_apart
 
