@@ -1,4 +1,4 @@
-"""Newton's method and L-BFGS as templates, for the losses that are compiled.
+"""Newton's method and L-BFGS, for the losses that are compiled.
 
 Such a loss has ``evaluate(data, weights, is_new, parameters, gradient, curvature)``. It returns
 its value, and writes the gradient and the curvature's lower triangle, unless that has no rows.
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from cohortsift.compiled import dense, part, template
+from cohortsift.compiled import dense, part, summing_kernel
 from cohortsift.stats.loops import Floats, add, copy, dot, fill, solve_positive
 
 #: Newton's method converges quadratically, so the error after this step is about its square.
@@ -66,7 +66,7 @@ class Problem(NamedTuple):
         )
 
 
-@template
+@part
 def descend(evaluate: Any, data: Any, problem: Problem) -> None:
     """Both searches take a step, and halve it until the loss has fallen, or else give up."""
     vectors, is_wide = problem.vectors, problem.is_wide
@@ -115,7 +115,7 @@ def _penalise(vectors: Floats) -> float:
     return total / 2
 
 
-@part
+@summing_kernel
 def _newton_step(vectors: Floats, matrices: Floats, directions: Floats) -> bool:
     """Write the Newton step, and return whether it is small enough to be the last."""
     curvature, along, step = matrices[0], matrices[1], vectors[_STEP]
@@ -144,7 +144,7 @@ def _newton_step(vectors: Floats, matrices: Floats, directions: Floats) -> bool:
     return is_last
 
 
-@part
+@summing_kernel
 def _lbfgs_step(vectors: Floats, memory: Floats, count: int) -> None:
     """L-BFGS's two loops, over the last steps and the changes that they made in the gradient."""
     gradient, step = vectors[_GRADIENT], vectors[_STEP]

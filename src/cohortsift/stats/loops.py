@@ -5,7 +5,7 @@ from math import factorial
 import numpy as np
 from numpy.typing import NDArray
 
-from cohortsift.compiled import inlined, part
+from cohortsift.compiled import inlined, part, summing_kernel
 
 Floats = NDArray[np.float64]
 _EXP_SERIES = tuple(1 / factorial(power) for power in range(13, -1, -1))
@@ -72,7 +72,7 @@ def combine(columns: Floats, coefficients: Floats, scores: Floats) -> None:
         add(scores, coefficients[at], columns[at])
 
 
-@part
+@summing_kernel
 def add_gram(gram: Floats, factor: float, columns: Floats, weights: Floats) -> None:
     """To the lower triangle: each two columns' weighted product."""
     for start in range(0, len(weights), _ROWS_AT_ONCE):

@@ -10,22 +10,29 @@ import numpy as np
 from numba.core import event
 from numpy.typing import NDArray
 
+from cohortsift.compiled.cache import KernelCache, fingerprint
+from cohortsift.compiled.pipeline import Compiler
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels allocate nothing, so they can do without reference counts, which threads would contend
 # for. They let go of the interpreter's lock, so that threads can share the cores.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-# If it were not set, it would be inherited from whichever kernel calls first.
-_OPTIONS["fastmath"] = False
+# If these were not set, they would be inherited from whichever kernel calls first.
+_OPTIONS |= {"fastmath": False, "forceinline": False}
 _SUMMING = {"fastmath": {"reassoc", "nsz", "contract"}}
 
 
+def _compiled(function: Function, **options: Any) -> Function:
+    fingerprint(function.__module__)
+    return cast(Function, numba.njit(pipeline_class=Compiler, **_OPTIONS | options)(function))
+
+
 def kernel(function: Function, **options: Any) -> Function:
-    """Compile on first use, and cache beside the source or else in the user's cache folder."""
-    try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS | options)(function))
-    except RuntimeError:  # Neither place can be written to.
-        return cast(Function, numba.njit(**_OPTIONS | options)(function))
+    """Compile on first use, and keep the result for later runs."""
+    compiled = _compiled(function, **options)
+    compiled._cache = KernelCache(function)  # type: ignore[attr-defined]
+    return compiled
 
 
 def summing_kernel(function: Function) -> Function:
@@ -35,18 +42,12 @@ def summing_kernel(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """A part of a kernel, which Python cannot call."""
-    compiler = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
-    return cast(Function, compiler(function))
+    return _compiled(function, forceinline=True, no_cpython_wrapper=True)
 
 
 def part(function: Function) -> Function:
     """A large part of a kernel, compiled once for all its callers. Its sums are as above."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS | _SUMMING)(function))
-
-
-def template(function: Function) -> Function:
-    """A part that takes other parts as arguments. Written into its caller, it can be cached."""
-    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
+    return _compiled(function, no_cpython_wrapper=True, **_SUMMING)
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
