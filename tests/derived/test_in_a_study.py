@@ -244,6 +244,7 @@ def test_a_short_form_has_its_alpha_and_a_table_to_the_full_score(answers_of, se
     assert table["high"].max() <= 30
     assert run.summary["derived"][0]["offered"] == "items"
     assert form.with_rest == pytest.approx(sums.corr(full - sums), abs=0.005)
+    assert f"other items alone, it was {form.with_rest:.2f}." in Methods(run).paragraph
     assert "the picks are among" in run.summary["cautions"][0]
     assert "their p values test nothing" in sections(run)["Associations"][0]
 
@@ -261,6 +262,11 @@ def test_a_short_form_is_scored_alike_on_paper_and_in_a_form(answers_of, select,
         "q2": list(zip(labels, "54321", strict=True)),
         "q4": list(zip(labels, "12345", strict=True)),
     }
+    assert {*run.selected["higher_risk_with"]} == (
+        {"answers towards “Never”", "answers towards “Always”"}
+        if words
+        else {"lower values", "higher values"}
+    )
     form = Questionnaire.of(run)
     write_workbook(workbook(form, run.record, ""), tmp_path / "form.xlsx")
     codes = {name: [str(c.code) for c in each.choices] for name, each in form.asking.items()}
@@ -272,7 +278,7 @@ def test_a_short_form_is_scored_alike_on_paper_and_in_a_form(answers_of, select,
 def test_a_short_form_needs_its_length(answers_of):
     [stop] = cs.inspect(answers_of(), "mood", include="mood", wording=False, **MADE).stops
     assert [each.settings for each in stop.remedies[:2]] == [{"k": 2}, {"k": 3}]
-    for given in ({"k": 2}, {"method": "lasso"}):
+    for given in ({"k": 2}, {"method": "threshold:f"}):
         assert not cs.inspect(
             answers_of(), "mood", include="mood", wording=False, **MADE | given
         ).stops

@@ -448,6 +448,7 @@ class Methods:
                 "Out-of-fold predictions were pooled to assess subgroups by "
                 f"{listing(settings.subgroup, most=20)}."
             )
+        yield from scales.short_form_methods(self._run)
         if record.sample_size:
             yield f"The sample's size was set against Riley's criteria {self._cite('riley')}."
 

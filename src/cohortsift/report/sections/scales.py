@@ -91,6 +91,9 @@ def methods(run: Findings, cite: Callable[[str], str]) -> Iterator[str]:
                 f"Among these people with every item, its Cronbach's alpha {cite('cronbach')} was "
                 f"{number(each.alpha)}."
             )
+
+
+def short_form_methods(run: Findings) -> Iterator[str]:
     if form := run.record.short_form:
         yield (
             f"{on_short_form(form)} The table from the plain sum to the full score came from a "

@@ -84,6 +84,8 @@ def _of_genotype(variable: ModelVariable, sign: int, level: Floats) -> str:
 def _end_of_scale(variable: ModelVariable, upper: bool) -> str:
     numbered = sorted(code for code, _ in variable.choices if not isinstance(code, str))
     scale = variable.levels or numbered
-    if variable.kind is Kind.ORDINAL and len(scale) > 1 and len(scale) >= len(variable.known or ()):
+    is_worded = variable.levels or any(variable.label(code) != str(code) for code in numbered)
+    is_listed = len(scale) > 1 and len(scale) >= len(variable.known or ())
+    if variable.kind is Kind.ORDINAL and is_listed and is_worded:
         return f"answers towards “{variable.label(scale[-1 if upper else 0])}”"
     return "higher values" if upper else "lower values"
