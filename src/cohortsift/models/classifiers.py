@@ -29,6 +29,8 @@ _ITERATIVE = {
 PENALTIES = (1e5, 1e4, 3000.0, 1000.0, 300.0, 100.0, 30.0, 10.0, 3.0, 1.0, 0.3)
 #: With more coefficients than this, a Newton step costs more than it saves.
 _MOST_FOR_NEWTON = 100
+#: So does a path of them, beyond so many rows times coefficients squared.
+_LONG_PATH = 1_000_000
 
 
 def _each(name: str, values: Any) -> tuple[dict[str, Any], ...]:
@@ -82,11 +84,9 @@ class Classifier:
             else:
                 yield Estimator(estimator)
 
-    def error(
-        self, fit: Any, terms: NDArray[Any], outcome: Outcome, weights: Floats | None
-    ) -> float:
+    def error(self, fit: Any, scores: Floats, outcome: Outcome, weights: Floats | None) -> float:
         """What tuning minimises on test rows."""
-        return -float(outcome.discrimination(fit.scores(terms), outcome.as_row(weights))[0])
+        return -float(outcome.discrimination(scores, outcome.as_row(weights))[0])
 
 
 @dataclass(frozen=True)
@@ -105,23 +105,31 @@ def ridge_path(
 
     So are the terms that are forced.
     """
-    loss, weights = outcome.loss(terms), np.ones(len(terms)) if weights is None else weights
+    weights = np.ones(len(terms)) if weights is None else weights
     n_coefficients = terms.shape[1] * outcome.n_scores
     found = np.append(np.zeros(n_coefficients), outcome.baseline(weights))
     is_forced = np.zeros(terms.shape[1], bool) if is_forced is None else is_forced
     free = np.flatnonzero(np.repeat(is_forced, outcome.n_scores))
     least = least_precision(terms[:, is_forced], outcome)
+    squares, axes = np.full(len(found), weights.sum()), None
+    is_narrow = n_coefficients <= _MOST_FOR_NEWTON
+    is_long = len(penalties) > 1 and terms.size * n_coefficients > _LONG_PATH
+    if is_narrow and is_long and outcome.has_risk and not len(free):
+        # A ridge is the same along the terms' principal axes, where L-BFGS needs very few steps.
+        squares[:n_coefficients], axes = np.linalg.eigh((terms.T * weights) @ terms)
+        terms = (axes.T @ terms.T).T
+    loss = outcome.loss(terms)
     for penalty in penalties:
         precision = penalty * (np.arange(len(found)) < n_coefficients).astype(float)
         precision[free] = least
-        if n_coefficients <= _MOST_FOR_NEWTON:
+        if is_narrow and axes is None:
             solution = minimise(loss, found, weights, precision)
         else:
-            curvature = weights.sum() * outcome.information
-            solution = minimise_wide(loss, found, weights, precision, curvature)
+            solution = minimise_wide(loss, found, weights, precision, squares * outcome.information)
         found = solution.or_nearest("a ridge regression")
-        coefficients, baseline = np.split(found, [n_coefficients])
-        coefficients = outcome.unit * coefficients.reshape(-1, outcome.n_scores)
+        coefficients = outcome.unit * found[:n_coefficients].reshape(-1, outcome.n_scores)
+        coefficients = coefficients if axes is None else axes @ coefficients
+        baseline = found[n_coefficients:]
         yield RidgeFit(coefficients, outcome.intercept(baseline), baseline)
 
 
@@ -139,10 +147,8 @@ class Ridge(Classifier):
     ) -> Iterator[Scorer]:
         return ridge_path(terms, outcome, [each["penalty"] for each in grid], weights, is_forced)
 
-    def error(
-        self, fit: Any, terms: NDArray[Any], outcome: Outcome, weights: Floats | None
-    ) -> float:
-        return outcome.deviance(fit.scores(terms), fit.baseline, weights)
+    def error(self, fit: Any, scores: Floats, outcome: Outcome, weights: Floats | None) -> float:
+        return outcome.deviance(scores, fit.baseline, weights)
 
 
 def fit_estimator(estimator: Any, *rows: Any, **weighted: Any) -> None:

@@ -139,9 +139,9 @@ def solve(matrices: Floats, right: Floats) -> Floats:
 
 
 def minimise_wide(
-    loss: Loss, start: Floats, weights: Floats, precision: Floats, curvature: float
+    loss: Loss, start: Floats, weights: Floats, precision: Floats, curvature: Floats | float
 ) -> Solution:
-    """The same by L-BFGS, for many parameters. ``curvature`` is about the loss's along any one."""
+    """The same by L-BFGS, for many parameters. ``curvature`` is about the loss's along each."""
     unit = 1 / np.sqrt(precision + curvature)
     if isinstance(loss, CompiledLoss):
         loss.descend(problem := Problem.of(start, weights[None], precision, unit=unit**2))

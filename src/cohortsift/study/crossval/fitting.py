@@ -213,7 +213,8 @@ class Fitter:
             preparation, _, fits = self._fit_each(picks, train, classifier.grid)
             terms = preparation.transform(self.data.columns(picks, self.beside).take(test))
             truth = self._tests[number]
-            trials = ((fit.scores(terms), classifier.error(fit, terms, *truth)) for fit in fits)
+            scored = ((fit, fit.scores(terms)) for fit in fits)
+            trials = ((scores, classifier.error(fit, scores, *truth)) for fit, scores in scored)
             self._inner[number, picks] = tee(trials, 1)[0]
         return copy(self._inner[number, picks])
 

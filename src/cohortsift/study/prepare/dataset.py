@@ -71,7 +71,9 @@ class Dataset:
 
     def columns(self, picks: Sequence[int], beside: Collection[str] = ()) -> Table:
         """The covariates that ``beside`` names, and then the picks."""
-        table = self.rows.table.select(picks)
+        table = self.rows.table
+        if table.packed is not None or not np.array_equal(picks, np.arange(table.shape[1])):
+            table = table.select(picks)
         if beside and (covariates := self.covariates) is not None:
             wanted = [at for at, name in enumerate(covariates.names) if name in beside]
             return covariates.select(wanted).beside(table)
