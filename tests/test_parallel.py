@@ -69,6 +69,25 @@ def test_this_process_and_a_worker_each_take_tasks(with_a_worker, tmp_path):
     assert places.count(os.getpid()) == 1
 
 
+def test_a_worker_takes_the_tasks_while_this_thread_does_something_else(with_a_worker, tmp_path):
+    def task(number):
+        (tmp_path / str(number)).touch()
+        return os.getpid()
+
+    def meanwhile():
+        until(lambda: len([*tmp_path.iterdir()]) == 8)
+
+    ids = with_a_worker.run([partial(task, number) for number in range(8)], meanwhile=meanwhile)
+    assert os.getpid() not in ids
+
+
+@pytest.mark.parametrize("n_tasks", [0, 3])
+@pytest.mark.parametrize("n_threads", [1, 2])
+def test_an_error_in_what_is_done_meanwhile_reaches_the_caller(n_threads, n_tasks):
+    with pytest.raises(ZeroDivisionError):
+        Cores(n_threads).run([int] * n_tasks, meanwhile=lambda: 1 / 0)
+
+
 def test_checks_come_back_once_and_in_the_order_of_their_tasks(with_a_worker):
     def task(number):
         time.sleep(0.2 * (number == 0))

@@ -62,15 +62,19 @@ class Cores:
         return self
 
     def run(
-        self, tasks: Sequence[Callable[[], R]], on_done: Callable[[int, R], object] | None = None
+        self,
+        tasks: Sequence[Callable[[], R]],
+        on_done: Callable[[int, R], object] | None = None,
+        meanwhile: Callable[[], object] = object,
     ) -> list[R]:
         """The tasks' results, in order. As each ends, this thread calls ``on_done`` with it.
 
         Their checks are reported at the end, in the same order. The first error is raised, once
-        the tasks that were under way here have stopped.
+        the tasks that were under way here have stopped. Before it takes any task or result, this
+        thread calls ``meanwhile``, on a core of its own.
         """
         has_ended, threads = threading.Event(), set[threading.Thread]()
-        room, n_jobs = threading.Semaphore(self.n_threads), self.n_threads + self.n_workers
+        room, n_jobs = threading.Semaphore(self.n_threads - 1), self.n_threads + self.n_workers
 
         def wherever_is_free(batch: Callable[[], Done[R]]) -> Done[R]:
             threads.add(threading.current_thread())
@@ -89,6 +93,8 @@ class Cores:
         results: dict[int, R] = {}
         found: dict[int, list[checks.Check]] = {}
         try:
+            meanwhile()
+            room.release()
             for number, result, its_checks in chain.from_iterable(ended):
                 results[number], found[number] = result, its_checks
                 if on_done:

@@ -90,14 +90,14 @@ def test_a_study_is_the_same_when_a_worker_takes_folds_and_resamples(people, sel
         def changed(self):
             wait([*parallel._idle.values()] if not self.done else [])
 
-    def counted(*given):
-        result = send(*given)
-        sent.add(progress.step)
+    def counted(worker, batch):
+        result, task = send(worker, batch), batch.args[0][0].args[0]
+        sent.add(getattr(task, "func", task).__name__)
         return result
 
     monkeypatch.setattr(parallel, "_in_worker", counted)
-    shared = select(data, **options, jobs=2, progress=(progress := OnceLoaded()))
-    assert sent >= {"Selecting afresh in each fold", "Cross-validating", "Resampling the picks"}
+    shared = select(data, **options, jobs=2, progress=OnceLoaded())
+    assert sent >= {"_rank", "_fit", "picks_in"}
     assert_same(shared, select(data, **options))
 
 

@@ -180,6 +180,7 @@ def resample(
     cores: Cores | None = None,
     on_done: OnDone = None,
     imputations: Imputations | None = None,
+    meanwhile: Callable[[], object] = object,
 ) -> Resampled:
     """Repeat the selection, strata and tuning included, on each resample.
 
@@ -211,7 +212,7 @@ def resample(
             raise InputError("The outcome is the same in all of its rows.")
         return pick(drawn)
 
-    fitted = fit_each(picks_in, n_resamples, "resamples", cores or Cores(), on_done)
+    fitted = fit_each(picks_in, n_resamples, "resamples", cores or Cores(), on_done, meanwhile)
     return Resampled.of_picks(training.table, fitted)
 
 
@@ -245,14 +246,19 @@ def resample_selector(
 
 
 def fit_each(
-    fit: Callable[[int], Picks], count: int, plural: str, cores: Cores, on_done: OnDone
+    fit: Callable[[int], Picks],
+    count: int,
+    plural: str,
+    cores: Cores,
+    on_done: OnDone,
+    meanwhile: Callable[[], object] = object,
 ) -> Sequence[Picks]:
     """``fit(0)``, ``fit(1)``, ... silently, less those whose rows are refused.
 
     ``on_done`` is called, in the caller's thread, once for each.
     """
     tasks = [partial(_attempt, fit, number) for number in range(count)]
-    found = cores.run(tasks, lambda *_: on_done and on_done())
+    found = cores.run(tasks, lambda *_: on_done and on_done(), meanwhile)
     refusals = [each for each in found if isinstance(each, InputError)]
     if len(refusals) == len(found):
         raise refusals[0]

@@ -1,5 +1,7 @@
 """One method, one model: select, fit, and estimate how it does on new people."""
 
+from functools import cache, partial
+
 from cohortsift.errors import InputError, listing
 from cohortsift.models.classifiers import OWN_MODEL
 from cohortsift.progress import Progress
@@ -59,15 +61,15 @@ def run_select(
     engine = Engine(study.data, runner, True, study.workload.allows_resampling)
 
     progress.begin("Selecting")
-    selector = engine.rank_here(recipes, study.final, final.ranker)
+    selector = cache(partial(engine.rank_here, recipes, study.final, final.ranker))
     if others is not None:
-        engine.rank(recipes, [study.final], "Preparing the external data")
+        selector()
         check_external(study, others, engine.picks(study.final, final))
         used = {column for each in recipes for column in engine.picks(study.final, each)}
         external = code_external(study, others, sorted(used))
-    engine.rank(recipes, folds, "Selecting afresh in each fold")
+    engine.rank(recipes, study.outer, "Selecting afresh in each fold", meanwhile=selector)
     results = Results(study, external, engine.fit(recipes, folds, external, "Cross-validating"))
-    return Conclusion(engine, results, final, selector, others).findings(progress)
+    return Conclusion(engine, results, final, selector(), others).findings(progress)
 
 
 def _recipes(study: Study) -> list[Recipe]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -95,6 +95,22 @@ class Conclusion:
         return {name: each for name, each in wanted.items() if each in self.results.fitted}
 
     def findings(self, progress: Progress) -> Findings:
+        """Summing up keeps only one core busy, so the bootstraps have the others meanwhile."""
+        summed_up = cache(partial(self._summed_up, progress, *self._votes(progress)))
+        resampled = stabilities(self.study, self.engine, self.recipe, progress, summed_up)
+        (stable, stability, false_discovery), found = resampled, summed_up()
+        selected = pd.concat([found.tables["selected"], stable.reset_index(drop=True)], axis=1)
+        late = {"stability": stability, "false_discovery": false_discovery}
+        whole = found.record.model_copy(update=late | {"checks": checks.so_far()})
+        return replace(
+            found,
+            record=with_cautions(whole, shares_of(selected)),
+            tables=found.tables | {"selected": selected},
+        )
+
+    def _summed_up(
+        self, progress: Progress, ballots: pd.DataFrame | None, votes: record.Votes | None
+    ) -> Findings:
         study, settings, recipe = self.study, self.study.settings, self.recipe
         picks, others = self._picks, self._references
         cohort, masking = self._cohort_table()
@@ -117,7 +133,6 @@ class Conclusion:
             both = models[MODEL_IN_POINTS], models[MODEL]
             within = distance(*both, list(map(self._training, both))) if both[1].linear else None
             points = points_entry(card, results.tested(in_points), tested, within)
-        ballots, votes = self._votes(progress)
 
         progress.begin("Summing up")
         appraisal = appraise_final(self.engine, results, recipe, others, self.external)
@@ -138,8 +153,8 @@ class Conclusion:
         concepts = getattr(self.selector, "concepts_", None)
         evidence = evidence_tables(study, picks, recipe.ranker.encoder, concepts)
         grid = Differences.of(results, every_result, self.grid, recipe) if self.grid else None
-        stable, stability, false_discovery = stabilities(study, self.engine, recipe, progress)
-        selected, effects = self._on_picks(exact[MODEL], stable, masking)
+        names = [study.data.rows.table.names[at] for at in picks]
+        selected, effects = self._on_picks(exact[MODEL], names, masking)
         scales = on_scales(study, self.engine, recipe)
 
         tables = {
@@ -192,9 +207,7 @@ class Conclusion:
             comparisons=comparisons,
             wording=self._wording(),
             expectations=self._expectations(results, evidence),
-            stability=stability,
-            false_discovery=false_discovery,
-            costs=PickCosts.of(study.data.costs, list(stable.index), settings.budget),
+            costs=PickCosts.of(study.data.costs, names, settings.budget),
             votes=votes,
             confounders=confounders,
             grid=grid.entry if grid else None,
@@ -224,13 +237,11 @@ class Conclusion:
                 )
                 for leak in study.leaks
             ],
-            checks=checks.so_far(),
+            checks=[],
         )
         present = {name: table for name, table in tables.items() if table is not None}
         present = masking.tables(present, settings.min_count)
-        return Findings(
-            with_cautions(found, shares_of(selected)), study.stored_settings, present, models
-        )
+        return Findings(found, study.stored_settings, present, models)
 
     def _cohort_table(self) -> tuple[pd.DataFrame, Masking]:
         study, settings = self.study, self.study.settings
@@ -312,20 +323,20 @@ class Conclusion:
         return spread_of(model.fitted.sums(self._training(model)), weights, self._persons)
 
     def _on_picks(
-        self, model: Model, stable: pd.DataFrame, masking: Masking
+        self, model: Model, names: list[str], masking: Masking
     ) -> tuple[pd.DataFrame, pd.DataFrame]:
         """selected.csv and effects.csv."""
-        names, outcome = stable.index, self.study.development.outcome
+        outcome = self.study.development.outcome
         if not model.linear:  # Directions then come from a linear model of the same picks.
             model = self._model(replace(self.recipe, classifier=self.study.data.ridge))
         own = pd.DataFrame(index=names) if self.selector is None else self.selector.figures_
         wording = self.study.people.cohort.wording
         rows = self._training(model), outcome
-        effects = effects_of(model, *rows, list(names), self._persons)
+        effects = effects_of(model, *rows, names, self._persons)
         points, summary = effects.points, effects.summary
         if masking.names:
             shown = masking.model(model)
-            points = effects_of(shown, *rows, list(names), self._persons).points
+            points = effects_of(shown, *rows, names, self._persons).points
             points["share"] = masking.shares(points["share"].astype(float), points["variable"])
             summary["missing"] = masking.shares(summary["missing"], summary.index.to_series())
             for name, each in coarse_coefficients(shown, rows[0], masking).items():
@@ -335,7 +346,6 @@ class Conclusion:
             pd.DataFrame(ranked | {"wording": [wording.get(name) for name in names]}, index=names),
             own.reindex(names).drop(columns=["coefficient", "frequency"], errors="ignore"),
             summary.reindex(names),
-            stable,
         ]
         return pd.concat(parts, axis=1).reset_index(drop=True), points
 

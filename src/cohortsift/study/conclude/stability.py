@@ -1,5 +1,6 @@
 """How far the picks can be relied on: how often each recurs, and which beat decoys."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import pandas as pd
@@ -34,9 +35,13 @@ def cores_for(study: Study, recipe: Recipe) -> Cores:
 
 
 def stabilities(
-    study: Study, engine: Engine, recipe: Recipe, progress: Progress
+    study: Study,
+    engine: Engine,
+    recipe: Recipe,
+    progress: Progress,
+    meanwhile: Callable[[], object],
 ) -> tuple[pd.DataFrame, Stability | None, FalseDiscovery | None]:
-    """Columns for selected.csv, and entries for run.json."""
+    """Columns for selected.csv, and entries for run.json. Bootstraps run beside ``meanwhile``."""
     settings, ranked = study.settings, engine.ranking(study.final, recipe.ranker)
     picks, table = ranked.first(recipe.size), study.data.rows.table
     columns = pd.DataFrame(index=[table.names[at] for at in picks])
@@ -52,7 +57,11 @@ def stabilities(
     half, seed, training = settings.half_samples, settings.seed, study.development
     training = training if recipe.ranker.adjusted else replace(training, confounders=None)
     if count := n_bootstraps_for(study):
-        progress.begin("Resampling the picks", count)
+
+        def begin() -> None:
+            meanwhile()
+            progress.begin("Resampling the picks", count)
+
         imputed = engine.data_for(study.final, recipe.ranker).imputations
         resampled = resample(
             _with_few_bootstraps(selector),
@@ -63,6 +72,7 @@ def stabilities(
             cores=cores_for(study, recipe),
             on_done=progress.advance,
             imputations=imputed and imputed.among(study.final.train),
+            meanwhile=begin,
         ).by_item(study.data.items)
         turns = resampled.stand_ins(picks)
         columns["frequency"] = turns["frequency"]

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby
@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from cohortsift import checks
 from cohortsift.errors import InputError
 from cohortsift.models.classifiers import OWN_MODEL
 from cohortsift.models.imputation import Imputations
@@ -36,6 +37,7 @@ from cohortsift.study.prepare import FINAL, Dataset, External, Fold
 AUTO_SIZES = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40)
 _MOST_PROBED = 200
 _IS_PLAIN = attrgetter("without_expectations")
+Requests = Mapping[tuple[Ranker, ...], RankingRequest]
 
 
 @dataclass(frozen=True)
@@ -85,33 +87,54 @@ class Engine:
             self.imputed.update(zip([fold.name for fold in left], found, strict=True))
 
     def rank_here(self, recipes: Sequence[Recipe], fold: Fold, ranker: Ranker) -> Selector | None:
-        """Rank in this process, so that the selector and its warnings are at hand."""
-        data, request = self.data_for(fold, ranker), self._request(recipes, [ranker])
-        (ranked,), selector = _ranked(data, fold, [ranker], request, {})
+        """Rank a fold in this process, so that one ranker's selector and warnings are at hand."""
+        data, fits = self.data_for(fold, ranker), Fits()
+        (ranked,), selector = _ranked(data, fold, [ranker], self._request(recipes, [ranker]), fits)
         self.ranked.setdefault((fold.name, ranker), ranked)
+        for rankers in self._unranked(recipes, fold):
+            shared = fits if sharing_key(data, rankers[0]) == sharing_key(data, ranker) else {}
+            with checks.quietly():
+                self._keep(fold, rankers, self._ranking(recipes, fold, rankers, shared)())
         return selector
 
-    def rank(self, recipes: Sequence[Recipe], folds: Sequence[Fold], step: str) -> None:
+    def rank(
+        self,
+        recipes: Sequence[Recipe],
+        folds: Sequence[Fold],
+        step: str,
+        meanwhile: Callable[[], object] = object,
+    ) -> None:
         if any(recipe.ranker.imputed for recipe in recipes):
             self._impute(folds)
+        jobs, tasks = {}, {}
+        for fold in folds:
+            for rankers in self._unranked(recipes, fold):
+                task = self._ranking(recipes, fold, rankers, {})
+                if rankers[0].method == NO_SELECTION:  # Not worth sending the table anywhere.
+                    self._keep(fold, rankers, task())
+                else:
+                    key = f"{fold.name} {rankers}"
+                    jobs[key], tasks[key] = (fold, rankers), task
+        for key, rankings in self.runner.run(step, tasks, Ranked, meanwhile).items():
+            self._keep(*jobs[key], rankings)
+
+    def _unranked(self, recipes: Sequence[Recipe], fold: Fold) -> list[list[Ranker]]:
+        """In sets that share one fit."""
         sharing = defaultdict(list)
         for ranker in dict.fromkeys(recipe.ranker for recipe in recipes):
-            sharing[sharing_key(self.data, ranker)].append(ranker)
-        jobs = {
-            f"{fold.name} {rankers}": (fold, sorted(rankers, key=_IS_PLAIN))
-            for fold in folds
-            for alike in sharing.values()
-            if (rankers := [each for each in alike if (fold.name, each) not in self.ranked])
-        }
-        tasks = {}
-        for key, (fold, rankers) in jobs.items():
-            groups = [tuple(group) for _, group in groupby(rankers, _IS_PLAIN)]
-            requests = {group: self._request(recipes, group) for group in groups}
-            data = self.data_for(fold, rankers[0])
-            tasks[key] = partial(_rank, data, self.strict, fold, requests)
-        for key, rankings in self.runner.run(step, tasks, Ranked).items():
-            fold, rankers = jobs[key]
-            self.ranked.update(zip([(fold.name, each) for each in rankers], rankings, strict=True))
+            if (fold.name, ranker) not in self.ranked:
+                sharing[sharing_key(self.data, ranker)].append(ranker)
+        return [sorted(rankers, key=_IS_PLAIN) for rankers in sharing.values()]
+
+    def _ranking(
+        self, recipes: Sequence[Recipe], fold: Fold, rankers: list[Ranker], fits: Fits
+    ) -> Callable[[], Sequence[Ranked | Failure]]:
+        groups = (tuple(group) for _, group in groupby(rankers, _IS_PLAIN))
+        requests = {group: self._request(recipes, group) for group in groups}
+        return partial(_rank, self.data_for(fold, rankers[0]), self.strict, fold, requests, fits)
+
+    def _keep(self, fold: Fold, rankers: list[Ranker], found: Sequence[Ranked | Failure]) -> None:
+        self.ranked.update(zip([(fold.name, each) for each in rankers], found, strict=True))
 
     def fit(
         self, recipes: Sequence[Recipe], folds: Sequence[Fold], external: External | None, step: str
@@ -129,8 +152,12 @@ class Engine:
         """The same, where a fold may fail by itself."""
         alike = defaultdict(list)
         for recipe in recipes:
-            unranked = Ranker(NO_SELECTION, imputed=recipe.ranker.imputed)
-            alike[replace(recipe, ranker=unranked)].append(recipe)
+            like = replace(recipe, ranker=Ranker(NO_SELECTION, imputed=recipe.ranker.imputed))
+            if (
+                like.classifier == OWN_MODEL
+            ):  # These are fitted already, so one task takes them all.
+                like = replace(like, size=0, points=False)
+            alike[like].append(recipe)
         # A key names every recipe, or a later step could take up an earlier one's checkpoint.
         jobs = {f"{fold.name} {each}": (fold, each) for fold in folds for each in alike.values()}
         tasks = {}
@@ -138,7 +165,7 @@ class Engine:
             rankings = [self.ranked[fold.name, recipe.ranker] for recipe in sharing]
             theirs = external if fold.name == FINAL else None
             data = self.data_for(fold, sharing[0].ranker)
-            tasks[key] = partial(_fit, data, self.strict, fold, theirs, sharing[0], rankings)
+            tasks[key] = partial(_fit, data, self.strict, fold, theirs, sharing, rankings)
         found: dict[Recipe, list[Any]] = {recipe: [] for recipe in recipes}
         for key, results in self.runner.run(step, tasks, Predictions).items():
             for recipe, result in zip(jobs[key][1], results, strict=True):
@@ -194,10 +221,10 @@ def _ranked(
 
 
 def _rank(
-    data: Dataset, strict: bool, fold: Fold, requests: Mapping[tuple[Ranker, ...], RankingRequest]
+    data: Dataset, strict: bool, fold: Fold, requests: Requests, earlier: Fits
 ) -> Sequence[Ranked | Failure]:
     found: list[Ranked | Failure] = []
-    fits: Fits = {}
+    fits = dict(earlier)  # A task must not keep its selectors once it has ended.
     for rankers, request in requests.items():
         try:
             found += _ranked(data, fold, rankers, request, fits)[0]
@@ -213,20 +240,22 @@ def _fit(
     strict: bool,
     fold: Fold,
     external: External | None,
-    like: Recipe,
+    recipes: Sequence[Recipe],
     rankings: Sequence[Ranked | Failure],
 ) -> Sequence[Predictions | Failure]:
-    fitter = Fitter.of(data, fold, like)
+    fitter = Fitter.of(data, fold, recipes[0])
 
-    def attempt(ranked: Ranked) -> Predictions | Failure:
+    def attempt(ranked: Ranked | Failure, recipe: Recipe) -> Predictions | Failure:
+        if isinstance(ranked, Failure):
+            return ranked
         try:
-            return _predictions(fitter, fitter.fit_recipe(ranked, like), external)
+            return _predictions(fitter, fitter.fit_recipe(ranked, recipe), external)
         except Exception as error:
             if strict:
                 raise
             return Failure.of(error)
 
-    return [each if isinstance(each, Failure) else attempt(each) for each in rankings]
+    return list(map(attempt, rankings, recipes))
 
 
 def _predictions(fitter: Fitter, tuned: Tuned, external: External | None) -> Predictions:

@@ -104,7 +104,11 @@ class Runner:
     checkpoints: Checkpoints | None = None
 
     def run(
-        self, step: str, tasks: Mapping[str, Callable[[], Sequence[R | Failure]]], kind: type[R]
+        self,
+        step: str,
+        tasks: Mapping[str, Callable[[], Sequence[R | Failure]]],
+        kind: type[R],
+        meanwhile: Callable[[], object] = object,
     ) -> dict[str, Sequence[R | Failure]]:
         """Each task's results, by its key and in the order given."""
         done: dict[str, Sequence[R | Failure]] = {}
@@ -112,7 +116,10 @@ class Runner:
             done = {key: kept for key in tasks if (kept := self.checkpoints.load(key, kind))}
         if done:
             self.progress.say(f"{step}: resuming, with {len(done):,} of {len(tasks):,} tasks done.")
-        self.progress.begin(step, len(tasks) - len(done))
+
+        def begin() -> None:
+            meanwhile()
+            self.progress.begin(step, len(left))
 
         def keep(number: int, results: Sequence[R | Failure]) -> None:
             done[left[number]] = results
@@ -123,7 +130,9 @@ class Runner:
         for attempts_left in reversed(range(_ATTEMPTS)):
             left = [key for key in tasks if key not in done]
             try:
-                self.cores.run([partial(_without_warnings, tasks[key]) for key in left], keep)
+                self.cores.run(
+                    [partial(_without_warnings, tasks[key]) for key in left], keep, begin
+                )
                 break
             except CancelledError:  # A cluster lost a worker, and with it some tasks' input.
                 if not attempts_left:
