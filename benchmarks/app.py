@@ -90,7 +90,9 @@ def clicks(page: Page, runs: bool) -> list[str]:
     page.get_by_text("The same in a terminal").wait_for()
     while stops := page.locator("#stops .stop").count():
         click("an answer to a stop", "#stops .remedies button")
-        page.wait_for_function(f"document.querySelectorAll('#stops .stop').length != {stops}")
+        page.wait_for_function(
+            "(n) => document.querySelectorAll('#stops .stop').length != n", arg=stops
+        )
     if runs:
         click("Run the study", ".onward .primary")
         page.frame_locator("iframe").get_by_text("What to distrust").wait_for()
