@@ -9,7 +9,7 @@ import pytest
 from cohortsift.cohort import Table
 from cohortsift.errors import InputError
 from cohortsift.wording import load_encoder, shortlist
-from cohortsift.wording.concepts import matches_in, matches_of
+from cohortsift.wording.concepts import MIXTURE, matches_in, matches_of
 from cohortsift.wording.concepts.table import (
     FOLDER,
     SHIPPED_VERSION,
@@ -76,6 +76,14 @@ def test_a_misspelt_factor_or_a_copy_of_a_file_is_refused(tmp_path):
     assert len(read_concepts([own]).concepts) == 1
     with pytest.raises(InputError, match="keep copies elsewhere"):
         read_concepts([own, copy])
+
+
+def test_a_blend_is_named_only_after_a_concept_that_leads_it():
+    """Plain "Died" is nearest to death after burns, but hardly more so than to any other death."""
+    wording = KNOWN | {"abp": "DiasABP, mean in the first 48 hours"}
+    vague, plain = (matches_of(wording, each) for each in ("Died", "In-hospital death"))
+    assert (vague.outcome, plain.outcome) == (MIXTURE, "death in hospital")
+    assert [plain.concepts[plain.rows[each]] for each in ("age", "abp")] == ["age", MIXTURE]
 
 
 def test_it_knows_what_goes_with_death():

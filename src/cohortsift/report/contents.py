@@ -41,6 +41,7 @@ from cohortsift.runs.files import (
 )
 from cohortsift.runs.findings import Findings
 from cohortsift.runs.record import Expectations
+from cohortsift.wording.concepts import MIXTURE
 
 _MOST_SURPRISES = 10
 #: The sections that a validation's page has too, after its own.
@@ -321,11 +322,15 @@ def _expectations(run: Findings) -> Iterator[Part]:
     if concepts := given.concepts:
         table = "An edited copy of the" if concepts.edited else "The"
         text = "column names" if has_only_names(run.record) else "wording"
+        outcome = (
+            "No one concept fitted the outcome, so it was taken as a mixture of those that are "
+            "worded most like it. Fuller wording for the outcome can sharpen that."
+            if concepts.outcome == MIXTURE
+            else f'The concept that is worded most like the outcome is "{concepts.outcome}".'
+        )
         said.append(
             f"{table} built-in table of concepts, which is model-labelled from general knowledge, "
-            f"matched {concepts.variables:,} {of_all} by their {text}. It took the outcome to be a "
-            f'blend of concepts, led by "{concepts.outcome}". A fuller --outcome-text can sharpen '
-            "that."
+            f"matched {concepts.variables:,} {of_all} by their {text}. {outcome}"
         )
     yield " ".join([*said, given.sentence])
     whose = f"The expectations here are those of {given.source}. " * bool(given.source and concepts)
@@ -353,9 +358,10 @@ def _concepts_table(run: Findings, is_edited: bool) -> Table:
     taken_as = rows["concept"].astype(object).fillna("nothing in the table")
     cells = {"Variable": wording_of(rows), "Taken to be": taken_as, **_expected_cells(run, rows)}
     caption = (
-        "The match is by wording, and may be to a concept's opposite or a wrong one. The table's "
-        "signs are turned by the answers' labels and the training rows, and all together to face "
-        "the outcome. So they confirm no finding, nor which way the outcome was coded."
+        "The match is by wording, and may be to a concept's opposite or a wrong one. A mixture is "
+        "a weak match to many, as an abbreviation often gives. The table's signs are turned by the "
+        "answers' labels and the training rows, and all together to face the outcome. So they "
+        "confirm no finding, nor which way the outcome was coded."
     )
     if not is_edited:
         caption += (

@@ -30,6 +30,9 @@ UNLABELLED, NO_AMOUNT = 0.8, 0.15
 BY_MEANING = 3.3
 #: The table is used if it knows this share of the candidates. It would favour a few unduly.
 LEAST_KNOWN = 0.2
+#: A blend is named after a concept only if that makes up this much of it. "Died" is a little of
+#: every sort of death, and to name the nearest, after burns, would mislead.
+_LEADING_SHARE, MIXTURE = 1 / 3, "a mixture"
 _TEXTS_AT_ONCE = 1000
 #: A wording whose vector is shipped.
 _PROBE = "Age in years"
@@ -57,7 +60,7 @@ class Matches:
 
     #: By variable: its row in the arrays.
     rows: Mapping[str, int]
-    #: The closest concept, and the next if that is nearly as close.
+    #: The concept that leads each one's blend, or MIXTURE.
     concepts: Sequence[str]
     loadings: NDArray[np.float32]
     #: The expected correlation with the outcome, if higher values of both mean more.
@@ -224,8 +227,8 @@ class _Index:
         for at, share in zip(concepts, np.abs(weights) / np.abs(weights).sum(), strict=True):
             name = self._concepts[at].name
             shares[name] = shares.get(name, 0) + share
-        names = sorted(shares, key=shares.__getitem__, reverse=True)
-        return " or ".join(name for name in names[:2] if shares[name] > 0.6 * shares[names[0]])
+        leader = max(shares, key=shares.__getitem__)
+        return leader if shares[leader] >= _LEADING_SHARE else MIXTURE
 
     def _cosines(self, vectors: Vectors) -> Vectors:
         """Concepts by poles by texts: that of the nearest wording, or −1 if there is none."""
