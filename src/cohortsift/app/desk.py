@@ -54,4 +54,16 @@ def go_to(endpoint: str, **values: str) -> Response:
 def as_typed(*words: object) -> str:
     """A command, for this system's terminal."""
     texts = ["cohortsift", *map(str, words)]
-    return subprocess.list2cmdline(texts) if os.name == "nt" else shlex.join(texts)
+    return " ".join(map(_for_windows, texts)) if os.name == "nt" else shlex.join(texts)
+
+
+def _for_windows(word: str) -> str:
+    """Unless it is quoted, >=4 sends the output to a file.
+
+    >>> print(*map(_for_windows, ["--case", ">=4", "pH > 8", "a|b"]))
+    --case ">=4" "pH > 8" "a|b"
+    """
+    # A space makes list2cmdline quote the word, and escape what then needs it.
+    is_special = any(each in "<>|&^" for each in word)
+    quoted = subprocess.list2cmdline([" " * is_special + word])
+    return quoted.replace(" ", "", is_special)
