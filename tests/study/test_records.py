@@ -1,6 +1,7 @@
 """Studies of long tables: nothing later matters, and the model remembers its recipe."""
 
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from sklearn.metrics import roc_auc_score
 import cohortsift as cs
 from cohortsift.cohort import Table
 from cohortsift.errors import CohortsiftWarning, InputError
+from cohortsift.report.sections.associations import linked
 from cohortsift.selection.resampling import Resampled
 
 OUTCOME, WINDOW = "kidney_injury", {"index_date": "operated", "look_back": 90}
@@ -257,3 +259,11 @@ def test_intensive_care_needs_no_preparation(shared):
     records = pd.read_csv(folder / "records.csv.gz").query("Parameter == 'Weight' and Value != -1")
     lowest = records.groupby("RecordID")["Value"].min().reindex(found.cohort.data["RecordID"])
     np.testing.assert_allclose(found.cohort.data["Weight_lowest"], lowest)
+
+
+def test_an_items_other_summaries_are_not_named_as_rivals_of_its_pick(run):
+    names = ["Creatinine_highest", "Creatinine_mean", "Urea_mean"]
+    groups = pd.DataFrame({"pick": names[0], "variable": names, "wording": "", "r2": [1, 0.9, 0.9]})
+    tables = {"groups": groups, "selected": groups[:1]}
+    [others] = linked(SimpleNamespace(tables=tables, models=run.models)).values()
+    assert others["variable"].tolist() == ["Urea_mean"]

@@ -63,9 +63,15 @@ def _planned(run: Findings) -> tuple[str, ...]:
 
 
 def linked(run: Findings) -> dict[str, pd.DataFrame]:
-    """By pick: the closer variables of its group that were not kept, with their ``text``."""
+    """By pick: the closer variables of its group that were not kept, with their ``text``.
+
+    Its own item's other summaries are left to the table of groups, as they are the same pick.
+    """
+    items = {each.name: each.summary.item for each in run.models[MODEL].variables if each.summary}
     groups = _informative_groups(run)
-    others = groups[~groups["is_kept"] & (groups["r2"] >= _NAMED_AT_ONCE)]
+    stems = groups["variable"].map(lambda name: name.rpartition("_")[0])
+    is_idle = groups["is_kept"] | (stems == groups["pick"].map(items))
+    others = groups[~is_idle & (groups["r2"] >= _NAMED_AT_ONCE)]
     return dict(list(others.assign(text=wording_of(others)).groupby("pick", sort=False)))
 
 
