@@ -171,7 +171,10 @@ class ReadOptions(GenotypeOptions, frozen=True):
     join: Annotated[Paths, _reading("Add the columns of another file, by id.", "FILE")] = ()
     ids: Annotated[Strings, _reading("A column that identifies people.", "COLUMN", "--id")] = ()
     missing: Annotated[
-        Strings, _reading('A code that means no answer. For some columns only: "DPQ*=7,9".', "CODE")
+        Strings,
+        _reading(
+            'A code that means no answer. For some columns: "DPQ*=7,9", or a limit, "pH>8".', "CODE"
+        ),
     ] = ()
     accept_missing_codes: Annotated[
         bool, _reading("Count as no answer every code that is suspected, such as 99.")

@@ -49,7 +49,7 @@ _WORDS = {
         "A person’s several rows",
         "Take the first answer or the last, or keep every row.",
     ),
-    "index_date": ("Moment of prediction", "The column with each person’s. Later records are cut."),
+    "index_date": ("Moment of prediction", "No later record is used."),
     "look_back": ("Days to look back", "Use only the records of so many days before that moment."),
     "record_columns": ("Columns of the records", ""),
     "confounders": ("Adjust for", "To find what predicts beyond age, sex, site or ancestry."),
@@ -80,7 +80,7 @@ _WORDS = {
     "methods": ("Ways of selecting", ""),
     "sizes": ("Numbers of variables", "Each is tried with each way of selecting."),
     "classifiers": ("Models", "With none ticked, the usual few for this outcome are tried."),
-    "missing": ("Codes for no answer", "Such as 99 for every column, or pain=99 for one."),
+    "missing": ("Codes for no answer", "Such as 99 for every column, pain=99 for one, or pH>8."),
     "accept_missing_codes": ("All suspected codes mean no answer", ""),
     "recode": (
         "Match to the model",

@@ -124,15 +124,17 @@ def variable(name: str) -> str:
     [sketch] = sketches_of(data.cohort, [column], listed(settings.get("predictor_event")))
     if sketch.missing == "100%":  # It was asked at another visit.
         sketch = replace(sketches_of(data.cohort, [column])[0], missing=sketch.missing)
-    codes = listed(settings.get("missing"))
-    about = [each for each in data.cohort.checks if column in each.columns]
+    given = {each: MissingCodes.of([each]) for each in listed(settings.get("missing"))}
+    names = {column, sketch.variable.item or column}
+    about = [each for each in data.cohort.checks if not names.isdisjoint(each.columns)]
     return page(
         "variable.html",
         *(study, data),
         sketch=sketch,
         kinds=KINDS,
         said=settings.get("corrections", {}).get(column, {}),
-        codes=[each for each in codes if MissingCodes.of([each]).of_column(column)],
+        codes=[text for text, each in given.items() if any(map(each.of_column, names))],
+        limits=[text for text, each in given.items() if any(map(each.limits_of, names))],
         is_brought_back=column in _named(data, settings.get("include")),
         told=Asked.all_of([each for each in about if each.level != "stop" and each.warns]),
     )

@@ -3,6 +3,7 @@
 import glob
 import re
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -149,7 +150,7 @@ def report_outliers(cohort: Cohort, names: Sequence[str], outcome: Collection[st
     }
     numbers = [n for n in names if cohort.variable(n).kind is Kind.NUMERIC and n not in asked_of]
     numbers = _with_extremes_alone(cohort, numbers, outcome)
-    ids, found = cohort.columns(cohort.id_columns), []
+    found: list[_Far] = []
     for start in range(0, len(numbers), _AT_ONCE):
         frame = cohort.columns(numbers[start : start + _AT_ONCE]).select_dtypes("number")
         values = frame.to_numpy(float, na_value=np.nan)
@@ -161,33 +162,75 @@ def report_outliers(cohort: Cohort, names: Sequence[str], outcome: Collection[st
                     _ask_of_units(cohort.variable(name), values[:, at], is_low, name in outcome)
                 far[:, at] = False
         for at in np.flatnonzero(far.any(axis=0)).tolist():
-            found.append(frame.columns[at])
-            strays = _past_a_wide_gap(values[:, at], far[:, at]) if found[-1] in outcome else []
-            if len(found) > _MOST_COLUMNS and not strays:
-                continue
-            places = [
-                f"{values[row, at]:g} in row {row + 1}"
-                + "".join(
-                    f" ({name} {as_code(each)})" for name, each in ids.iloc[row].dropna().items()
-                )
-                for row in np.flatnonzero(far[:, at])
-            ]
-            low, high = np.nanquantile(values[:, at], [0.05, 0.95])
-            seen = f'"{frame.columns[at]}" has {counted(len(places), "value")} far outside the rest'
-            private = (
-                f"{seen}: {listing(places, quote=False)}. Most are from {low:.3g} to {high:.3g}. "
-                "Check for a slipped decimal, other units or a code for no answer."
-            )
-            details: Details = {"columns": found[-1:], "rows": len(places), "private": private}
-            if strays:
-                missing = f"{found[-1]}={','.join(str(as_code(each)) for each in strays)}"
-                details["remedies"] = [checks.Remedy("To leave them out", {"missing": [missing]})]
-                checks.stop("outliers", f"{seen}.", as_is="If they are real", **details)
-            else:
-                checks.warn("outliers", f"{seen}. `cohortsift inspect` names the rows.", **details)
-    if more := found[_MOST_COLUMNS:]:
+            name, column, is_far = frame.columns[at], values[:, at], far[:, at]
+            strays = _past_a_wide_gap(column, is_far) if name in outcome else []
+            found.append(_Far(name, np.flatnonzero(is_far), _distance(column, is_far), strays))
+    found.sort(key=lambda each: (not each.strays, -each.distance))
+    n_told = max(_MOST_COLUMNS, sum(bool(each.strays) for each in found))
+    for each in found[:n_told]:
+        _tell_of(cohort, each, is_first=each is found[0])
+    if more := [each.name for each in found[n_told:]]:
         checks.warn(
             "outliers",
             f"There are such values in {counted(len(more), 'more column')}: {listing(more)}.",
             columns=more,
         )
+
+
+class _Far(NamedTuple):
+    name: str
+    rows: NDArray[np.intp]
+    distance: float
+    #: Those values of an outcome that must be asked about.
+    strays: list[float]
+
+
+def _distance(values: NDArray[np.float64], far: NDArray[np.bool_]) -> float:
+    """Of the furthest value from the middle of the others, in widths of their range."""
+    usual = values[~far & ~np.isnan(values)]
+    return float(np.abs(values[far] - usual.mean()).max() / np.ptp(usual))
+
+
+def _tell_of(cohort: Cohort, far: _Far, *, is_first: bool) -> None:
+    values = cohort.columns([far.name])[far.name].to_numpy(float, na_value=np.nan)
+    low, high = np.nanquantile(values, [0.05, 0.95])
+    rows = sorted(far.rows, key=lambda row: -max(values[row] - high, low - values[row]))
+    ids = cohort.columns(cohort.id_columns)
+    places = [
+        f"{values[row]:g} in row {row + 1}"
+        + "".join(f" ({name} {as_code(each)})" for name, each in ids.iloc[row].dropna().items())
+        for row in rows
+    ]
+    seen = f'"{far.name}" has {counted(len(places), "value")} far outside the rest'
+    private = f"{seen}: {listing(places, quote=False)}. Most are from {low:.3g} to {high:.3g}."
+    if is_first or far.strays:
+        private += " Check for a slipped decimal, other units or a code for no answer."
+    if is_first and not far.strays:
+        name = glob.escape(cohort.variable(far.name).item or far.name)
+        limit = f"{name}{'>' if values[rows[0]] > high else '<'}LIMIT"
+        private += f' To leave out what is impossible, pass --missing "{limit}".'
+    details: Details = {"columns": [far.name], "rows": len(places), "private": private}
+    if far.strays:
+        missing = f"{far.name}={','.join(str(as_code(each)) for each in far.strays)}"
+        details["remedies"] = [checks.Remedy("To leave them out", {"missing": [missing]})]
+        checks.stop("outliers", f"{seen}.", as_is="If they are real", **details)
+    else:
+        checks.warn("outliers", f"{seen}. `cohortsift inspect` names the rows.", **details)
+
+
+def caution_of_stray_picks(cohort: Cohort, picks: Sequence[str]) -> None:
+    """One pH of 95 leaves the model as it was, and turns that variable's odds ratio round."""
+    known = (cohort.variables[name] for name in picks if name in cohort.variables)
+    numbers = [each.name for each in known if each.kind is Kind.NUMERIC][:_AT_ONCE]
+    frame = cohort.columns(numbers).select_dtypes("number")
+    values = frame.to_numpy(float, na_value=np.nan)
+    far = are_far(values)
+    has_far = np.flatnonzero(far.any(axis=0))
+    if names := [
+        frame.columns[at] for at in has_far if _past_a_wide_gap(values[:, at], far[:, at])
+    ]:
+        message = (
+            f"Values far beyond all the others were kept in {listing(names)}. If they are errors, "
+            "they distort the means and the regression tables, and should count as missing."
+        )
+        checks.report(checks.Check("outliers", "caution", message, tuple(names)))

@@ -80,6 +80,8 @@ class RecordSummary:
     #: The values that stood for no result.
     missing: tuple[str, ...] = ()
     with_undated: bool = False
+    #: The results that were ruled out as impossible, such as (">", 8).
+    limits: tuple[tuple[str, float], ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,7 +15,12 @@ from cohortsift.readers.columns.detection import report_limits
 from cohortsift.readers.columns.faults import unreadable, warn_of_unreadable
 from cohortsift.readers.columns.identifiers import is_identifier, person_columns
 from cohortsift.readers.columns.interpret import interpret
-from cohortsift.readers.columns.missing import MissingCodes, without_missing
+from cohortsift.readers.columns.missing import (
+    MissingCodes,
+    beyond,
+    report_impossible,
+    without_missing,
+)
 from cohortsift.readers.columns.multiselects import (
     expect_indicators,
     fill_unticked,
@@ -59,7 +64,7 @@ def assemble(
         raise InputError(
             f"More than one column of {sheet.source} is named {listing(repeated)}. Rename them."
         )
-    blocks = (_frame_block(sheet, options), *genotypes) if sheet.columns else genotypes
+    blocks = (_frame_block(sheet, options, missing), *genotypes) if sheet.columns else genotypes
     return Cohort(blocks, sheet.id_columns, sheet.format, rows_left_out=sheet.rows_left_out)
 
 
@@ -122,10 +127,14 @@ def _blank_missing(sheet: Sheet, missing: MissingCodes) -> None:
     ]
 
 
-def _frame_block(sheet: Sheet, options: ReadOptions) -> FrameBlock:
+def _frame_block(sheet: Sheet, options: ReadOptions, missing: MissingCodes) -> FrameBlock:
     values, variables = {}, []
     for column in sheet.columns:
         read, variable = interpreted(column, sheet)
+        limits = missing.limits_of(column.name) if variable.kind is not Kind.ID else []
+        if limits and (is_beyond := beyond(column.name, read, limits, sheet)).any():
+            column = column.blanked(is_beyond)
+            read, variable = interpreted(column, sheet)
         suspects = suspects_in(read, variable, column.field)
         is_real = checks.is_as_is("missing-codes", column.name)
         if suspects and options.accept_missing_codes and not is_real:
@@ -152,6 +161,7 @@ def report_reading(sheet: Sheet, variables: Sequence[Variable]) -> None:
             f"Counted {listing(sheet.non_answers)} as no answer in {listing(names)}.",
             columns=names,
         )
+    report_impossible(sheet)
     kept = {each.name for each in variables if not each.set_aside}
     report_limits({name: n for name, n in sheet.beyond_limits.items() if name in kept})
     warn_of_unreadable(sheet.source, variables)

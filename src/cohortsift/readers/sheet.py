@@ -138,6 +138,8 @@ class Sheet:
     non_answers: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     #: How many results of each column lay beyond a detection limit.
     beyond_limits: dict[str, int] = field(default_factory=dict)
+    #: The user's limits that each column went beyond, in words, and how many of its values did.
+    impossible: dict[str, tuple[str, int]] = field(default_factory=dict)
     #: Each column's values that looked like codes for no answer, and were taken as such.
     suspects: dict[str, tuple[Code, ...]] = field(default_factory=dict)
     #: As in a ``Cohort``.

@@ -67,7 +67,10 @@ def share_in_words(share: float) -> str:
 
 
 def _row(variable: Variable, values: pd.Series) -> tuple[str, str, str, str, str]:
-    wording = "" if variable.wording == variable.name else variable.wording or ""
+    wording = variable.wording or ""
+    # "Urea, lowest so far" says no more than Urea_lowest, and takes three lines of a terminal.
+    if wording == variable.name or (variable.summary and wording.startswith(f"{variable.item}, ")):
+        wording = ""
     levels = levels_in_words(variable, values.dropna())
     return variable.name, variable.kind, share_in_words(values.isna().mean()), levels, wording
 

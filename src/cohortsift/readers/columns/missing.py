@@ -5,15 +5,19 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from cohortsift import checks
 from cohortsift.cohort import Code, Kind, as_code
-from cohortsift.errors import listing
+from cohortsift.errors import InputError, counted, listing
 from cohortsift.readers.columns.non_answers import may_be_no_answer
 from cohortsift.readers.columns.numbers import code_of, number
 from cohortsift.readers.columns.scales import folded
 from cohortsift.readers.columns.suspects import CODES, as_missing_option, suspected_codes
-from cohortsift.readers.sheet import Column
+from cohortsift.readers.sheet import Column, Sheet
 
 #: What statistics programs and spreadsheets write for a blank, in lower case.
 _BLANKS = {"na", "n/a", "n.a.", "nan", "-nan", "<na>", "nat", "null", "#null!", "#n/a", "\\n"}
@@ -24,14 +28,24 @@ _BLANKS |= {f"[not {each}]" for each in ("available", "applicable", "evaluated",
 _BLANKS |= {"[unknown]", "[discrepancy]", "[completed]", "[pending]"}
 _DIGITS = re.compile(r"[\d.eE+-]*")
 BLANKED = "real-values-blanked"
+_LIMIT = re.compile(r"(.*?[^<>=\s])\s*([<>]=?)\s*([+-]?\d*[.,]?\d+)\s*")
+_BEYOND = {
+    "<": (np.less, "below {}"),
+    "<=": (np.less_equal, "at or below {}"),
+    ">": (np.greater, "above {}"),
+    ">=": (np.greater_equal, "at or above {}"),
+}
+#: A sign and a number, such as (">", 8).
+Limit = tuple[str, float]
 
 
 @dataclass
 class MissingCodes:
-    """The values of --missing. Each is a code, or ``PATTERN=CODE,CODE`` for some columns."""
+    """The values of --missing. Each is a code, ``PATTERN=CODE,CODE`` or ``PATTERN>LIMIT``."""
 
     everywhere: list[str] = field(default_factory=list)
     by_pattern: list[tuple[str, list[str]]] = field(default_factory=list)
+    limits: list[tuple[str, Limit]] = field(default_factory=list)
 
     @classmethod
     def of(cls, given: Iterable[str]) -> "MissingCodes":
@@ -39,6 +53,8 @@ class MissingCodes:
         for each in given:
             if scoped := re.fullmatch(r"(.*[^<>=])=([^=]+)", each):
                 codes.by_pattern.append((scoped[1].strip(), scoped[2].split(",")))
+            elif limit := _LIMIT.fullmatch(each):
+                codes.limits.append((limit[1].strip(), (limit[2], _limit_in(limit[3], each))))
             elif re.fullmatch(r"-?\d+(\s*,\s*-?\d+)+", each):
                 codes.everywhere += each.split(",")
             else:
@@ -51,6 +67,9 @@ class MissingCodes:
     def only_of(self, name: str) -> list[str]:
         scoped = (codes for pattern, codes in self.by_pattern if matches(name, pattern))
         return [code for codes in scoped for code in codes]
+
+    def limits_of(self, name: str) -> list[Limit]:
+        return [limit for pattern, limit in self.limits if matches(name, pattern)]
 
     def to_blank(self, column: Column) -> list[str]:
         """--missing 7 is meant for a scale from 0 to 3, and 7 hours of sleep are asked about."""
@@ -76,8 +95,34 @@ class MissingCodes:
         return [code for code in self.of_column(name) if _key(code) not in real]
 
     def unused_patterns(self, names: Collection[str]) -> list[str]:
-        patterns = (pattern for pattern, _ in self.by_pattern)
+        patterns = (pattern for pattern, _ in (*self.by_pattern, *self.limits))
         return [each for each in patterns if not any(matches(name, each) for name in names)]
+
+
+def _limit_in(text: str, given: str) -> float:
+    if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", text):
+        raise InputError(f'Write the limit in --missing "{given}" with no comma: 1200 or 1.2.')
+    return float(text.replace(",", "."))
+
+
+def beyond(name: str, values: Any, limits: Collection[Limit], sheet: Sheet) -> NDArray[np.bool_]:
+    """Which values the user's limits rule out. The sheet notes it, for ``report_impossible``."""
+    found, parts = np.zeros(len(values), bool), []
+    for sign, limit in limits if values.dtype.kind == "f" else ():
+        test, words = _BEYOND[sign]
+        if (is_beyond := test(values, limit)).any():
+            found |= is_beyond
+            parts.append(words.format(as_code(limit)))
+    if parts:
+        sheet.impossible[name] = " or ".join(parts), int(found.sum())
+    return found
+
+
+def report_impossible(sheet: Sheet) -> None:
+    if found := sheet.impossible:
+        rules = "; ".join(f'"{name}" {rule}' for name, (rule, _) in found.items())
+        values = counted(sum(n_values for _, n_values in found.values()), "impossible value")
+        checks.mended("impossible", f"Counted {values} as missing: {rules}.", columns=found)
 
 
 def matches(name: str, pattern: str) -> bool:

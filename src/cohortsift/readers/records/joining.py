@@ -16,7 +16,7 @@ from cohortsift import checks
 from cohortsift.cohort import Cohort, Kind, Variable
 from cohortsift.cohort.variable import Window
 from cohortsift.errors import InputError, counted, listing
-from cohortsift.readers.columns.missing import matches
+from cohortsift.readers.columns.missing import MissingCodes, matches
 from cohortsift.readers.columns.scales import folded
 from cohortsift.readers.formats.frames import sheet_of_frame
 from cohortsift.readers.records.gathering import Gathering, RecordTable
@@ -25,7 +25,7 @@ from cohortsift.readers.records.layouts import Layout, given_roles, layout_of
 from cohortsift.readers.records.people import Roster, is_moment, with_index
 from cohortsift.readers.records.sources import Source
 from cohortsift.readers.records.summaries import OF_NUMBERS
-from cohortsift.readers.records.times import HOUR, Phase
+from cohortsift.readers.records.times import HOUR, Phase, offset_in
 from cohortsift.readers.records.widening import UNDATED, Widening
 from cohortsift.readers.rows.join import with_ids
 from cohortsift.readers.sheet import Field, Sheet
@@ -67,6 +67,7 @@ def with_records(
         window = _where_they_end(tables, gathered, len(cohort))
     widening = Widening(cohort, gathered, window, options, entries, like)
     block = widening.block(wanted)
+    _refuse_codes_of_no_record(block.variables, options)
     _report(gathered, widening, window, is_new=is_new)
     if not is_new:
         _describe(block.variables)
@@ -80,6 +81,17 @@ def with_records(
     names += [name for each in tables for name in (*each.layout.person, *each.layout.value)]
     read = tuple(dict.fromkeys([*cohort.sources, *files]))
     return replace(cohort, blocks=(*cohort.blocks, block), sources=read), names
+
+
+def _refuse_codes_of_no_record(variables: Sequence[Variable], options: ReadOptions) -> None:
+    missing = MissingCodes.of(options.missing)
+    named = {pattern for pattern, _ in (*missing.by_pattern, *missing.limits)}
+    for each in variables:
+        if each.name in named and each.summary and each.summary.statistic in ("count", "change"):
+            raise InputError(
+                f'--missing applies to the records, and "{each.name}" is worked out from them. '
+                f'Name the item, "{each.item}".'
+            )
 
 
 def _tables(
@@ -216,7 +228,8 @@ def _account(gathered: Gathering, widening: Widening, window: Window) -> str:
         days = f"{window.look_back:,g} day{'s' * (window.look_back != 1)}"
         used = f"{counted(n_used, 'record')} of the {days} before {moment} were used"
     else:
-        used = f"{counted(n_used, 'record')} from before {moment} were used"
+        until = "from before" if offset_in(moment) is None else "up to"
+        used = f"{counted(n_used, 'record')} {until} {moment} were used"
     if gathered.index and window.with_index_day:
         used += ", with those of the day itself"
     left_out = {

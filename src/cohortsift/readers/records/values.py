@@ -17,7 +17,7 @@ from cohortsift.errors import counted, listing
 from cohortsift.readers.assembly import interpreted, report_reading
 from cohortsift.readers.columns.decimals import mark_beside_commas, points_mark_thousands
 from cohortsift.readers.columns.kinds import MOST_POINTS
-from cohortsift.readers.columns.missing import MissingCodes, without_missing
+from cohortsift.readers.columns.missing import Limit, MissingCodes, beyond, without_missing
 from cohortsift.readers.columns.numbers import bare, decimal_marks, number
 from cohortsift.readers.columns.suspects import (
     LOW_CODES,
@@ -46,6 +46,7 @@ class Results(NamedTuple):
     variable: Variable
     #: The codes that were taken for no result.
     missing: tuple[str, ...] = ()
+    limits: tuple[Limit, ...] = ()
 
 
 @dataclass
@@ -58,7 +59,9 @@ class ValueReader:
     _unknown: dict[float, list[str]] = field(default_factory=lambda: defaultdict(list))
     _variables: list[Variable] = field(default_factory=list)
 
-    def read(self, name: str, records: Records, source: Source, said: Field) -> Results:
+    def read(
+        self, name: str, records: Records, source: Source, said: Field, limits: Sequence[Limit]
+    ) -> Results:
         sheet, missing = self._sheet, MissingCodes.of(self.options.missing)
         sheet.source, sheet.rows, sheet.separator = source.name, records.lines, source.separator
         cells = records.values.dictionary_encode()
@@ -82,13 +85,18 @@ class ValueReader:
             column = self._with_decimal(without_missing(column, codes))
             return Results(*self._interpreted(column), tuple(codes))
 
-        found = results(codes)
+        def possible(found: Results) -> Results:
+            if limits and (is_beyond := beyond(name, found.values, limits, sheet)).any():
+                found = found._replace(values=np.where(is_beyond, np.nan, found.values))
+            return found._replace(limits=tuple(limits))
+
+        found = possible(results(codes))
         suspects = suspects_in(found.values, found.variable, said)
         if len(found.values) > _MANY_RECORDS:
             suspects = tuple(each for each in suspects if (found.values == each).sum() > _STRAYS)
         if suspects and self.options.accept_missing_codes and not is_real:
             sheet.suspects[name] = suspects
-            found = results([*codes, *map(str, suspects)])
+            found = possible(results([*codes, *map(str, suspects)]))
         elif suspects:
             ask_about(name, suspects, found.values)
         self._variables.append(found.variable)

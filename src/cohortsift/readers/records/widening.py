@@ -151,7 +151,10 @@ class Widening:
         aliases += [item.code, *(name for each in tables for name in each.layout.value)]
         own = [code for name in aliases for code in self._missing.only_of(name)]
         said = replace(said, missing=tuple(dict.fromkeys([*(said.missing or ()), *own])))
-        results = self._reader.read(item.name, records, source, said)
+        limits = [each for name in (item.name, *aliases) for each in self._missing.limits_of(name)]
+        summaries = (each.summary for each in self._trained.get(item.code, []) if each.summary)
+        limits += [limit for each in summaries for limit in each.limits]
+        results = self._reader.read(item.name, records, source, said, sorted(set(limits)))
         history = History(records, results, len(self._cohort))
         ask_about_labels(item, sizes)
         if history.is_number and not history.is_code:
@@ -174,6 +177,7 @@ class Widening:
             self._window,
             share=float(f"{np.mean(has > 0):.1g}"),
             missing=history.results.missing,
+            limits=history.results.limits,
             with_undated=bool(np.isinf(history.records.times).any()),
         )
 
