@@ -3,7 +3,6 @@
 import json
 import shutil
 import tomllib
-from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +11,23 @@ import pytest
 import tomli_w
 
 import cohortsift as cs
-from cohortsift.models.saved import FORMAT
+from cohortsift.app.runner import SCORES
+from cohortsift.app.studies import Shelf
+from cohortsift.models.saved import FORMAT, Model
 from cohortsift.outcomes import KINDS
+from cohortsift.runs.record import Record
 
 FORMATS = sorted((Path(__file__).parents[1] / "fixtures").glob("format_*"))
 RUNS = [folder / command for folder in FORMATS for command in ("select", "compare")]
+#: Those that have scored new_patients.csv: each kind of outcome, a validation, a budget and so on.
+SCORING = [
+    each.with_name(each.stem.removeprefix("scored_by_"))
+    for folder in FORMATS
+    for each in sorted(folder.glob("scored_by_*.csv"))
+]
+SHELVES = [folder / "app" for folder in FORMATS[2:]]
+#: The first three need genotypes, a leak or a huge table. A link's entries stand beside a model's.
+NEVER_HELD = {"score_file", "leaks", "skipped", "link"}
 
 each_run = pytest.mark.parametrize("folder", RUNS, ids=lambda f: f"{f.parent.name}-{f.name}")
 
@@ -63,21 +74,69 @@ def test_a_study_file_of_format_1_repeats_with_straight_lines():
     assert cs.load_run(folder).settings.linear
 
 
-@pytest.mark.parametrize(
-    ("kind", "stored"),
-    [*product(KINDS, FORMATS[1:]), *product(["updated"], FORMATS[2:])],
-    ids=lambda each: getattr(each, "name", each),
-)
-def test_a_run_of_each_kind_opens_scores_and_draws(kind, stored, command, tmp_path):
-    run, summary = cs.load_run(stored / kind), json.loads((stored / kind / "run.json").read_bytes())
-    assert kind == ("updated" if run.record.validation else run.settings.kind)
+def check_opens_whole(folder):
+    run, summary = cs.load_run(folder), json.loads((folder / "run.json").read_bytes())
     assert run.performance == summary["performance"]
     assert set(run.tables) == set(summary["tables"])
-    expected = pd.read_csv(stored / f"scored_by_{kind}.csv").dropna(axis=1, how="all")
-    scored = run.predict(pd.read_csv(stored / "new_patients.csv"))[expected.columns]
-    pd.testing.assert_frame_equal(scored, expected, check_dtype=False, rtol=1e-9)
-    assert command("report", shutil.copytree(stored / kind, tmp_path / "run")).status == 0
+    return run
+
+
+def check_scores(scored, stored):
+    expected = pd.read_csv(stored).dropna(axis=1, how="all")
+    scored = scored[expected.columns].astype(expected.dtypes)
+    pd.testing.assert_frame_equal(scored, expected, rtol=1e-9)
+
+
+def named(folder):
+    return "-".join(folder.relative_to(FORMATS[0].parent).parts[:2])
+
+
+@pytest.mark.parametrize("folder", SCORING, ids=named)
+def test_a_run_of_each_sort_opens_and_scores(folder):
+    scored = check_opens_whole(folder).predict(pd.read_csv(folder.parent / "new_patients.csv"))
+    check_scores(scored, folder.parent / f"scored_by_{folder.name}.csv")
+
+
+@pytest.mark.parametrize(
+    "folder",
+    [
+        pytest.param(each, marks=[] if each.name in KINDS else pytest.mark.slow)
+        for each in [*SCORING, *(each / "Records/runs/1" for each in SHELVES)]
+    ],
+    ids=named,
+)
+def test_a_run_of_each_sort_draws(folder, command, tmp_path):
+    assert command("report", shutil.copytree(folder, tmp_path / "run")).status == 0
     assert (tmp_path / "run/calculator.html").exists()
+
+
+@pytest.mark.parametrize("folder", SHELVES, ids=named)
+def test_the_apps_folder_opens_elsewhere_and_scores_records_as_it_did(folder, tmp_path):
+    shelf = Shelf(shutil.copytree(folder, tmp_path / "moved"))
+    study, scoring = shelf.study("Records"), shelf.study("New patients")
+    assert (study.command, scoring.command) == ("select", "predict")
+    assert shelf.runs() == study.runs() == [study.folder / "runs/1"]
+    assert check_opens_whole(study.runs()[0]).models["model"].has_summaries
+    assert not study.lacking() and not study.has_changed_since(study.runs()[0])
+    assert not scoring.has_changed_since(scoring.scores)
+    options = scoring.options()
+    scored = cs.load_run(options.pop("model")).predict(options.pop("data"), **options)
+    check_scores(scored, scoring.scores / SCORES)
+
+
+def test_todays_fixtures_hold_every_entry_that_a_run_or_a_model_can_store():
+    for name, shape in {"run.json": Record, "model.json": Model}.items():
+        stored = [json.loads(each.read_bytes()) for each in FORMATS[-1].rglob(name)]
+        held = {
+            key for each in stored for key, value in each.items() if value not in (None, [], {})
+        }
+        assert set(shape.model_fields) - held <= NEVER_HELD
+
+
+def test_todays_format_has_every_table_and_column_of_the_last():
+    for table in FORMATS[-2].rglob("*.csv"):
+        now = FORMATS[-1] / table.relative_to(FORMATS[-2])
+        assert set(pd.read_csv(table, nrows=0)) <= set(pd.read_csv(now, nrows=0)), now
 
 
 @pytest.mark.parametrize("folder", [FORMATS[0] / "select", FORMATS[1] / "binary"], ids=["1", "2"])
