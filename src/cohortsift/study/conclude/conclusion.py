@@ -15,6 +15,7 @@ from cohortsift.appraisal.masking import Masking
 from cohortsift.appraisal.points import card_of, distance, points_entry
 from cohortsift.appraisal.sample_size import sample_size
 from cohortsift.appraisal.sets import CROSS_VALIDATION, SurveyEntry, gains
+from cohortsift.checks.outliers import caution_of_stray_picks
 from cohortsift.cohort import Persons, Table
 from cohortsift.models.saved import Model
 from cohortsift.models.uncertainty import Uncertainty
@@ -183,6 +184,7 @@ class Conclusion:
             name: record.Encoder(name=name, revision=each.revision)
             for name, each in study.data.wording.encoders.items()
         }
+        caution_of_stray_picks(study.people.cohort, [each.name for each in models[MODEL].variables])
         caution_of_ordered_tests(models[MODEL])
         caution_of_sites(study, models[MODEL], self._training(models[MODEL]))
         late = {
