@@ -4,23 +4,34 @@
 
 glmnet needs Rscript, on PATH or in the RSCRIPT variable. It runs on one core, as it does by
 default, and cohortsift with its defaults on all. Each is timed in turn, and the best run counts.
-A first call has to start its worker process, and later ones find it ready.
+A first call has to start its worker process, and later ones find it ready. The app is timed from
+the click until its server has sent the report, once its spare process has warmed up. A first run
+has empty caches of compiled code and of embeddings, with the text model already downloaded.
 """
 
 import argparse
+import os
+import re
+import shutil
 import subprocess
 import sys
 import tempfile
+import time
+import urllib.request
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
+from urllib.parse import urljoin
 
 import pandas as pd
+import psutil
 
 import cohortsift as cs
 from benchmarks.common import COMMAND, RSCRIPT, SHARED, best_time, machine, print_table, tasks_in
+from cohortsift.app.studies import Shelf
 from cohortsift.models.preparation import Preparation
 from cohortsift.parallel import keep_workers
 from cohortsift.settings import Settings
@@ -40,12 +51,47 @@ class Job:
         with warnings.catch_warnings(action="ignore"):
             return cs.select(self.data, **self.options, **more)
 
-    def command(self, out: Path) -> None:
+    def command(self, out: Path, **environment: str) -> None:
         words = ["select", self.data, "--out", out]
         for name, given in self.options.items():
             for value in given if isinstance(given, list) else [given]:
                 words += ["-k" if name == "k" else f"--{name}", value]
-        run(*COMMAND, *words)
+        run(*COMMAND, *words, **environment)
+
+    def app(self, scratch: Path, waits: bool) -> float:
+        """It asks for the pages that a browser would ask for."""
+        study = Shelf(folder := Path(tempfile.mkdtemp(dir=scratch))).new("timed")
+        study.copies.mkdir()
+        with study.changing() as settings:
+            for name, given in (self.options | {"data": self.data}).items():
+                if isinstance(given, Path):
+                    given = (
+                        Path(shutil.copy(given, study.copies)).relative_to(study.folder).as_posix()
+                    )
+                settings[name] = given
+        fetch = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
+        words = [*COMMAND, "app", "--no-browser", "--folder", str(folder)]
+        with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as server:
+            link = next(line.strip() for line in server.stdout if "http://" in line)
+            steps, times = f"{link}studies/{study.name}", []
+            try:
+                for _ in range(self.repeats):
+                    while fetch(f"{steps}/checks").status == 202:
+                        pass
+                    while waits and is_at_work(psutil.Process(server.pid)):
+                        pass
+                    start, page = time.perf_counter(), fetch(f"{steps}/run", b"")
+                    while "/runs/" not in page.url:
+                        if b"data-poll" not in page.read():
+                            raise RuntimeError(f"The app did not finish {self.name}.")
+                        time.sleep(0.05)
+                        page = fetch(f"{steps}/run")
+                    frame = re.search('<iframe src="([^"]*)"', fetch(page.url).read().decode())
+                    fetch(urljoin(link, frame[1])).read()
+                    times.append(time.perf_counter() - start)
+            finally:
+                fetch(f"{link}quit", b"")
+        return min(times)
 
     def glmnet(self, scratch: Path, way: str) -> float:
         """On the same candidates, as indicators and standardised numbers, filled by the mean."""
@@ -62,8 +108,22 @@ class Job:
         return min(float(run(*words, way)) for _ in range(self.repeats))
 
 
-def run(*words: object) -> str:
-    return subprocess.run([*map(str, words)], capture_output=True, text=True, check=True).stdout
+def run(*words: object, **environment: str) -> str:
+    how = {"capture_output": True, "text": True, "env": os.environ | environment}
+    return subprocess.run([*map(str, words)], check=True, **how).stdout
+
+
+def is_at_work(process: psutil.Process) -> bool:
+    """Over the next second, with its children."""
+
+    def used() -> float:
+        with suppress(psutil.NoSuchProcess):
+            return sum(sum(each.cpu_times()[:2]) for each in process.children(recursive=True))
+        return float("nan")
+
+    before = used()
+    time.sleep(1)
+    return not abs(used() - before) < 0.03
 
 
 def jobs(scratch: Path, quick: bool) -> dict[str, Job]:
@@ -106,6 +166,7 @@ def glmnet(scratch: Path, quick: bool) -> None:
             data = job.select().summary["data"]
             keep_workers(0)
             whole = best_time(partial(job.command, scratch / "run"), job.repeats)
+            clicked = job.app(scratch, waits=not quick)
             yield (
                 f"{job.name}, {data['rows']:,} × {data['candidates']:,}",
                 f"{short:.1f}, {stopped:.1f}",
@@ -113,6 +174,8 @@ def glmnet(scratch: Path, quick: bool) -> None:
                 f"{short / ours:.1f}, {stopped / ours:.1f}",
                 f"{whole:.1f}",
                 f"{whole / short:.1f}, {whole / stopped:.1f}",
+                f"{clicked:.1f}",
+                f"{clicked / short:.1f}",
             )
 
     if not quick:
@@ -120,7 +183,8 @@ def glmnet(scratch: Path, quick: bool) -> None:
             bootstraps=0
         )  # Imports are not on either clock.
     headers = ["glmnet, s: short, stopped", "cs.select, s (first call)", "Times faster"]
-    print_table(["Study", *headers, "The command, s", "Times as long"], rows())
+    headers += ["The command, s", "Times as long", "The app, s", "Times the short path"]
+    print_table(["Study", *headers], rows())
 
 
 def start(scratch: Path, quick: bool) -> None:
@@ -139,6 +203,16 @@ def start(scratch: Path, quick: bool) -> None:
     bare = times["import pandas, sklearn"]
     rows = [(name, f"{each:.2f}", f"{each / bare:.2f}") for name, each in times.items()]
     print_table(["Start", "s", "Times as long"], rows)
+
+    def first_and_later() -> list[float]:
+        caches = {"COHORTSIFT_CACHE": tempfile.mkdtemp(dir=scratch)}
+        if not quick:  # Compiling is no quicker at a toy size.
+            caches["NUMBA_CACHE_DIR"] = tempfile.mkdtemp(dir=scratch)
+        return [best_time(partial(demo.command, scratch / "run", **caches), 1) for _ in range(2)]
+
+    first, later = map(min, zip(*(first_and_later() for _ in range(demo.repeats)), strict=True))
+    row = (demo.name, f"{first:.1f}", f"{later:.1f}", f"{first / later:.1f}")
+    print_table(["The command", "A first run, s", "A later one, s", "Times as long"], [row])
 
 
 def cores(scratch: Path, quick: bool) -> None:

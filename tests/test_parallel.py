@@ -161,6 +161,23 @@ def test_a_cancel_ends_the_worker_at_its_task(with_a_worker, tmp_path):
     assert has_ended(worker)
 
 
+def test_a_cancel_spares_a_worker_that_answers_at_once(with_a_worker, tmp_path):
+    worker, begun, seen = with_a_worker.run([os.getpid]), tmp_path / "begun", tmp_path / "seen"
+
+    def task():
+        begun.touch()
+        while not seen.exists():
+            time.sleep(0.01)
+
+    def is_cancelled():
+        return begun.exists() and not seen.touch()
+
+    with cancelled_when(is_cancelled), pytest.raises(Cancelled):
+        with_a_worker.run([task])
+    assert with_a_worker.run([os.getpid]) == worker
+    assert sys.getswitchinterval() == pytest.approx(0.005)
+
+
 def test_a_cancel_spares_the_worker_of_another_study(with_a_worker, tmp_path):
     keep_workers(2, "json")
     wait(parallel._idle.values())

@@ -188,8 +188,8 @@ def _found_and_saved(
             run = Run(**vars(find(checkpoints, n_jobs)))
         if out and checkpoints:
             told.begin("Drawing the report")
-            drawing.started("cohortsift.report")  # The workers import it while this process does.
+            drawing.started("cohortsift.report.figures")  # While this process writes the tables.
             told._found(run)
-            run = run._saved(out, drawing)
+            run = run._saved(out, drawing, told._wants_pngs)
             checkpoints.clear()
     return run

@@ -13,7 +13,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from contextvars import copy_context
 from dataclasses import dataclass
 from functools import cache, partial
@@ -34,7 +34,7 @@ from cohortsift.progress import cancelled_when, stop_if_cancelled
 #: For all but a long grid. Each takes about 0.3 GB, and more would find little left to do.
 _FEW_WORKERS = 2
 _STUDIES, _LARGEST_BATCH = "cohortsift.api", 5
-_IDLE_SECONDS, _POLL_SECONDS = 60, 0.02
+IDLE_SECONDS, _POLL_SECONDS, _SHORT_TURN_SECONDS = 60, 0.02, 0.0005
 _ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
 )
@@ -93,12 +93,13 @@ class Cores:
         results: dict[int, R] = {}
         found: dict[int, list[checks.Check]] = {}
         try:
-            meanwhile()
-            room.release()
-            for number, result, its_checks in chain.from_iterable(ended):
-                results[number], found[number] = result, its_checks
-                if on_done:
-                    on_done(number, result)
+            with _short_turns() if self.n_workers else nullcontext():
+                meanwhile()
+                room.release()
+                for number, result, its_checks in chain.from_iterable(ended):
+                    results[number], found[number] = result, its_checks
+                    if on_done:
+                        on_done(number, result)
         except BaseException as error:
             has_ended.set()
             ended.throw(error)  # Merely dropped, it would warn of the unused results.
@@ -108,6 +109,22 @@ class Cores:
         for check in chain.from_iterable(found[number] for number in sorted(found)):
             checks.report(check)
         return [results[number] for number in sorted(results)]
+
+
+@contextmanager
+def _short_turns() -> Iterator[None]:
+    """A task and its result pass through several threads, while their worker stands idle.
+
+    By default, each waits 5 ms for the busy thread to hand over the interpreter.
+    """
+    with _lock:
+        _switch_intervals.append(sys.getswitchinterval())
+        sys.setswitchinterval(_SHORT_TURN_SECONDS)
+    try:
+        yield
+    finally:
+        with _lock:
+            sys.setswitchinterval(_switch_intervals.pop())
 
 
 def _do(tasks: Sequence[Callable[[], R]], first: int) -> Done[R]:
@@ -143,8 +160,12 @@ def _in_worker(worker: ProcessPoolExecutor, task: Callable[[], R]) -> R:
         if isinstance(error := future.exception(), BrokenExecutor):
             raise error
     except BaseException:
-        has_answered.wait(0.5)  # Killed while it reads a task, it would strand loky's thread.
-        worker.shutdown(kill_workers=True)
+        # Killed while it reads a task, it would strand loky's thread. And it may yet be of use.
+        if has_answered.wait(0.5) and not future.exception():
+            with _lock:
+                _idle[worker] = future
+        else:
+            worker.shutdown(kill_workers=True)
         raise
     with _lock:
         _idle[worker] = future
@@ -154,6 +175,7 @@ def _in_worker(worker: ProcessPoolExecutor, task: Callable[[], R]) -> R:
 #: The workers that no task has borrowed, each with its last job. They serve every study in turn.
 #: Each has its own executor, so that a cancelled study ends only those at work for it.
 _idle: dict[ProcessPoolExecutor, Future[Any]] = {}
+_switch_intervals: list[float] = []
 _lock = threading.Lock()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)
@@ -177,7 +199,7 @@ def keep_workers(count: int, module: str = _STUDIES) -> None:
         while len(_idle) < count:
             worker = ProcessPoolExecutor(
                 1,
-                timeout=_IDLE_SECONDS,
+                timeout=IDLE_SECONDS,
                 initializer=_serve,
                 initargs=[os.getpid()],
                 env=_ONE_THREAD,
@@ -203,7 +225,9 @@ def _serve(parent_id: int) -> None:
 
 
 def _load(module: str) -> None:
-    imported(module)  # A module cannot be sent back.
+    if module not in sys.modules:
+        imported(module)
+        gc.freeze()  # Or loky would search all its objects for garbage before the first task.
 
 
 # Finding them is slow. scikit-learn brings OpenMP, and may be loaded only by a later study.

@@ -32,6 +32,8 @@ class Progress:
     done: int = 0
     total: int | None = None
     cancelled: bool = False
+    #: The app shows the report first, and then has the PNG copies of its figures added.
+    _wants_pngs = True
 
     def cancel(self) -> None:
         """Have the study raise ``Cancelled``, as soon as the fit or figure in hand has ended."""

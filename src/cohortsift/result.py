@@ -86,10 +86,11 @@ class Run(Findings):
         with locked(Path(out)):
             return self._saved(Path(out), Cores())
 
-    def _saved(self, out: Path, cores: Cores) -> "Run":
+    def _saved(self, out: Path, cores: Cores, with_pngs: bool = True) -> "Run":
         from cohortsift.report import write_report
 
-        return replace(self, record=self.write(out, partial(write_report, cores=cores)), folder=out)
+        draw = partial(write_report, cores=cores, with_pngs=with_pngs)
+        return replace(self, record=self.write(out, draw), folder=out)
 
     def __repr__(self) -> str:
         record, metric = self.record, self.record.headline

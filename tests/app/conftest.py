@@ -24,6 +24,8 @@ class InThisProcess(Runner):
 
     def start(self, name, command, options, out):
         job = self.jobs[name] = Job(None, None, out, "done")
+        job.is_settled.set()
+        job.has_ended.set()
         try:
             work(command, options, out, Progress())
         except InputError as error:

@@ -14,7 +14,9 @@ import pandas as pd
 import pytest
 
 import cohortsift as cs
+from cohortsift.app.rehearsal import rehearse
 from cohortsift.app.runner import Runner
+from cohortsift.report import write_report
 from cohortsift.wording.loading import _named
 
 SCRIPT = "<script>alert(1)</script>"
@@ -29,7 +31,9 @@ def made(user_in, people, tmp_path_factory):
     user.send("text", SCRIPT, to="correction?column=pain")
     user.send("type", "nominal", to="correction?column=noise0")
     user.hurry()
-    assert "/runs/" in user.run()
+    user.ask(user.at("run"), "POST")
+    assert user.desk.runner.jobs["ward"].is_settled.wait(600)
+    user.saved_at_once = user.ask(f"{user.ask(user.at('run')).request.path}/run.zip").data
     user.desk.runner.close()
     return user
 
@@ -67,6 +71,29 @@ def test_the_command_that_is_shown_gives_the_same_run(ran, command, no_report, p
     assert SCRIPT in set(ours.selected["wording"])
     assert "typed Predicting ill" in user.read("")
     assert "different settings" not in user.read(address)
+
+
+def test_the_pngs_follow_the_report_and_a_download_waits_for_them(made, ran):
+    saved, folder = zipfile.ZipFile(io.BytesIO(made.saved_at_once)), ran[0].study.runs()[0]
+    assert sorted(saved.namelist()) == sorted(cs.load_run(folder).record.files)
+    write_report(folder)
+    for name in ("figures/roc.png", "figures/effects.png", "report.html"):
+        assert saved.read(name) == (folder / name).read_bytes()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_wanted", [False, True])
+def test_a_rehearsal_gives_way_leaves_nothing_and_downloads_nothing(
+    is_wanted, monkeypatch, tmp_path
+):
+    drawn = []
+    monkeypatch.setattr("cohortsift.report.write_report", lambda folder, **_: drawn.append(folder))
+    monkeypatch.setattr("cohortsift.wording.hub._cached", lambda name: None)
+    monkeypatch.setattr("cohortsift.wording.hub.fetch", pytest.fail)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    rehearse(lambda: is_wanted)
+    assert len(drawn) == (not is_wanted)
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("stored", ["format_1/select", "format_2/select", "format_3/survival"])

@@ -58,9 +58,9 @@ def test_a_cancel_at_any_step_stops_there_and_leaves_the_earlier_run_whole(
 def test_a_cancel_between_figures_leaves_no_folder(people, select, tmp_path, monkeypatch):
     progress, begun = cs.Progress(), []
 
-    def cancel_and_draw(draw):
+    def cancel_and_draw(*given):
         begun.append(progress.cancel())
-        return drawn(draw)
+        return drawn(*given)
 
     monkeypatch.setattr(canvas, "drawn", cancel_and_draw)
     with pytest.raises(cs.Cancelled):

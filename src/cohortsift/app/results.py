@@ -106,7 +106,10 @@ def _all_finished() -> dict[Path, Finished]:
     return found
 
 
-def _folder(run_id: str) -> Path:
+def _folder(run_id: str, is_whole: bool = True) -> Path:
+    """Only a page can do without the PNG figures, which are written last."""
+    if is_whole:
+        desk().runner.finish()
     return desk().shelf.run(run_id) or abort(404)
 
 
@@ -123,7 +126,7 @@ def home() -> str:
 
 @pages.get("/runs/<run_id>")
 def show(run_id: str) -> str:
-    folder = _folder(run_id)
+    folder = _folder(run_id, request.args.get("show") == "files")
     g.study, this, own = desk().shelf.owner(folder), _finished(folder), files_of(folder)
     finished, siblings = _all_finished(), g.study.runs() if g.study else []
     alike = [each for each in finished.values() if each.subject == this.subject]
@@ -151,7 +154,7 @@ def show(run_id: str) -> str:
 @run_files.get("/<ticket>/<run_id>/<path:name>")
 def file(ticket: str, run_id: str, name: str) -> Response:
     """A page shows only in the app's frame, from which it cannot go to another site."""
-    path = files_of(_folder(run_id)).get(name) or abort(404)
+    path = files_of(_folder(run_id, name not in _SHOWN)).get(name) or abort(404)
     is_framed = name in _SHOWN and request.headers.get("Sec-Fetch-Dest", "iframe") == "iframe"
     response = send_file(path, as_attachment=not is_framed or "save" in request.args)
     response.headers["Content-Security-Policy"] = _SANDBOX

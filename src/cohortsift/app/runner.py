@@ -1,8 +1,9 @@
 """Each run is a process of its own, which can be killed and which ends with the app.
 
-A spare one has loaded the libraries before the click. It imports this module, so this stays light.
+A spare one has warmed up before the click. It imports this module, so this stays light.
 """
 
+import gc
 import hashlib
 import json
 import multiprocessing
@@ -22,6 +23,7 @@ import psutil
 from cohortsift import checks
 from cohortsift.checks import Check
 from cohortsift.errors import InputError
+from cohortsift.importing import imported
 from cohortsift.progress import Progress
 
 #: Left in a run's folder if the text model could not be fetched.
@@ -52,6 +54,8 @@ def _name_or_text(value: object) -> str:
 
 
 class _Sent(Progress):
+    _wants_pngs = False
+
     def __init__(self, pipe: Any) -> None:
         self._pipe, self._lock, self.lines = pipe, threading.Lock(), list[str]()
 
@@ -80,15 +84,16 @@ def _serve(pipe: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_the_app, daemon=True).start()
     os.environ["PYTHONWARNINGS"] = "ignore"  # Or a cancelled run's helpers complain as they end.
-    import cohortsift.api
-    import cohortsift.report  # noqa: F401
-
-    with suppress(EOFError, ConnectionError):
+    gc.set_threshold(100_000)  # Or it searches the libraries' objects again and again.
+    with suppress(EOFError, ConnectionError), pipe:
+        _warm_up(pipe)
         command, options, out = pipe.recv()
         told = _Sent(pipe)
         try:
             work(command, options, out, told)
             told.send(state="done")
+            if command != "predict":
+                imported("cohortsift.report.page").add_pngs(out)
         except InputError as error:
             state = "failed" if isinstance(error, OSError) else "stopped"
             told.send(state=state, stops=stops_in(error))
@@ -96,6 +101,21 @@ def _serve(pipe: Any) -> None:
             traceback.print_exc()
             message = f"cohortsift met a fault of its own ({type(error).__name__}: {error})."
             told.send(state="failed", stops=stops_in(InputError(message)))
+
+
+def _warm_up(pipe: Any) -> None:
+    """Until there is something to read."""
+    from joblib import effective_n_jobs
+
+    from cohortsift.parallel import IDLE_SECONDS, Cores
+
+    cores = Cores.for_small_tasks(effective_n_jobs(-1))
+    if not pipe.poll():
+        cores.started()
+        imported("cohortsift.app.rehearsal").rehearse(pipe.poll)
+        gc.freeze()
+    while not pipe.poll(IDLE_SECONDS / 2):
+        cores.started()  # Or the workers would end.
 
 
 def work(command: str, options: dict[str, Any], out: Path, told: Progress) -> None:
@@ -150,6 +170,8 @@ class Job:
     lines: list[str] = field(default_factory=list)
     stops: list[Check] = field(default_factory=list)
     is_cancelled: bool = False
+    #: Its state is final. The PNG copies of the figures follow, and then it ends.
+    is_settled: threading.Event = field(default_factory=threading.Event)
     has_ended: threading.Event = field(default_factory=threading.Event)
 
     @classmethod
@@ -166,7 +188,10 @@ class Job:
             self.pipe.send((command, options, self.out))
             while "state" not in (news := self.pipe.recv()):
                 vars(self).update(news)
-            last = news
+            if (last := news)["state"] == "done":
+                self.state = "done"
+                self.is_settled.set()
+                self.pipe.recv()  # Until the process closes it.
         self.kill()
         self.process.join()
         is_whole = command == "predict" or (self.out / "run.json").is_file()
@@ -176,6 +201,7 @@ class Job:
             last = {"state": "cancelled"}
         message = "The run ended without a word, as it does when the computer runs out of memory."
         vars(self).update(last or {"state": "failed", "stops": stops_in(InputError(message))})
+        self.is_settled.set()
         self.has_ended.set()
 
     def kill(self) -> None:
@@ -210,11 +236,18 @@ class Runner:
     def start(self, name: str, command: str, options: dict[str, Any], out: Path) -> None:
         with self._lock:
             if not self.is_running(name):
+                self.finish()
                 job, self._spare = self.warm(), None
                 job.out, self.jobs[name] = out, job
                 threading.Thread(target=job.follow, args=[command, options], daemon=True).start()
 
+    def finish(self) -> None:
+        """Wait for the last files of any run whose report is out."""
+        for job in [each for each in self.jobs.copy().values() if each.state == "done"]:
+            job.has_ended.wait()
+
     def cancel(self, name: str) -> None:
+        self.finish()
         if self.is_running(name):
             (job := self.jobs[name]).is_cancelled = True
             job.kill()

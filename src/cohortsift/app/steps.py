@@ -142,7 +142,7 @@ def files(name: str) -> str:
             size = size_in_words(data.cohort)
         except InputError as error:
             stops = stops_in(error)
-    elif is_whole:
+    if is_whole and not stops:
         desk().runner.warm()
     found, takes = data.cohort.checks if data else (), study.takes
     return page(
@@ -318,6 +318,8 @@ def cancel(name: str) -> Response:
 @pages.get("/studies/<name>/run")
 def run(name: str) -> Any:
     study, job = opened(name), desk().runner.jobs.get(name)
+    if job:
+        job.is_settled.wait(0.25)  # So that the page which asks learns of the end at once.
     last = None
     if (study.scores / ABOUT_SCORES).is_file():
         last = url_for(".scores", name=name)

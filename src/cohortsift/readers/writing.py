@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 import pandas as pd
 
 from cohortsift.cohort import Code, Cohort
@@ -37,7 +38,7 @@ def unguarded(text: str) -> str:
 
 def write_csv(frame: pd.DataFrame, path: str | Path) -> None:
     """Save a frame without its index. Whole numbers are written without a decimal point."""
-    cells = {at: _writable(frame.iloc[:, at]) for at in range(frame.shape[1])}
+    cells = {at: _writable(values) for at, (_, values) in enumerate(frame.items())}
     header = [guarded(str(name)) for name in frame.columns]
     # With this line end, a cell that holds a lone carriage return is quoted too.
     text = pd.DataFrame(cells).to_csv(index=False, header=header, lineterminator="\r\n")
@@ -62,15 +63,18 @@ def write_whole(path: Path, content: bytes) -> None:
         raise WriteError.of(error, path) from None
 
 
-def _writable(values: pd.Series) -> pd.Series:
-    values = values.reset_index(drop=True)
+def _writable(values: pd.Series) -> Any:
     if values.dtype.kind == "f":
-        present = values.dropna()
-        whole = present.abs().lt(2**53).all() and present.eq(present.round()).all()
-        return values.astype("Int64") if whole else values
+        numbers = values.to_numpy(float, na_value=np.nan)
+        present = numbers[~(is_missing := np.isnan(numbers))]
+        if ((abs(present) < 2**53) & (present == present.round())).all():
+            return pd.arrays.IntegerArray(
+                np.where(is_missing, 0, numbers).astype("int64"), is_missing
+            )
     if values.dtype.kind != "O":
-        return values
-    return values.astype(object).map(lambda cell: guarded(cell) if isinstance(cell, str) else cell)
+        return values.array
+    cells = [guarded(cell) if isinstance(cell, str) else cell for cell in values.tolist()]
+    return pd.Series(cells, dtype=object).infer_objects().array
 
 
 def read_own_csv(path: str | Path | IO[bytes], **options: Any) -> pd.DataFrame:

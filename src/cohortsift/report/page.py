@@ -3,9 +3,10 @@
 import re
 from base64 import b64encode
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from hashlib import sha256
 from importlib.resources import files
+from itertools import chain
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -14,7 +15,7 @@ from jinja2 import Environment, PackageLoader
 from cohortsift import checks
 from cohortsift.errors import InputError, counted, listing
 from cohortsift.parallel import Cores
-from cohortsift.readers.writing import write_csv
+from cohortsift.readers.writing import write_csv, write_whole
 from cohortsift.report import phrases
 from cohortsift.report.bedside.calculator import Calculator, card_of, short_form_card
 from cohortsift.report.bedside.questions import Questionnaire
@@ -25,7 +26,7 @@ from cohortsift.report.contents import sections
 from cohortsift.report.sections.associations import write_score
 from cohortsift.report.sections.methods import Methods
 from cohortsift.report.sections.overview import overview
-from cohortsift.report.sections.parts import Figure, Table
+from cohortsift.report.sections.parts import Drawing, Figure, Part, Table
 from cohortsift.report.sections.validation_methods import ValidationMethods
 from cohortsift.runs.files import (
     CALCULATOR,
@@ -53,7 +54,7 @@ _TEMPLATES.filters["base64"] = lambda content: b64encode(content).decode()
 _ABSOLUTE = re.compile(r"/|\\\\|[A-Za-z]:[/\\]")
 
 
-def write_report(folder: str | Path, cores: Cores | None = None) -> Path:
+def write_report(folder: str | Path, cores: Cores | None = None, with_pngs: bool = True) -> Path:
     """Draw report.html, figures/, methods.txt and the page's tables into a run folder.
 
     A methods.txt that has been edited stays, and the new text goes beside it.
@@ -67,7 +68,7 @@ def write_report(folder: str | Path, cores: Cores | None = None) -> Path:
     with locked(folder), staging(folder) as staged:
         if run.record.checksums != stored_summary(folder).get("checksums"):
             raise InputError(f"The run in {folder} has just been replaced. Run report again.")
-        _write(without_paths(run), staged, cores or Cores())
+        _write(_as_shown(run), staged, cores or Cores(), with_pngs)
         ours = checksum(staged / METHODS_TEXT), (run.record.checksums or {}).get(METHODS_TEXT)
         if (
             edited := (folder / METHODS_TEXT).is_file()
@@ -90,32 +91,56 @@ def notebook_html(run: Findings) -> str:
     return _TEMPLATES.get_template("notebook.html").render(overview(without_paths(run)))
 
 
-def _write(run: Findings, folder: Path, cores: Cores) -> None:
+def add_pngs(folder: Path) -> None:
+    """For a run that was saved without them."""
+    with checks.quietly():
+        run = _as_shown(Findings.load(folder))
+        for figure in _figures(sections(run)):
+            write_whole(folder / "figures" / f"{figure.name}.png", figure.draw(run).png)
+
+
+def _as_shown(run: Findings) -> Findings:
     # A model of format 1 was saved with its exact centres.
     masking = run.record.validation.origin.masking if run.record.validation else run.masking
-    run = replace(run, models={name: masking.model(each) for name, each in run.models.items()})
-    contents, methods = (
-        sections(run),
-        (ValidationMethods if run.record.validation else Methods)(run),
-    )
+    models = {name: masking.model(each) for name, each in run.models.items()}
+    return replace(without_paths(run), models=models)
+
+
+def _figures(contents: dict[str, list[Part]]) -> list[Figure]:
+    return [part for parts in contents.values() for part in parts if isinstance(part, Figure)]
+
+
+def _write(run: Findings, folder: Path, cores: Cores, with_pngs: bool) -> None:
     for name in ("figures", "tables"):
         (folder / name).mkdir()
-    parts = [part for each in contents.values() for part in each]
-    for part in parts:
-        if isinstance(part, Table) and part.values is not None:
-            write_csv(part.values, folder / part.file)
-    draws = {part.name: partial(part.draw, run) for part in parts if isinstance(part, Figure)}
-    pictures = cores.run([*draws.values()])
-    drawings = dict(zip(draws, pictures, strict=True))
-    for name, drawing in drawings.items():
+    figures, drawings = _figures(contents := sections(run)), {}
+
+    def keep(number: int, drawing: Drawing) -> None:
+        drawings[name := figures[number].name] = drawing
         (folder / "figures" / f"{name}.svg").write_bytes(drawing.svg)
-        (folder / "figures" / f"{name}.png").write_bytes(drawing.png)
+        if with_pngs:
+            (folder / "figures" / f"{name}.png").write_bytes(drawing.png)
+
+    the_rest = cache(partial(_write_the_rest, run, contents, folder))
+    cores.run([partial(each.draw, run, with_pngs) for each in figures], keep, meanwhile=the_rest)
     if any(drawing.lacks_letters for drawing in drawings.values()):
         checks.warn(
             "fonts",
             "No installed font has some of the wording's letters, so the PNG figures show boxes "
             "for them. Use the SVG figures, or install a Noto font for that script.",
         )
+    scripts, context = the_rest()
+    _render("report.html", folder / REPORT, scripts, context | {"drawings": drawings})
+
+
+def _write_the_rest(
+    run: Findings, contents: dict[str, list[Part]], folder: Path
+) -> tuple[list[str], dict[str, Any]]:
+    """All that needs no figure. Returns the report's scripts, and what else it shows."""
+    for part in chain.from_iterable(contents.values()):
+        if isinstance(part, Table) and part.values is not None:
+            write_csv(part.values, folder / part.file)
+    methods = (ValidationMethods if run.record.validation else Methods)(run)
     (folder / METHODS_TEXT).write_text(str(methods), encoding="utf-8")
     write_score(run, folder)
     bedside: dict[str, Any] = {}
@@ -135,8 +160,9 @@ def _write(run: Findings, folder: Path, cores: Cores) -> None:
         _render("alone.html", folder / CARD, [], shared | bedside | {"purpose": "points score"})
     if card := short_form_card(run):
         _render("alone.html", folder / SHORT_FORM, [], shared | {"card": card, "purpose": "form"})
-    whole = {"sections": contents, "drawings": drawings, "methods": methods}
-    _render("report.html", folder / REPORT, scripts, shared | bedside | whole)
+    for name in ("report", "parts", "overview", "tripod"):
+        _TEMPLATES.get_template(f"{name}.html")  # Compiled now, while the workers have work.
+    return scripts, shared | bedside | {"sections": contents, "methods": methods}
 
 
 def _write_forms(record: Record, calculator: Calculator, folder: Path) -> None:

@@ -88,11 +88,15 @@ class Findings:
 def write_summary(summary: dict[str, Any], staged: Path) -> dict[str, Any]:
     """run.json, which vouches for the staged files beside those that it lists already.
 
-    Returns the entries that list them.
+    Returns the entries that list them. A figure's PNG has no checksum, as it may be added later.
     """
-    found = {name: checksum(staged / name) for name in files_in(staged) if name != SUMMARY}
-    checksums = dict(sorted((summary["checksums"] | found).items()))
-    listed = {"files": [*checksums, SUMMARY], "checksums": checksums}
+    names = {*summary["checksums"], *(own := files_in(staged))} - {SUMMARY}
+    pngs = {f"{name.removesuffix('svg')}png" for name in names if name.endswith(".svg")}
+    checksums = {
+        name: checksum(staged / name) if name in own else summary["checksums"][name]
+        for name in sorted(names - pngs)
+    }
+    listed = {"files": [*sorted(names | pngs), SUMMARY], "checksums": checksums}
     text = json.dumps(summary | listed, indent=1, ensure_ascii=False)
     (staged / SUMMARY).write_text(text + "\n", encoding="utf-8")
     return listed

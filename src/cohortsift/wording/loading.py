@@ -53,6 +53,15 @@ def load_encoder(spec: EncoderSpec = None) -> Encoder:
     )
 
 
+def preload_default() -> bool:
+    """Have the default model ready for new wording. Returns whether it is on this machine."""
+    if not hub._cached(hub.DEFAULT_MODEL):
+        return False
+    with _loading:
+        _named(hub.DEFAULT_MODEL)._model(["ready"])
+    return True
+
+
 class ModelEncoder(Encoder):
     """Keeps its vectors on disk too, unless the model is a function, which may change unseen."""
 
@@ -123,7 +132,7 @@ def _named_or_in_folder(spec: str | PathLike[str]) -> Encoder:
 
 
 @lru_cache(maxsize=8)
-def _named(name: str) -> Encoder:
+def _named(name: str) -> ModelEncoder:
     folder = hub.fetch(name)
     return ModelEncoder(name, name, folder.name, _model_in(folder, name))
 

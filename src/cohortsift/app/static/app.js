@@ -87,7 +87,7 @@ async function refresh() {
     for (const [control, reason] of refused) control.isConnected ? complain(reason, control) : refused.delete(control);
     say(refused.size ? "One change was not saved." : "Your choices are saved.");
   }
-  if (isBusy || main.hasAttribute("data-poll")) timer = setTimeout(refresh, isBusy ? 50 : 400);
+  if (isBusy || main.hasAttribute("data-poll")) timer = setTimeout(refresh, 50); // The server waits for news.
 }
 
 function save(control) {

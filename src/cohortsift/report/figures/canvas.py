@@ -192,7 +192,7 @@ def number_points(ax: Axes, points: np.ndarray, numbers: pd.Series, marked: np.n
                 break
 
 
-def drawn(draw: Callable[[Axes], object]) -> Drawing:
+def drawn(draw: Callable[[Axes], object], with_png: bool = True) -> Drawing:
     """A figure as an SVG and a PNG, the same bytes each time, whatever the rcParams."""
     with _drawing, rc_context(), silenced():
         for name, value in _settings().items():
@@ -202,7 +202,8 @@ def drawn(draw: Callable[[Axes], object]) -> Drawing:
         figure.draw(recorder)
         box = box_around(marks := recorder.marks, figure.bbox)
         has_boxes = lacks_letters(each.text for each in marks if isinstance(each, Label))
-        return Drawing(as_svg(marks, box), as_png(marks, box), *box.size / 72, has_boxes)
+        png, (width, height) = as_png(marks, box) if with_png else b"", box.size / 72
+        return Drawing(as_svg(marks, box), png, width, height, has_boxes)
 
 
 @cache

@@ -7,6 +7,7 @@ from typing import Literal
 
 import pandas as pd
 
+from cohortsift.importing import imported
 from cohortsift.runs.findings import Findings
 
 
@@ -30,11 +31,10 @@ class Figure:
     function: str
     options: Mapping[str, object] = field(default_factory=dict)
 
-    def draw(self, run: Findings) -> Drawing:
-        from cohortsift.report import figures
-        from cohortsift.report.figures.canvas import drawn
-
-        return drawn(partial(getattr(figures, self.function), run, **self.options))
+    def draw(self, run: Findings, with_png: bool = True) -> Drawing:
+        figures = imported("cohortsift.report.figures")
+        draw = partial(getattr(figures, self.function), run, **self.options)
+        return figures.canvas.drawn(draw, with_png)  # type: ignore[no-any-return]
 
 
 @dataclass(frozen=True)
