@@ -32,7 +32,7 @@ def texts():
     return {
         name: list(texts_in(ast.parse(code)))
         for name, code in codes.items()
-        if re.search(r"--\w|-k\b|`cohortsift|min_answered", code)
+        if re.search(r"--\w|-k\b|`cohortsift|min_answered|Kind: ", code)
     }
 
 
@@ -55,7 +55,7 @@ def test_a_refusal_is_worded_for_the_page():
 
 def test_no_text_of_a_report_names_a_flag(texts):
     """A figure's refusal is for a programmer."""
-    pages = ("report/sections/", "report/bedside/")
+    pages = ("report/sections/", "report/bedside/", "report/contents.py", "runs/cautions.py")
     ours = [each for name, own in texts.items() if name.startswith(pages) for each in own]
     ours += [each.read_text("utf-8") for each in (SOURCE / "report/templates").glob("*.html")]
     named = [each for each in ours if re.search(r"(?<![\w(])(--[a-z][a-z-]*|-k)(?![\w:-])", each)]

@@ -9,6 +9,7 @@ from scipy.special import logit
 
 from cohortsift.appraisal.ledger import Ledger
 from cohortsift.association.regression import log_p_of
+from cohortsift.cli.summary import show_findings
 from cohortsift.cohort import Persons
 from cohortsift.report.sections import associations
 from cohortsift.report.sections.regression import section
@@ -219,3 +220,12 @@ def test_a_measurement_with_a_few_gaps_is_not_rounded_and_a_tiny_p_is_as_journal
 def test_an_exact_fit_has_a_p_of_0_and_does_not_overflow():
     log_p = log_p_of(np.array([1e300, -1e300, 0]), 100.0)
     assert list(np.exp(log_p)) == pytest.approx([0, 0, 1])
+
+
+def test_the_terminal_says_whom_the_table_leaves_out_and_what_brings_them_in(select, capsys):
+    data = trial()[["ill", "x0", "x1"]]
+    data.loc[:99, "x0"] = np.nan
+    show_findings(select(data, k=2, **QUICK))
+    said = " ".join(capsys.readouterr().out.split())
+    assert "200 of the 300 people. To use everyone, pass --imputations 10" in said
+    assert select(data, k=2, imputations=2, **QUICK).record.regression.rows == 300

@@ -12,10 +12,11 @@ from scipy import stats
 import cohortsift as cs
 from benchmarks.imputation import EFFECTS, tables_of
 from cohortsift.cohort import Table
+from cohortsift.errors import listing
 from cohortsift.models.imputation import impute
 from cohortsift.outcomes import Continuous
 from cohortsift.parallel import Cores
-from cohortsift.report.sections.imputation import on_prediction
+from cohortsift.report.sections.imputation import on_prediction, section
 from cohortsift.report.sections.methods import Methods
 from cohortsift.study.crossval.engine import Engine
 from cohortsift.study.crossval.ranking import training_for
@@ -69,6 +70,10 @@ def test_the_back_pain_stack_gives_the_published_rules_values(shared, select):
     np.testing.assert_allclose(found, expected, atol=5e-5)
     assert (run.record.data.rows, run.record.data.candidates) == (159, 14)
     assert on_prediction(run.record).startswith("Imputing did not clearly improve prediction")
+    p = run.tables["sensitivity"].query("analysis == 'complete cases'")["p"].to_numpy()
+    crossing = [*np.array(picks)[(p < 0.05) != (run.tables["regression"]["p"] < 0.05)]]
+    said = " ".join(each for each in section(run) if isinstance(each, str))
+    assert f"alone, whether p is under 0.05 changes for {listing(crossing)}." in said
     text = Methods(run).paragraph
     cited = [*dict.fromkeys(map(int, re.findall(r"\[(\d+)\]", text)))]
     assert cited == sorted(cited)

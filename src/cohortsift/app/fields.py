@@ -137,6 +137,7 @@ _OF_MADE = re.compile(r"^(scales|derive)\.(.+?)(?:\.(?:items|reverse|range|min_a
 #: The terminal's words, and a page's. A test finds each pattern in some message of the source.
 REWORDINGS = {
     _OF_MADE.pattern: r"In “\2”: ",
+    r"\bKind: \w+; ": "In the data: ",
     "Lower min_answered": "Allow more items to be skipped",
     "`cohortsift predict`": "“Score new patients”",
     r" ?`cohortsift (inspect|validate)[^`]*`[^.]*\.": "",

@@ -13,6 +13,7 @@ from cohortsift.appraisal.sets import (
 )
 from cohortsift.cli.console import out, say, show_table
 from cohortsift.errors import counted, listing
+from cohortsift.models.updating import STEPS
 from cohortsift.report.phrases import (
     dropped,
     estimate,
@@ -22,7 +23,7 @@ from cohortsift.report.phrases import (
     people,
     winner,
 )
-from cohortsift.report.sections import missing, scales, validation
+from cohortsift.report.sections import missing, regression, scales, validation
 from cohortsift.report.sections.associations import in_words, linked
 from cohortsift.report.sections.imputation import on_prediction
 from cohortsift.report.sections.overview import beyond_groups, on_costs
@@ -48,6 +49,7 @@ def show_findings(run: Run) -> None:
     _show_performance(run)
     if record.validation:
         _show_validation(run)
+    _show_regression(run)
     _show_appraisal(run)
     if record.short_form:
         say(scales.on_short_form(record.short_form))
@@ -250,7 +252,23 @@ def _show_validation(run: Run) -> None:
         steps = validation.steps(run)
         show_table(list(steps), steps.to_numpy().tolist())
     say(" ".join([*validation.on_update(record), validation.advice(record)]), "bold")
+    entry = record.validation
+    if entry and entry.recommended in set(STEPS) - {entry.update and entry.update.step}:
+        say(f"For that, pass --update {entry.recommended}.")
     say(validation.on_size(record))
+
+
+def _show_regression(run: Run) -> None:
+    """Only where the table that a paper needs is not simply of everyone, and whole."""
+    if regression.could_impute(run):
+        say(
+            f"The regression table rests on {regression.whom(run)}. To use everyone, pass "
+            "--imputations 10, or more."
+        )
+    elif entry := run.record.imputation:
+        say(f"The regression table is pooled over {entry.count} imputations.")
+    if withheld := regression.on_withheld(run):
+        say(f"{withheld} If you may publish that count, pass --min-count 1.")
 
 
 def _show_appraisal(run: Run) -> None:

@@ -214,8 +214,7 @@ def _on_given(found: Record) -> Iterator[Check]:
         )
     steps = ("none", *STEPS)
     if entry.update and steps.index(entry.update.step) > steps.index(entry.recommended or "all"):
-        smaller = f"--update {entry.recommended}"
-        smaller = "the model as given" if entry.recommended == "none" else smaller
+        smaller = "the model as given" if entry.recommended == "none" else "a smaller one"
         yield _caution(
             "unsupported-update",
             f"These data do not support so large an update: {smaller} predicts about as well.",

@@ -5,9 +5,8 @@ from cohortsift.appraisal.ledger import Count
 
 #: The reference model in ``comparisons`` that is built in the same way from the rows as they are.
 WITHOUT_IMPUTATION = "without_imputation"
-#: The analyses of sensitivity.csv. Up is towards a higher risk or outcome, by so many SDs.
+#: The analyses of sensitivity.csv. Up is towards a higher risk or outcome.
 COMPLETE_CASES, SHIFTED_DOWN, SHIFTED_UP = "complete cases", "shifted down", "shifted up"
-SHIFT = 0.5
 #: The wording of its rows in incomplete.csv.
 THE_OUTCOME = "The outcome"
 

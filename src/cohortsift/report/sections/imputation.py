@@ -121,19 +121,21 @@ def _sensitivity(run: Findings) -> Iterator[Part]:
     }
     caption = "The regression again, with 95% intervals."
     if SHIFTED_UP in others:
-        shifted = [
-            _is_clear(others[name]) != _is_clear(main) for name in (SHIFTED_DOWN, SHIFTED_UP)
-        ]
-        changed = dict.fromkeys(wording_of(main[shifted[0] | shifted[1]]))
+        changed = _changed(main, others[SHIFTED_DOWN], others[SHIFTED_UP])
         yield (
             "The data cannot test that assumption, so each pick’s imputed values were also moved "
             f"by half an SD, all towards a lower {higher} and then all towards a higher one. "
         ) + (
-            f"Whether p is under 0.05 then changes for {listing(changed, most=10)}."
+            f"Whether p is under 0.05 then changes for {changed}."
             if changed
             else "No pick’s p then crosses 0.05."
         )
         caption += " Confounders, and answers with no order, are not shifted."
+    if changed := _changed(main, others[COMPLETE_CASES]):
+        yield (
+            f"On complete cases alone, whether p is under 0.05 changes for {changed}. Such figures "
+            "are less precise, and may be biased."
+        )
     if record.missing and not record.confounders and holds_all(run, others[COMPLETE_CASES]):
         titles[COMPLETE_CASES] += f", n = {n_of(record.missing.with_every_pick)}"
     caption += footnotes(main, *others.values())
@@ -143,6 +145,8 @@ def _sensitivity(run: Findings) -> Iterator[Part]:
     yield Table("tables/sensitivity.csv", title, caption, pd.DataFrame(cells), ["Variable", "For"])
 
 
-def _is_clear(table: pd.DataFrame) -> pd.Series:
-    """The sign of each effect whose p is under 0.05, and else 0."""
-    return table["estimate"].apply(np.sign).where(table["p"] < 0.05, 0)
+def _changed(main: pd.DataFrame, *others: pd.DataFrame) -> str:
+    """The picks whose p crosses 0.05 in another analysis, or whose clear effect turns round."""
+    ours, *theirs = (np.sign(each["estimate"]) * (each["p"] < 0.05) for each in (main, *others))
+    differs = np.any([abs(each - ours) > 0 for each in theirs], axis=0)
+    return listing(dict.fromkeys(wording_of(main[differs])), most=10)

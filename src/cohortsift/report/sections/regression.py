@@ -42,7 +42,7 @@ def section(run: Findings) -> Iterator[Part]:
             "unsteady. A model of fewer variables would be steadier."
         )
     if withheld := on_withheld(run):
-        sentences += [withheld, "If you may publish it, set the smallest count shown to 1."]
+        sentences += [withheld, "If you may publish that count, set the smallest count shown to 1."]
     yield " ".join(sentences)
     yield _table(run, table)
 

@@ -13,7 +13,7 @@ from cohortsift.appraisal.sample_size import scarcest_of
 from cohortsift.association.regression import PROFILE, Regression, centred_or_zero
 from cohortsift.association.rubin import Pooled, fit_pooled, paired
 from cohortsift.cohort import Variable
-from cohortsift.runs.missing import COMPLETE_CASES, SHIFT, SHIFTED_DOWN, SHIFTED_UP
+from cohortsift.runs.missing import COMPLETE_CASES, SHIFTED_DOWN, SHIFTED_UP
 from cohortsift.runs.record import RegressionEntry
 from cohortsift.stats.newton import Floats
 from cohortsift.study.conclude.associations import MOST_PICKS, with_interval
@@ -27,6 +27,8 @@ _NO_FIT = "no fit was found"
 _LEAST_NEW = 1e-4
 #: With fewer events than this for each term, an ordinary regression exaggerates.
 _ENOUGH_A_TERM = 10
+#: Of the imputed values, in SDs.
+_SHIFTS = {SHIFTED_DOWN: -0.5, SHIFTED_UP: 0.5}
 _FIGURES = ["estimate", "standard_error", "low", "high", "p", "overall_p", "missing_information"]
 
 
@@ -65,9 +67,7 @@ class JointRegression:
         as_measured = replace(self, completed=replace(self.completed, imputations=None))
         tables = {COMPLETE_CASES: as_measured.table()}
         shifts = np.hstack([each.shifts for each in self._picks])[:, self._layout.is_fitted]
-        for analysis, size in (
-            {SHIFTED_DOWN: -SHIFT, SHIFTED_UP: SHIFT}.items() if shifts.any() else ()
-        ):
+        for analysis, size in _SHIFTS.items() if shifts.any() else ():
             fits = {
                 name: fit and self._fit(name, size * shifts * np.sign(fit.terms.effects))
                 for name, fit in self._fits.items()
