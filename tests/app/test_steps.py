@@ -269,7 +269,7 @@ def test_a_scale_is_ticked_at_once_turned_round_and_shortened(user, shared):
     assert "Prorate from 16 answers (80%)" in page
     user.press("checks", "Find a short form")
     user.press("checks", "A clinic could ask 6")
-    assert user.study.settings["k"] == 6
+    assert "It keeps up to 6 variables" in user.read(user.at("checks"))
 
 
 def test_an_unfinished_scale_leads_back_to_its_page(user, people):

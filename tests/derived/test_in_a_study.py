@@ -243,8 +243,8 @@ def test_a_short_form_has_its_alpha_and_a_table_to_the_full_score(answers_of, se
     assert table["low"].min() >= 6
     assert table["high"].max() <= 30
     assert run.summary["derived"][0]["offered"] == "items"
-    assert form.with_rest == pytest.approx(sums.corr(full - sums), abs=0.005)
-    assert f"other items alone, it was {form.with_rest:.2f}." in Methods(run).paragraph
+    assert form.with_rest == pytest.approx(sums.corr(full - sums))
+    assert f"shares no answer, is {form.with_rest:.2f}." in Methods(run).paragraph
     assert "the picks are among" in run.summary["cautions"][0]
     assert "their p values test nothing" in sections(run)["Associations"][0]
 

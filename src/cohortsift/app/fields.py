@@ -157,6 +157,7 @@ _QUESTIONS = {
     "unlisted-answers": "Are these real answers?",
     "outliers": "Are these values real?",
     "mixed-units": "Is this measured in one unit?",
+    "short-form": "How long is the short form to be?",
     "sheet": "Which sheet has the data?",
     "events": "Which visits are to be used?",
     "event-order": "Which visit came first?",

@@ -132,9 +132,11 @@ class Looks:
 
     def checks(self, study: Study, data: Data, until: float) -> Inspection:
         """With no text model, so that no page waits for a download. The run itself uses it."""
-        idle = {"data", "jobs", "k", "points"}
+        idle = {"data", "jobs", "points"}
         given = {name: each for name, each in study.options().items() if name not in idle}
         given["wording"] = False
+        if given.pop("k", None) and "include" in given:  # A short form asks only that there is one.
+            given["k"] = "auto"
         key, doing = (data.key, given), "Checking the data"
         return self._get(study, doing, key, lambda: inspect(data.cohort, **given), until)
 

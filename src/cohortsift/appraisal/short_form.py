@@ -32,7 +32,7 @@ class ShortForm(Entry):
     correlation: Number
     rmse: Number
     coverage: Number
-    #: Likewise, the correlation of its sum with that of the other items, which share no answer.
+    #: In the training rows, the correlation of its sum with that of the other items.
     with_rest: Number = math.nan
     #: Each item's score.
     terms: tuple[Formula, ...] = ()

@@ -53,7 +53,7 @@ _OF_VALIDATION = (
 
 def sections(run: Findings) -> dict[str, list[Part]]:
     """By heading; only those that apply."""
-    makers = {
+    makers: dict[str, Callable[[Findings], Iterator[Part]]] = {
         "Calculator": _calculator,
         "Points": _points,
         "Short form": _short_form,

@@ -58,6 +58,11 @@ def on_short_form(form: ShortForm) -> str:
     sentence = f"The short form of {form.scale} is {form.definition}."
     if not math.isnan(form.alpha):
         sentence += f" Its Cronbach's alpha is {number(form.alpha)} in the rows that picked it."
+    if not math.isnan(form.with_rest):
+        sentence += (
+            " Its correlation there with the sum of the other items, with which it shares no "
+            f"answer, is {number(form.with_rest)}."
+        )
     return f"{sentence} {on_agreement(form)}".strip()
 
 
@@ -68,10 +73,7 @@ def on_agreement(form: ShortForm) -> str:
         "In cross-validation, with the items picked afresh in each fold, the full score that "
         f"was estimated from the plain sum had a correlation of {number(form.correlation)} "
         f"with the true one, and a root mean squared error of {form.rmse:.2g}."
-    ) + (
-        " The two share their answers, which raises that correlation: with the sum of the other "
-        f"items alone, it was {number(form.with_rest)}."
-    ) * (not math.isnan(form.with_rest))
+    )
 
 
 def methods(run: Findings, cite: Callable[[str], str]) -> Iterator[str]:

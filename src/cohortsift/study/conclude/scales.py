@@ -116,7 +116,8 @@ class _Shortening:
             return None
         train = self.study.final.train
         rows = train[~np.isnan(final.sums[train])]
-        correlation, rmse, coverage, with_rest = self._cross_validated(by_fold) or [math.nan] * 4
+        correlation, rmse, coverage = self._cross_validated(by_fold) or [math.nan] * 3
+        sums = final.sums[rows]
         entry = ShortForm(
             scale=self.full.name,
             items=final.short.names,
@@ -125,23 +126,20 @@ class _Shortening:
             correlation=correlation,
             rmse=rmse,
             coverage=coverage,
-            with_rest=with_rest,
+            with_rest=_correlation(sums, self.totals[rows] - sums, self._weights[rows]),
             terms=tuple(each.formula for each in final.short.items),
         )
         persons = self.study.persons.take(rows)
-        return entry, final.conversion.table(final.sums[rows], final.short.ends, persons)
+        return entry, final.conversion.table(sums, final.short.ends, persons)
 
     def _cross_validated(self, by_fold: Sequence[Collection[str]]) -> list[float]:
         """Unknown if any fold had no short form, as the others alone would flatter it."""
-        parts, with_rest = [], []
+        parts = []
         for picks, fold in zip(by_fold, self.study.outer, strict=True):
             if not (fitted := self._fitted(picks, fold)):
                 return []
             rows = fold.test[~np.isnan(fitted.sums[fold.test])]
             parts.append(fitted.conversion.full_scores(fitted.sums[rows]).set_axis(rows))
-            # Fold by fold, as the rest is of other items in each.
-            sums = fitted.sums[rows]
-            with_rest.append(_correlation(sums, self.totals[rows] - sums, self._weights[rows]))
         if not parts:
             return []
         given = pd.concat(parts)
@@ -151,7 +149,6 @@ class _Shortening:
             _correlation(given["full_score"].to_numpy(), truth, weights),
             math.sqrt(np.average((given["full_score"] - truth) ** 2, weights=weights)),
             float(np.average(is_within, weights=weights)),
-            float(np.mean(with_rest)),
         ]
 
 
