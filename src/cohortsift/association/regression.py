@@ -213,6 +213,8 @@ class Regression:
         return precision
 
     def _is_new(self, x: Floats) -> bool:
+        if x.shape[1] == 1 and not self.covariates.size:
+            return True
         shared = self.covariates.T @ x / len(x)
         return bool(np.linalg.eigvalsh(x.T @ x / len(x) - shared.T @ shared)[0] > LEAST_NEW)
 
@@ -233,8 +235,7 @@ def covariates_of(confounders: pd.DataFrame | None, n_rows: int) -> Floats:
 def centred_or_zero(values: Floats) -> Floats:
     """Each column less its mean, and 0 where it is missing. A constant is exactly 0."""
     is_known = ~np.isnan(values)
-    lowest = np.min(values, axis=0, where=is_known, initial=np.inf)
-    raised = np.where(is_known, values - lowest, 0).astype(float, copy=False)
+    raised = np.fmax(values - np.fmin.reduce(values, axis=0, dtype=float, initial=np.inf), 0)
     return np.asarray((raised - raised.sum(axis=0) / is_known.sum(axis=0).clip(1)) * is_known)
 
 

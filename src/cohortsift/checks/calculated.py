@@ -117,15 +117,16 @@ def _forward(X: Floats, y: Floats) -> list[int]:
     X, left = _scaled(X), y - y.mean()
     likeliest = np.argsort(-np.abs(left @ X), kind="stable")[:_MOST_COLUMNS]
     X, path = X[:, likeliest], list[int]()
+    lengths, taken = np.einsum("ij,ij->j", X, X), np.empty((0, len(y)))
     while len(path) < _MOST_TERMS:
-        lengths = np.einsum("ij,ij->j", X, X)
         gains = np.where(lengths > 1e-9, (left @ X) ** 2 / lengths.clip(1e-9), 0)
         best = int(gains.argmax())
         if gains[best] <= max(4 * (left @ left) / len(y), 1e-12 * y.var()):
             break
-        direction = X[:, best] / math.sqrt(lengths[best])
+        direction = X[:, best] - taken @ X[:, best] @ taken
+        direction /= np.linalg.norm(direction)
         left = left - direction * (direction @ left)
-        X -= np.outer(direction, direction @ X)
+        lengths, taken = lengths - (direction @ X) ** 2, np.vstack([taken, direction])
         path.append(int(likeliest[best]))
     return path
 
@@ -157,7 +158,7 @@ def _weighted(X: Floats, y: Floats) -> list[int]:
 
 def _summed(X: Floats, y: Floats) -> list[int]:
     spans = np.fmax.reduce(X, axis=0) - np.fmin.reduce(X, axis=0)
-    items = np.flatnonzero(~(X % 1 > 0).any(axis=0) & (spans <= _WIDEST_ITEM))
+    items = np.flatnonzero(~(np.floor(X) < X).any(axis=0) & (spans <= _WIDEST_ITEM))
     if len(items) < 2 or len(path := items[_forward(X[:, items], y)]) < 2:
         return []
     slopes = _fit(X[:, path], y)[0]

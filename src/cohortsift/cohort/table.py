@@ -107,7 +107,7 @@ class Table:
             if name not in unordered and getattr(dtype, "ordered", False):
                 levels[name] = tuple(map(as_code, dtype.categories))
                 continue
-            present = {as_code(value) for value in frame[name].dropna().unique()}
+            present = {as_code(value) for value in frame[name].unique() if pd.notna(value)}
             if present and present <= set(scales.get(name, ())):
                 levels[name] = scales[name]
             else:

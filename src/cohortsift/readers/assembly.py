@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from cohortsift import checks
@@ -149,7 +150,17 @@ def _frame_block(sheet: Sheet, options: ReadOptions, missing: MissingCodes) -> F
         values[column.name] = read
         variables.append(variable)
     report_reading(sheet, variables)
-    return FrameBlock(pd.DataFrame(values), variables)
+    return FrameBlock(_frame_of(values), variables)
+
+
+def _frame_of(columns: Mapping[str, Any]) -> pd.DataFrame:
+    """Left to itself, pandas would copy the numbers three times."""
+    numbers = {name: each for name, each in columns.items() if each.dtype == float}
+    others = pd.DataFrame({name: each for name, each in columns.items() if name not in numbers})
+    if not numbers:
+        return others
+    frame = pd.DataFrame(np.array([*numbers.values()]).T, columns=[*numbers], copy=False)
+    return pd.concat([frame, others], axis=1)[[*columns]]
 
 
 def report_reading(sheet: Sheet, variables: Sequence[Variable]) -> None:

@@ -154,9 +154,9 @@ def _clash(keys: Rows, others: Rows) -> bool:
 
 
 def _could_be_key(values: pd.Series) -> bool:
-    filled = values.dropna()
-    is_whole = filled.dtype.kind != "f" or bool((filled % 1 == 0).all())
-    return is_whole and len(filled) * 2 > len(values) and filled.nunique() > _FEWEST_PEOPLE
+    if values.count() * 2 <= len(values) or values.nunique() <= _FEWEST_PEOPLE:
+        return False
+    return values.dtype.kind != "f" or bool((values.dropna() % 1 == 0).all())
 
 
 def _named_person(cohort: Cohort, variable: Variable) -> Rows | None:
