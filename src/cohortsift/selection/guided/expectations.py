@@ -11,13 +11,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import cho_solve
 from scipy.special import expit, logit
 
 from cohortsift.cohort import Table
 from cohortsift.selection.guided.effect_sizes import MEAN_SIZE_POWER
 from cohortsift.selection.guided.opinions import CHANCE_IF_COHERENT, Opinion
-from cohortsift.selection.guided.projection import Reference, denoised
+from cohortsift.selection.guided.projection import Reference, denoised, inverse
 from cohortsift.selection.guided.sample import Sample
 from cohortsift.stats.newton import Floats
 from cohortsift.wording.concepts import Matches
@@ -122,8 +121,8 @@ class Expectations:
     values: Floats
     evidence: Floats
     covariance: Floats
-    #: The upper Cholesky factor of that with its ridge.
-    factor: Floats
+    #: The inverse of that with its ridge.
+    precision: Floats
 
     @classmethod
     def of(cls, source: Source, table: Table, sample: Sample) -> Self:
@@ -147,9 +146,9 @@ class Expectations:
             sample.size,
         )
         ridge = SCORE_RIDGE * np.abs(values[at]).mean() / np.abs(values[at])
-        factor = np.linalg.cholesky(covariance + np.diag(ridge)).T
+        precision = inverse(covariance + np.diag(ridge))
         values = values[at] * deviations
-        return cls(source, sizes, covers, at, values, evidence, covariance, factor)
+        return cls(source, sizes, covers, at, values, evidence, covariance, precision)
 
     def directions(self, sample: Sample) -> Floats:
         """For each variable, 1 or −1: the source's own direction, as the answers corrected it."""
@@ -190,8 +189,7 @@ class Expectations:
 
     def _score(self, evidence: Floats, shares: Floats | int) -> Floats:
         """The coefficients of a score with a variance of 1."""
-        expected = np.tanh(evidence) * self.values * shares
-        score = cho_solve((self.factor, False), expected, check_finite=False)
+        score = self.precision @ (np.tanh(evidence) * self.values * shares)
         return np.asarray(score / np.sqrt(score @ self.covariance @ score + 1e-12))
 
     def _log_odds_by_size(self, sample: Sample) -> float:

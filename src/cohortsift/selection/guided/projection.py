@@ -183,20 +183,20 @@ def denoised(sample: Sample, terms: NDArray[np.intp]) -> Floats:
     measured = sample.covariance(terms)
     edge = NOISE_EDGE * len(terms) / sample.size
     ridge = edge * np.eye(len(terms))
-    factors = measured - ridge + edge**2 * _inverse(measured + ridge)  # M (M + ridge)⁻¹ M
+    factors = measured - ridge + edge**2 * inverse(measured + ridge)  # M (M + ridge)⁻¹ M
     correlation = measured / np.outer(sample.deviations[terms], sample.deviations[terms])
     # By the Schur product theorem, this is still positive semi-definite.
     sample.denoised[key] = factors + (measured - factors) * np.square(correlation**2)
     return sample.denoised[key]
 
 
-def _inverse(matrix: Floats) -> Floats:
+def inverse(matrix: Floats) -> Floats:
     """Block inversion of a positive definite matrix, which is far quicker than LAPACK's."""
     if (half := len(matrix) // 2) < _SMALLEST_HALF:
         return np.asarray(np.linalg.inv(matrix))
-    found, first = np.empty(matrix.shape), _inverse(matrix[:half, :half])
+    found, first = np.empty(matrix.shape), inverse(matrix[:half, :half])
     slopes = first @ matrix[:half, half:]
-    found[half:, half:] = rest = _inverse(matrix[half:, half:] - matrix[half:, :half] @ slopes)
+    found[half:, half:] = rest = inverse(matrix[half:, half:] - matrix[half:, :half] @ slopes)
     found[:half, half:] = mixed = -slopes @ rest
     found[half:, :half], found[:half, :half] = mixed.T, first - mixed @ slopes.T
     return found
@@ -209,7 +209,8 @@ def _copies_of(sample: Sample, reference: Reference, at: int) -> NDArray[np.intp
     if len(suspects := is_close.nonzero()[0]) < 2:
         return suspects
     suspects = suspects[suspects != at]
-    x, y = (sample.terms.values[:, reference.terms[each]] for each in (suspects, at))
+    values = sample.terms.values
+    x, y = values[:, reference.terms[suspects]], values[:, reference.terms[at]]
     weights = sample.weights * (y != 0)  # An unanswered term is exactly 0, and adds to no sum.
     powers = np.array([weights, weights * y, weights * y * y])
     total, with_y, y_squares = powers @ (x != 0)
