@@ -34,6 +34,7 @@ from cohortsift.settings import (
 from cohortsift.study.conclude.confounding import write_balanced
 from cohortsift.study.conclude.provenance import warn_of_changed_inputs
 from cohortsift.study.crossval.runner import Checkpoints
+from cohortsift.study.first_run import while_compiling
 from cohortsift.study.idle_options import note_idle_options
 from cohortsift.study.prepare.arguments import InMemory, separate
 from cohortsift.study.prepare.people.external import read_external
@@ -148,7 +149,9 @@ def _conduct(
     def find(checkpoints: Checkpoints | None, n_jobs: int) -> Findings:
         in_memory, settings = separate(cohort, given)
         with checks.collecting(as_is=settings.as_is):
-            study = prepare(settings, in_memory, n_jobs, told)
+            prepared = partial(prepare, settings, in_memory, n_jobs, told)
+            cores = Cores.for_small_tasks(n_jobs if how.out else 1)  # Only then have any started.
+            study = while_compiling(prepared, cores, is_survival=bool(settings.time))
             warn_of_changed_inputs(study, repeated)
             note_idle_options(study)
             external = read_external(study)
