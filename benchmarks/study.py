@@ -204,15 +204,18 @@ def start(scratch: Path, quick: bool) -> None:
     rows = [(name, f"{each:.2f}", f"{each / bare:.2f}") for name, each in times.items()]
     print_table(["Start", "s", "Times as long"], rows)
 
-    def first_and_later() -> list[float]:
+    def first_and_later(job: Job) -> list[float]:
         caches = {"COHORTSIFT_CACHE": tempfile.mkdtemp(dir=scratch)}
         if not quick:  # Compiling is no quicker at a toy size.
             caches["NUMBA_CACHE_DIR"] = tempfile.mkdtemp(dir=scratch)
-        return [best_time(partial(demo.command, scratch / "run", **caches), 1) for _ in range(2)]
+        return [best_time(partial(job.command, scratch / "run", **caches), 1) for _ in range(2)]
 
-    first, later = map(min, zip(*(first_and_later() for _ in range(demo.repeats)), strict=True))
-    row = (demo.name, f"{first:.1f}", f"{later:.1f}", f"{first / later:.1f}")
-    print_table(["The command", "A first run, s", "A later one, s", "Times as long"], [row])
+    rows = []
+    for job in (each for name, each in jobs(scratch, quick).items() if name.endswith("demo")):
+        pairs = [first_and_later(job) for _ in range(job.repeats)]
+        first, later = map(min, zip(*pairs, strict=True))
+        rows.append((job.name, f"{first:.1f}", f"{later:.1f}", f"{first / later:.1f}"))
+    print_table(["The command", "A first run, s", "A later one, s", "Times as long"], rows)
 
 
 def cores(scratch: Path, quick: bool) -> None:
