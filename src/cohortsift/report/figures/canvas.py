@@ -164,7 +164,7 @@ class _Numbers(Artist):
 def _colour_bar(ax: Axes, low: float, high: float, title: str) -> None:
     """Under the right corner. matplotlib's own needs axes, which cost as much as the heatmap."""
     length = min(1.6, ax.bbox.width / ax.figure.dpi)
-    inches = ax.figure.dpi_scale_trans + ScaledTranslation(1, 0, ax.transAxes)
+    inches = ax.figure.dpi_scale_trans + ScaledTranslation(1, 0, ax.transAxes)  # type: ignore[arg-type]
     shares, (bottom, top) = np.linspace(0, 1, _SHADES_IN_BAR), (-0.2, -0.12)
     # Each shade runs on under the next ones, so that no seam shows.
     lefts = np.linspace(-length, 0, _SHADES_IN_BAR, endpoint=False)
@@ -202,12 +202,12 @@ def drawn(draw: Callable[[Axes], object], with_png: bool = True) -> Drawing:
         figure.draw(recorder)
         box = box_around(marks := recorder.marks, figure.bbox)
         has_boxes = lacks_letters(each.text for each in marks if isinstance(each, Label))
-        png, (width, height) = as_png(marks, box) if with_png else b"", box.size / 72
-        return Drawing(as_svg(marks, box), png, width, height, has_boxes)
+        png = as_png(marks, box) if with_png else b""
+        return Drawing(as_svg(marks, box), png, box.width / 72, box.height / 72, has_boxes)
 
 
 @cache
-def _settings() -> dict[str, Any]:
+def _settings() -> dict[Any, Any]:
     own = {
         "font.family": [*base_fonts(), "sans-serif"],
         "font.sans-serif": ["Arial", "Helvetica", "DejaVu Sans"],

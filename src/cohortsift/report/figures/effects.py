@@ -225,7 +225,7 @@ def _write(
 ) -> None:
     """``aside`` is in points."""
     moved = view + ScaledTranslation(aside[0] / 72, aside[1] / 72, ax.figure.dpi_scale_trans)
-    style = {"size": SMALL - 1, "color": INK, "clip_on": False} | as_typed([text]) | style
+    style = {"size": SMALL - 1, "color": INK, "clip_on": False, **as_typed([text]), **style}
     ax.add_artist(Text(*at, text, transform=moved, **style))
 
 

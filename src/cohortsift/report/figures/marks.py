@@ -18,7 +18,7 @@ from matplotlib.backend_bases import GraphicsContextBase, RendererBase
 from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.font_manager import FontProperties
 from matplotlib.path import Path
-from matplotlib.transforms import Affine2D, Bbox
+from matplotlib.transforms import Affine2D, Bbox, BboxBase
 from numpy.typing import NDArray
 from PIL import Image
 
@@ -137,11 +137,11 @@ class Recorder(RendererBase):
         is_simplified = fill is None and path.should_simplify
         path = path.cleaned(transform, remove_nans=True, simplify=is_simplified, curves=True)
         is_seen = fill is not None or gc.get_linewidth()
-        if is_seen and len(path.vertices) > 2:  # The last only says that it has ended.
+        if is_seen and len(path) > 2:  # The last only says that it has ended.
             self.marks.append(Shape(copy(gc), path, fill, places, self._is_rasterized))
 
 
-def box_around(marks: Sequence[Mark], axes: Bbox) -> Bbox:
+def box_around(marks: Sequence[Mark], axes: BboxBase) -> Bbox:
     """The axes and all that lies outside them, with a margin."""
     loose = [each.corners() for each in marks if each.pen.get_clip_rectangle() is None]
     corners = np.concatenate([axes.get_points(), *loose])
@@ -150,7 +150,7 @@ def box_around(marks: Sequence[Mark], axes: Bbox) -> Bbox:
 
 def as_png(marks: Sequence[Mark], box: Bbox, is_opaque: bool = True) -> bytes:
     width, height = (round(each * _PIXELS) for each in box.size)
-    renderer: Any = RendererAgg(width, height, DPI)
+    renderer: Any = RendererAgg(width, height, DPI)  # type: ignore[no-untyped-call]
     (pixels := np.asarray(renderer.buffer_rgba())).fill(255 * is_opaque)
     enlarged = Affine2D().scale(_PIXELS)
     to_pixels = Affine2D().translate(-box.x0, -box.y0).scale(_PIXELS)
@@ -172,7 +172,8 @@ def as_png(marks: Sequence[Mark], box: Bbox, is_opaque: bool = True) -> bytes:
 def _encoded(pixels: NDArray[np.uint8], mode: str) -> bytes:
     """Pillow would try several filters on each row, at four times the cost."""
     height, width, _ = pixels.shape
-    packer, packed, above = zlib.compressobj(1), [], np.zeros(width * len(mode), np.uint8)
+    packer = zlib.compressobj(1 if mode == "RGB" else 6)  # A clear image goes into the page.
+    packed, above = [], np.zeros(width * len(mode), np.uint8)
     for start in range(0, height, _BAND):
         band = Image.fromarray(pixels[start : start + _BAND])
         rows = np.frombuffer(band.tobytes("raw", mode), np.uint8).reshape(band.height, -1)
@@ -216,7 +217,7 @@ def as_svg(marks: Sequence[Mark], box: Bbox) -> bytes:
 
 
 def _area(box: Bbox, left: float, top: float) -> str:
-    x0, y0, x1, y1 = box.extents.tolist()
+    x0, y0, x1, y1 = box.extents
     return f'x="{x0 - left:.2f}" y="{top - y1:.2f}" width="{x1 - x0:.2f}" height="{y1 - y0:.2f}"'
 
 
@@ -240,7 +241,7 @@ def _shape(shape: Shape, name: str, left: float, top: float) -> str:
     pen = shape.pen
     if shape.is_rasterized:
         box = Bbox(shape.corners()).padded(1)
-        box = Bbox.from_bounds(*box.p0, *np.ceil(box.size * _PIXELS) / _PIXELS)
+        box = Bbox.from_bounds(*box.p0, *np.ceil(np.multiply(box.size, _PIXELS)) / _PIXELS)
         image = b64encode(as_png([shape], box, is_opaque=False)).decode()
         return f'<image {_area(box, left, top)} xlink:href="data:image/png;base64,{image}"/>'
     style = _paint("fill", shape.fill, pen)
@@ -251,7 +252,9 @@ def _shape(shape: Shape, name: str, left: float, top: float) -> str:
             f'stroke-linejoin="{pen.get_joinstyle()}"'
         )
         if (dashes := pen.get_dashes()[1]) is not None:
-            style += ' stroke-dasharray="{}"'.format(" ".join(f"{each:g}" for each in dashes))
+            style += ' stroke-dasharray="{}"'.format(
+                " ".join(f"{each:g}" for each in np.ravel(dashes))
+            )
     if shape.places is None:
         return f'<path d="{"".join(_steps(shape.path, left, top))}" {style}/>'
     uses = "".join(
