@@ -318,8 +318,8 @@ def cancel(name: str) -> Response:
 @pages.get("/studies/<name>/run")
 def run(name: str) -> Any:
     study, job = opened(name), desk().runner.jobs.get(name)
-    if job:
-        job.is_settled.wait(0.25)  # So that the page which asks learns of the end at once.
+    if job and request.headers.get("Sec-Fetch-Mode") != "navigate":
+        job.is_settled.wait(0.25)  # So that the page's script learns of the end at once.
     last = None
     if (study.scores / ABOUT_SCORES).is_file():
         last = url_for(".scores", name=name)
