@@ -32,6 +32,8 @@ def test_one_moment_for_everyone_can_be_typed(ward):
 def test_a_limit_is_typed_on_any_summary_and_holds_for_the_item(ward):
     [above] = re.findall(r'id="above"[^>]* data-prefix="([^"]*)"', page_of(ward, "pH_mean"))
     assert above == "pH&gt;" and "data-prefix" not in page_of(ward, "pH_change")
+    ward.choose(outcome="died")
+    assert "open the variable, and give it limits" in ward.read(ward.at("checks"))
     ward.send("missing", "pH>8", "add")
     shown = ward.read(ward.at("variable?column=pH_highest"))
     assert "pH>8" in shown and "Counted 1 impossible value" in shown and "735" not in shown

@@ -142,6 +142,7 @@ REWORDINGS = {
     "`cohortsift predict`": "“Score new patients”",
     r" ?`cohortsift (inspect|validate)[^`]*`[^.]*\.": "",
     r"\b([Aa]) --(codebook|budget|confounder)\b": r"\1 \2",
+    'pass --missing "[^"]*LIMIT"': "open the variable, and give it limits",
     r"\bPass(?= -)": "Use",
     r"\bpass(?= -)": "use",
     r"\bPass\b(?=[^.]* --)": "Give",

@@ -207,8 +207,8 @@ def _tell_of(cohort: Cohort, far: _Far, *, is_first: bool) -> None:
         private += " Check for a slipped decimal, other units or a code for no answer."
     if is_first and not far.strays:
         name = glob.escape(cohort.variable(far.name).item or far.name)
-        limit = f"{name}{'>' if values[rows[0]] > high else '<'}LIMIT"
-        private += f' To leave out what is impossible, pass --missing "{limit}".'
+        sign = ">" if values[rows[0]] > high else "<"
+        private += f' To leave out what is impossible, pass --missing "{name}{sign}LIMIT".'
     details: Details = {"columns": [far.name], "rows": len(places), "private": private}
     if far.strays:
         missing = f"{far.name}={','.join(str(as_code(each)) for each in far.strays)}"
