@@ -63,7 +63,7 @@ def test_a_time_to_an_event_is_judged_at_the_horizon_of_the_model():
 
 
 def test_a_large_sets_intervals_are_for_everyone_though_a_share_is_resampled():
-    """The Brier score is a mean within each class, whose standard error has a formula."""
+    """The Brier score is a mean over people, whose standard error has a formula."""
     rng = np.random.default_rng(0)
     log_odds = rng.normal(-1, 1, 40_000)
     y = 1 * (rng.random(len(log_odds)) < expit(log_odds))
@@ -71,7 +71,7 @@ def test_a_large_sets_intervals_are_for_everyone_though_a_share_is_resampled():
         [(log_odds[:, None], Risk(sample_prevalence=0.3))]
     )
     errors = (expit(log_odds) - y) ** 2
-    error = np.sqrt(sum(errors[y == each].var() * (y == each).sum() for each in (0, 1))) / len(y)
+    error = errors.std() / np.sqrt(len(y))
     value, low, high = tested.figures["brier"]
     assert value == pytest.approx(errors.mean())
     assert (value - low, high - value) == pytest.approx((1.96 * error,) * 2, rel=0.2)

@@ -150,7 +150,7 @@ def _score(options: dict[str, Any], out: Path, told: Progress) -> None:
     about = {
         "file": data.name,
         "meaning": f"{run.record.definition} {run.models['model'].link.meaning()}",
-        "notes": [*dict.fromkeys(each.private or each.message for each in notes)],
+        "notes": [*dict.fromkeys(map(str, notes))],
         "cautions": run.record.all_cautions,
     }
     out.mkdir(exist_ok=True)

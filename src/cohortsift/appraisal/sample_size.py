@@ -43,22 +43,30 @@ def sample_size(
     if size < len(outcome):
         rows += f" of {counted(size, 'person', 'people')}"
     each = "" if noun == "person" else f", with {counted(fewest, noun)}"
+    has_all = len(picks) == table.shape[1]
     sentences = [
         f"The model learned from {rows}{each}: {fewest / in_all:,.1f} for each of "
         f"the candidates' {counted(in_all, 'parameter')}. For an ordinary regression on them all, "
-        f"Riley's criteria ask for {wide.people:,} people; on the {counted(in_picks, 'parameter')} "
-        f"of the picks, had those been named beforehand, for {narrow.people:,}."
+        f"Riley's criteria ask for {wide.people:,} people"
+        + f"; on the {counted(in_picks, 'parameter')} of the picks, had those been named "
+        f"beforehand, for {narrow.people:,}" * (not has_all) + "."
     ]
+    exploratory = "so report the model as exploratory until it is validated elsewhere."
     if size >= wide.people:
         sentences.append("The cohort meets them, even with every candidate counted.")
+    elif has_all:
+        sentences.append(
+            "The cohort is short of that. The figures here allow for it, as the model was fitted "
+            "afresh in every fold. But another sample would give other predictions for the same "
+            f"person, {exploratory}"
+        )
     else:
         sentences.append(
             f"The cohort is short of {'the first' if size >= narrow.people else 'both'}, and it "
-            "is the first that counts when the data choose the variables. That is usual for a "
-            "study that is wide on purpose. The figures here allow for it, as selection and "
+            "is the first that counts when the data choose the variables. That is usual where "
+            "there are many candidates. The figures here allow for it, as selection and "
             "shrinkage were redone in every fold. But another sample would give other picks and "
-            "other predictions for the same person, so report the model as exploratory until it "
-            "is validated elsewhere."
+            f"other predictions for the same person, {exploratory}"
         )
     return SampleSize(
         r2=wide.r2,

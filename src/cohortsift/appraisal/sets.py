@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -22,6 +23,8 @@ SHORT_TITLES = {CROSS_VALIDATION: "CV", HOLD_OUT: "Hold-out", EXTERNAL: "Externa
 PREFIXES = {CROSS_VALIDATION: "cv", HOLD_OUT: "hold_out", EXTERNAL: "external"}
 #: One model's predictions, by set of test rows. Verdicts are given on the first set.
 Sets = Mapping[str, Tested]
+#: A resample misses all of so many people once in 20,000 times.
+_NEVER_ALL_MISSED = 10
 
 
 class SurveyEntry(Entry):
@@ -80,7 +83,14 @@ class ScoredSet:
             replace(whole.take(at), scores=scores, link=link)
             for at, (scores, link) in zip(places, predicted, strict=True)
         ]
-        return Tested(self.outcome, self.sampling, folds, places)
+        return Tested(self.outcome, self.sampling if tests else self._as_one_set, folds, places)
+
+    @cached_property
+    def _as_one_set(self) -> Sampling:
+        """Precision and the Brier score vary with the share of cases, so resamples must too."""
+        if self.survey or self.outcome.scarcest(self.groups)[0] < _NEVER_ALL_MISSED:
+            return self.sampling
+        return replace(self.sampling, classes=np.zeros(len(self.rows), np.intp))
 
 
 def curves_of(tested: Tested) -> pd.DataFrame:

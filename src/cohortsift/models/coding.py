@@ -290,8 +290,8 @@ def _judge_unseen(coding: Coding, strange: pd.Series, n_answered: int) -> str | 
     if n_new > _MOST_UNSEEN * n_answered and coding.kind not in (Kind.TEXT, Kind.ID):
         return (
             f"{what}: {found}, where it knows {listing(coding.known or (), most=10)}. Match them "
-            f'with --recode "{coding.name}:HERE=MODEL". If they mean no answer, pass --missing '
-            "with each."
+            f'with --recode, as in "{coding.name}:HERE=MODEL". If they mean no answer, pass '
+            "--missing with each."
         )
     message = f"{what}. They are scored as unanswered."
     private = f"{message} Those answers are {found}."

@@ -75,7 +75,7 @@ def _ask_about_codes(expected: Variable, fault: _CodedOtherwise, cohort: Cohort)
         when = f"If {listing(read, most=7, quote=False)}"
         remedies.append(checks.Remedy(when, {"recode": as_recode_option(name, pairs)}))
     if len(remedies) < 2:
-        message += f' Match each answer with --recode "{name}:HERE=MODEL".'
+        message += f' Match each answer with --recode, as in "{name}:HERE=MODEL".'
     return Check("other-coding", "stop", message, (name,), remedies=tuple(remedies))
 
 
@@ -91,7 +91,7 @@ def _ask_about_the_rest(
         for name in absent[:_MOST_MATCHED]
         for near in nearest(name, spare)
     ]
-    hint = f' Match a renamed column with --recode "NAME={absent[0]}".' if absent else ""
+    hint = f' If it has another name, pass --recode, as in "NAME={absent[0]}".' if absent else ""
     names_of = defaultdict(list)
     for name, why in reasons.items():
         names_of[why + hint * (why == _ABSENT)].append(name)

@@ -143,6 +143,8 @@ def contenders(run: Findings, data: str) -> dict[str, Figures]:
             COMPARATOR + name: f"{name}, recalibrated",
             PICKS_AND + COMPARATOR + name: f"Picks and {name}",
         }
+    if run.record.kept_all:  # Only the way of fitting differs.
+        titles["all_variables"] = "Ridge regression"
     if run.record.validation:
         titles["picks_and_confounders"] = "With the confounders"
     return {subject(run): run.record.performance[data]} | {

@@ -443,6 +443,11 @@ class Record(Entry):
         return [each.statement for each in told]
 
     @property
+    def kept_all(self) -> bool:
+        """Whether the model has every candidate, so that nothing was chosen."""
+        return self.model.n_variables == self.data.candidates
+
+    @property
     def is_short_form(self) -> bool:
         """Whether the outcome's items were candidates, and not just the inputs of its formula."""
         items = {name for each in self.derived or () if each.offered for name in each.inputs}

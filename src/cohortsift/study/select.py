@@ -85,6 +85,8 @@ def _recipes(study: Study) -> list[Recipe]:
     size: Size = next(iter(study.plan.sizes), "all")
     beyond = min(max(AUTO_SIZES), places[-1]) + 1
     if isinstance(size, int):
+        if size == DEFAULT_K:  # It means "up to", as a run's own study.toml spells it out.
+            size = min(size, places.stop - 1)
         size = beyond = checked_k(size, places.stop - 1, places.start)
     if settings.budget is not None:
         final = within_budget(Recipe(ranker, size, classifier), settings.budget)

@@ -58,7 +58,8 @@ def flow_of_variables(run: Findings) -> list[Step]:
         ),
         Step("\n".join(["Set aside", *reasons]), leaves=True),
         Step(counted(data.candidates, "candidate variable")),
-        Step(f"{data.candidates - n_kept:,} not picked", leaves=True),
+        *[Step(f"{data.candidates - n_kept:,} not picked", leaves=True)]
+        * (data.candidates > n_kept),
         Step(f"{counted(n_kept, 'variable')} in the model"),
     ]
 

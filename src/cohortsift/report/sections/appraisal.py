@@ -152,7 +152,7 @@ def subgroups(run: Findings) -> Iterator[Part]:
 
 def sample_size(run: Findings) -> Iterator[Part]:
     if size := run.record.sample_size:
-        yield size.sentences[0] + f" Both suppose an R² of {size.r2:.2f}."
+        yield size.sentences[0] + f" The criteria suppose an R² of {size.r2:.2f}."
         yield from size.sentences[1:]
 
 

@@ -361,7 +361,8 @@ class Methods:
 
     def _on_one_set(self) -> str:
         record = self._record
-        by_formula = [each.label for each in record.metrics.values() if each.variance]
+        labels = (each.label for each in record.metrics.values() if each.variance)
+        by_formula = [each.lower() if each[1:].islower() else each for each in labels]
         source = "infinitesimal jackknife"
         if record.kind.paired_test == "DeLong":
             clustered = ", as Obuchowski extends it to groups" * (

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from cohortsift.appraisal.masking import Masking
 from cohortsift.appraisal.sets import HOLD_OUT
 from cohortsift.errors import listing
 from cohortsift.models.uncertainty import CRITICAL
@@ -55,6 +56,22 @@ def on_costs(run: Findings) -> str:
     return costs.sentence
 
 
+def _missing(shares: pd.Series, variables: pd.Series, masking: Masking) -> pd.Series:
+    """An exact share could give a masked count away, so it may be known only to half a step.
+
+    >>> shares, names = pd.Series([0.3, 0.3, 0.05, 0.002]), pd.Series([*"abcd"])
+    >>> _missing(shares, names, Masking(frozenset("b"), 0.1)).tolist()
+    ['30%', '25% to 35%', 'A few', 'Under 1%']
+    """
+    half, is_masked = masking.step / 2, variables.isin(masking.names)
+    coarse = masking.shares(shares, variables)
+    ranges = coarse.map(lambda share: f"{share - half:.0%} to {min(share + half, 1):.0%}")
+    texts = coarse.map("{:.0%}".format).mask(shares < 0.01, "Under 1%").mask(is_masked, ranges)
+    # Half a step stands for a masked count, also where the cohort table does not have that.
+    is_few = (is_masked & (coarse < masking.step)) | (shares == np.round(half, 3))
+    return texts.mask(is_few, "A few").where(shares > 0)
+
+
 def picks(run: Findings) -> list[dict[str, Any]]:
     """The rows of selected.csv, with None where a cell is empty."""
     table = run.tables["selected"].head(_MOST_PICKS)
@@ -64,13 +81,8 @@ def picks(run: Findings) -> list[dict[str, Any]]:
     }
     table = table.assign(wording=wording_of(table), leak=table["variable"].map(flags))
     table = table.assign(faded=table["variable"].isin(VoteChanges.of(run).faded.index))
-    if "missing" in table:  # An exact share could give a masked count away.
-        masking = run.masking
-        shares = masking.shares(table["missing"], table["variable"]).clip(lower=0.01)
-        is_masked = table["variable"].isin(masking.names)
-        texts = is_masked.map({True: "About ", False: ""}) + shares.map("{:.0%}".format)
-        texts = texts.mask(is_masked & (table["missing"] < masking.step), "A few")
-        table = table.assign(missing=texts.where(table["missing"] > 0))
+    if "missing" in table:
+        table = table.assign(missing=_missing(table["missing"], table["variable"], run.masking))
     groups = linked(run)
     table = table.assign(linked=table["variable"].map({k: in_words(v) for k, v in groups.items()}))
     if "frequency" in table:

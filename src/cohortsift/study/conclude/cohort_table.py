@@ -95,8 +95,10 @@ def _rows(
         if title not in (_MEAN, _MEDIAN):
             title = _MEDIAN if abs(answers.astype(float).skew()) > _SKEWED else _MEAN
         summary = _median if title == _MEDIAN else _mean
+        own = [rows for name, rows in groups.items() if not name.startswith(OTHER_SETS)]
+        decimals = _decimals(answers[np.any(own, axis=0)].astype(float), title)
         cells = (
-            summary(answers[each], persons.take(each)) if each.any() else ""
+            summary(answers[each], persons.take(each), decimals) if each.any() else ""
             for each in groups.values()
         )
         yield (title, *cells)
@@ -138,17 +140,22 @@ def _levels(
     return levels
 
 
-def _mean(numbers: pd.Series, persons: Persons) -> str:
+def _decimals(numbers: pd.Series, title: str | None) -> int:
+    """For a whole row of the table: three digits of the SD, or two of the quartiles' distance."""
+    low, middle, high = numbers.quantile([0.25, 0.5, 0.75])
+    digits, spread = (1, high - low or abs(middle)) if title == _MEDIAN else (2, numbers.std())
+    return int(np.clip(digits - np.floor(np.log10(spread if spread > 0 else 1)), 0, 6))
+
+
+def _mean(numbers: pd.Series, persons: Persons, decimals: int) -> str:
     if persons.count(numbers.notna()) < max(persons.min_count, 2):
         return WITHHELD
-    decimals = int(np.clip(2 - np.floor(np.log10(numbers.std() or 1)), 0, 6))
     return f"{numbers.mean():,.{decimals}f} ({numbers.std():,.{decimals}f})"
 
 
-def _median(numbers: pd.Series, persons: Persons) -> str:
+def _median(numbers: pd.Series, persons: Persons, decimals: int) -> str:
     """Each quartile needs enough people beyond it to be no one's in particular."""
     if persons.count(numbers.notna()) < 2 * max(persons.min_count, 2):
         return WITHHELD
     middle, low, high = numbers.astype(float).quantile([0.5, 0.25, 0.75])
-    decimals = int(np.clip(1 - np.floor(np.log10(high - low or abs(middle) or 1)), 0, 6))
     return f"{middle:,.{decimals}f} ({low:,.{decimals}f} to {high:,.{decimals}f})"
