@@ -8,6 +8,7 @@ from scipy.special import expit
 import cohortsift as cs
 from cohortsift.report.figures.flowchart import flow_of_variables
 from cohortsift.report.sections import overview, tables
+from cohortsift.report.sections.methods import Methods
 from cohortsift.report.views import contenders
 
 pytestmark = pytest.mark.filterwarnings("ignore::cohortsift.CohortsiftWarning")
@@ -31,6 +32,7 @@ def test_keeping_them_all_is_no_warning_and_no_selection(run):
     assert len(run.selected) == 3
     assert "few-variables" not in {each.code for each in run.record.checks}
     assert "picks" not in " ".join(run.record.sample_size.sentences)
+    assert "picks the few" not in Methods(run).paragraph
     assert "All variables" not in contenders(run, "cross_validation")
     assert "not picked" not in str(flow_of_variables(run))
 

@@ -210,15 +210,13 @@ def _on_given(found: Record) -> Iterator[Check]:
         yield _caution(
             "small-validation",
             f"With {counted(size, 'person', 'people')}, none of the validation's main figures is "
-            f"precise. That takes at least {fewest:,}.",
+            f"precise. The first would be with {fewest:,}.",
         )
     steps = ("none", *STEPS)
     if entry.update and steps.index(entry.update.step) > steps.index(entry.recommended or "all"):
         smaller = "the model as given" if entry.recommended == "none" else "a smaller one"
-        yield _caution(
-            "unsupported-update",
-            f"These data do not support so large an update: {smaller} predicts about as well.",
-        )
+        message = f"These data do not call for this update: {smaller} predicts about as well."
+        yield _caution("unsupported-update", message)
 
 
 def all_clear(found: Record, picks: Mapping[str, float]) -> list[str]:

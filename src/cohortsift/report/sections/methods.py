@@ -124,7 +124,9 @@ class Methods:
                 f"{counted(grid.contenders, 'eligible model')}."
             )
         method, how = METHODS[model.method], model.method_description
-        if method == GUIDED:
+        if method == GUIDED and record.kept_all:
+            how += f", which fits a shrunken model {self._cite('piironen')} and here left none out"
+        elif method == GUIDED:
             how += (
                 ", which fits a shrunken reference model and picks the few variables that best "
                 f"reproduce its predictions, as in projection {self._cite('piironen')}"
@@ -148,8 +150,8 @@ class Methods:
             text = "column name" if has_only_names(record) else "wording"
             revision = f" (revision {encoder.revision[:12]})" if encoder.revision else ""
             yield (
-                f"Selection drew on the likeness of each variable's {text} to the outcome's, as "
-                f"embedded by {encoder.name}{revision}."
+                f"{'The method' if record.kept_all else 'Selection'} drew on the likeness of each "
+                f"variable's {text} to the outcome's, as embedded by {encoder.name}{revision}."
             )
         if model.alpha is not None and record.wording.sentence:
             yield record.wording.sentence
