@@ -88,6 +88,30 @@ def test_an_error_in_what_is_done_meanwhile_reaches_the_caller(n_threads, n_task
         Cores(n_threads).run([int] * n_tasks, meanwhile=lambda: 1 / 0)
 
 
+def test_a_worker_is_sent_what_tasks_share_once_for_each_run(with_a_worker, tmp_path):
+    packed = []
+
+    class Folder:
+        def __init__(self, name):
+            self.path = tmp_path / name
+            self.path.mkdir()
+
+        def __reduce__(self):
+            packed.append(self)
+            return self.path.__reduce__()
+
+        def wait(self):
+            until(lambda: len([*self.path.iterdir()]) == 8)
+
+    def touch(folder, name):
+        (folder / name).touch()
+
+    for folder in map(Folder, ["first", "second"]):
+        tasks = [partial(touch, folder, name) for name in "abcdefgh"]
+        with_a_worker.run(tasks, meanwhile=folder.wait)
+        assert packed.count(folder) <= 2  # Each of two threads may find the worker without them.
+
+
 def test_checks_come_back_once_and_in_the_order_of_their_tasks(with_a_worker):
     def task(number):
         time.sleep(0.2 * (number == 0))

@@ -17,7 +17,7 @@ from contextlib import closing, contextmanager, nullcontext, suppress
 from contextvars import copy_context
 from dataclasses import dataclass
 from functools import cache, partial
-from itertools import chain
+from itertools import chain, count
 from pickle import PicklingError
 from typing import Any, Self, TypeVar
 
@@ -39,6 +39,7 @@ _ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
 )
 R = TypeVar("R")
+Tasks = Sequence[Callable[[], R]]
 #: For each task of a batch: its number, its result and its checks.
 Done = list[tuple[int, R, list[checks.Check]]]
 
@@ -63,7 +64,7 @@ class Cores:
 
     def run(
         self,
-        tasks: Sequence[Callable[[], R]],
+        tasks: Tasks[R],
         on_done: Callable[[int, R], object] | None = None,
         meanwhile: Callable[[], object] = object,
     ) -> list[R]:
@@ -76,17 +77,17 @@ class Cores:
         has_ended, threads = threading.Event(), set[threading.Thread]()
         room, n_jobs = threading.Semaphore(self.n_threads - 1), self.n_threads + self.n_workers
 
-        def wherever_is_free(batch: Callable[[], Done[R]]) -> Done[R]:
+        def wherever_is_free(batch: slice) -> Done[R]:
             threads.add(threading.current_thread())
             with cancelled_when(has_ended.is_set):
-                return _here_or_in_a_worker(batch, room, may_send=self.n_workers > 0)
+                return _here_or_in_a_worker(tasks, key, batch, room, may_send=self.n_workers > 0)
 
-        # A worker is sent the table with each batch. Ten batches a job still end together.
+        # A worker waits between two batches. Ten batches a job still end together.
         size = min(_LARGEST_BATCH, len(tasks) // (10 * n_jobs) or 1) if self.n_workers else 1
-        batches = [partial(_do, tasks[at : at + size], at) for at in range(0, len(tasks), size)]
+        batches, key = [slice(at, at + size) for at in range(0, len(tasks), size)], next(_keys)
         pool = partial(Parallel, return_as="generator_unordered", batch_size=1)
         if self.clustered:
-            ended = pool(-1)(delayed(batch)() for batch in batches)
+            ended = pool(-1)(delayed(partial(_do, tasks[each], each.start))() for each in batches)
         else:
             calls = [delayed(copy_context().run)(wherever_is_free, batch) for batch in batches]
             ended = pool(n_jobs, backend="threading")(calls)
@@ -127,7 +128,7 @@ def _short_turns() -> Iterator[None]:
             sys.setswitchinterval(_switch_intervals.pop())
 
 
-def _do(tasks: Sequence[Callable[[], R]], first: int) -> Done[R]:
+def _do(tasks: Tasks[R], first: int) -> Done[R]:
     done = []
     for number, task in enumerate(tasks, first):
         with single_threaded(), checks.collecting(tell=lambda _: None) as found:
@@ -135,17 +136,31 @@ def _do(tasks: Sequence[Callable[[], R]], first: int) -> Done[R]:
     return done
 
 
-def _here_or_in_a_worker(task: Callable[[], R], room: threading.Semaphore, may_send: bool) -> R:
+def _do_kept(key: int, batch: slice, tasks: Tasks[R]) -> Done[R]:
+    """A worker keeps the last tasks that it was sent. Nothing is done if it lacks this key's."""
+    if tasks:
+        _kept.clear()
+        _kept[key] = tasks
+    return _do(_kept.get(key, ())[batch], batch.start)
+
+
+def _here_or_in_a_worker(
+    tasks: Tasks[R], key: int, batch: slice, room: threading.Semaphore, may_send: bool
+) -> Done[R]:
+    """Tasks share their table, so a worker is sent them all at once, and then only their places."""
+    to_send: Tasks[R] = ()
     while True:
         stop_if_cancelled()
         if may_send and (worker := _borrow()):
             try:
-                return _in_worker(worker, task)
+                if done := _in_worker(worker, partial(_do_kept, key, batch, to_send)):
+                    return done
+                to_send = tasks
             except PicklingError:  # Such as a user's classifier that holds a lock or a file.
                 may_send = False
         elif room.acquire(timeout=_POLL_SECONDS):
             try:
-                return task()
+                return _do(tasks[batch], batch.start)
             finally:
                 room.release()
 
@@ -176,6 +191,7 @@ def _in_worker(worker: ProcessPoolExecutor, task: Callable[[], R]) -> R:
 #: Each has its own executor, so that a cancelled study ends only those at work for it.
 _idle: dict[ProcessPoolExecutor, Future[Any]] = {}
 _switch_intervals: list[float] = []
+_keys, _kept = count(), dict[int, Tasks[Any]]()
 _lock = threading.Lock()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)

@@ -91,8 +91,9 @@ def test_a_study_is_the_same_when_a_worker_takes_folds_and_resamples(people, sel
             wait([*parallel._idle.values()] if not self.done else [])
 
     def counted(worker, batch):
-        result, task = send(worker, batch), batch.args[0][0].args[0]
-        sent.add(getattr(task, "func", task).__name__)
+        result = send(worker, batch)
+        for task in batch.args[-1]:
+            sent.add(getattr(task.args[0], "func", task.args[0]).__name__)
         return result
 
     monkeypatch.setattr(parallel, "_in_worker", counted)

@@ -50,7 +50,7 @@ class Workload:
 
     @property
     def can_be_sent(self) -> bool:
-        """A worker process gets a copy of the table with each task."""
+        """A worker process gets a copy of the table at each step."""
         return self.n_values <= _MOST_FOR_WORKERS and not self.n_packed
 
     def cores_for(self, method: Method, n_resamples: int, n_jobs: int) -> Cores:
