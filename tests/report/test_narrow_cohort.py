@@ -43,7 +43,9 @@ def test_a_row_of_the_cohort_table_has_one_number_of_decimals(run):
 
 
 def test_a_centre_of_zero_is_shown_as_zero(run):
-    cells = tables.coefficients(run).cells.set_index("Variable")
+    table = tables.coefficients(run)
+    assert (table.file, table.title) == ("tables/coefficients.csv", "The final model")
+    cells = table.cells.set_index("Variable")
     assert cells.loc["marker", "x"].startswith("a curve")
     assert "-" not in cells.loc["marker", "x"]
     assert cells.loc["marker", "Centre"] == "0"

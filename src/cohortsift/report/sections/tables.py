@@ -143,9 +143,9 @@ def coefficients(run: Findings, name: str = MODEL) -> Table:
     ]
     values = pd.DataFrame(rows, columns=columns)
     shown = values.head(_MOST_TERMS).copy()
-    for name in ("fill", "center"):  # A mean of 0 is stored with its rounding error.
-        numbers = shown[name].astype(float)
-        shown[name] = numbers.mask(numbers.abs() < 1e-9 * shown["scale"].astype(float), 0)
+    for column in ("fill", "center"):  # A mean of 0 is stored with its rounding error.
+        numbers = shown[column].astype(float)
+        shown[column] = numbers.mask(numbers.abs() < 1e-9 * shown["scale"].astype(float), 0)
     shown["x"] = shown["x"].str.replace(r"(?<=[:;→] )-(?=\d)", "−", regex=True)
     titles = {
         **by_score,
