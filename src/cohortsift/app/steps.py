@@ -290,7 +290,7 @@ def checks(name: str) -> Any:
     return page(
         "checks.html",
         *(study, data),
-        outcome=outcome and re.sub(r"Kind: \w+; ", "In the data: ", outcome),
+        outcome=outcome,
         default_k=DEFAULT_K,
         stops=Asked.all_of([each for each in found if each.level == "stop"]),
         told=Asked.all_of([each for each in found if each.warns and each.level != "stop"]),

@@ -56,7 +56,8 @@ def stabilities(
     selector = build_selector(study.data, ranker, k, ranked.alpha)
     half, seed, training = settings.half_samples, settings.seed, study.development
     training = training if recipe.ranker.adjusted else replace(training, confounders=None)
-    if count := n_bootstraps_for(study):
+    is_planned = recipe.size == len(picks) == len(settings.force)  # No sample could differ.
+    if not is_planned and (count := n_bootstraps_for(study)):
 
         def begin() -> None:
             meanwhile()
