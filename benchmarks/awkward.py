@@ -280,7 +280,7 @@ def untrue_methods(run: cs.Run) -> list[str]:
             for each in (summary["data"], summary["data"].get("external", {}))
         ),
     }
-    cautions = [each["message"] for each in summary["checks"] if each["level"] == "caution"]
+    cautions = [each.statement for each in run.record.checks if each.level == "caution"]
     steps, _, end = text.partition("with random seed")
     faults = [
         f'The methods {"omit" if is_run else "wrongly say"} "{words}"'

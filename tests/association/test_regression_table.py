@@ -12,6 +12,7 @@ from cohortsift.association.regression import log_p_of
 from cohortsift.cli.summary import show_findings
 from cohortsift.cohort import Persons
 from cohortsift.report.sections import associations
+from cohortsift.report.sections.methods import Methods
 from cohortsift.report.sections.regression import section
 
 pytestmark = pytest.mark.filterwarnings("ignore::cohortsift.CohortsiftWarning")
@@ -229,3 +230,12 @@ def test_the_terminal_says_whom_the_table_leaves_out_and_what_brings_them_in(sel
     said = " ".join(capsys.readouterr().out.split())
     assert "200 of the 300 people. To use everyone, pass --imputations 10" in said
     assert select(data, k=2, imputations=2, **QUICK).record.regression.rows == 300
+
+
+def test_a_planned_model_claims_no_selection_and_no_stability(select):
+    data = trial()[["ill", "treated", "x0", "x1"]]
+    run = select(data, method="guided", force=["treated", "x0"], k=2, bootstraps=5, **QUICK)
+    text = Methods(run).paragraph
+    assert "2 variables, all named beforehand" in text
+    assert "with preparation, tuning and fitting redone" in text
+    assert run.record.stability is None

@@ -49,6 +49,8 @@ class Methods:
         self._record, self._settings, self._tables = run.record, run.settings, run.tables
         self._run, self._model = run, run.models[MODEL]
         self._has_net_benefit = (run.tables["curves"]["curve"] == "net_benefit").any()
+        kept = run.record.model
+        self._is_planned = kept.size == kept.n_variables == len(run.settings.force)
         #: In the order of their numbers.
         self.references: list[str] = []
         steps = [*self._steps(), self._software, self._cautions]
@@ -124,7 +126,9 @@ class Methods:
                 f"{counted(grid.contenders, 'eligible model')}."
             )
         method, how = METHODS[model.method], model.method_description
-        if method == GUIDED and record.kept_all:
+        if method == GUIDED and self._is_planned:
+            how += f", which here only fitted them {self._cite('piironen')}"
+        elif method == GUIDED and record.kept_all:
             how += f", which fits a shrunken model {self._cite('piironen')} and here left none out"
         elif method == GUIDED:
             how += (
@@ -137,7 +141,7 @@ class Methods:
         size = counted(model.n_variables, "variable")
         if (items := n_items(self._model)) < model.n_variables:
             size += f" of {counted(items, 'item')}"
-        yield f"The final model has {size}, {source}."
+        yield f"The final model has {size}{', all named beforehand' * self._is_planned}, {source}."
         if record.outcome.learned_from_score:
             yield "It learned from the whole score that was cut to define cases."
         if model.size == "auto":
@@ -147,11 +151,12 @@ class Methods:
             yield f"We forced in {listing(self._settings.force, most=50)}{free}."
         yield from costs.methods(self._run)
         if drew_on_wording(record) and (encoder := record.encoder):
+            what = "The method" if record.kept_all or self._is_planned else "Selection"
             text = "column name" if has_only_names(record) else "wording"
             revision = f" (revision {encoder.revision[:12]})" if encoder.revision else ""
             yield (
-                f"{'The method' if record.kept_all else 'Selection'} drew on the likeness of each "
-                f"variable's {text} to the outcome's, as embedded by {encoder.name}{revision}."
+                f"{what} drew on the likeness of each variable's {text} to the outcome's, as "
+                f"embedded by {encoder.name}{revision}."
             )
         if model.alpha is not None and record.wording.sentence:
             yield record.wording.sentence
@@ -293,7 +298,8 @@ class Methods:
         else:
             steps = {
                 "preparation": True,
-                "selection": record.grid or record.model.method != NO_SELECTION.name,
+                "selection": record.grid
+                or not (record.model.method == NO_SELECTION.name or self._is_planned),
                 "tuning": record.grid or record.model.tuned or record.model.method == GUIDED.name,
                 "fitting": True,
             }
