@@ -276,9 +276,9 @@ def test_a_predictor_of_no_answer_is_shown_and_a_link_with_a_site_is_a_caution()
 
 def test_every_caution_goes_with_the_model_and_each_form_says_how_it_differs(run_of):
     run = run_of("case-control")
-    cautions = [each.message for each in run.record.checks if each.level == "caution"]
+    cautions = [each.statement for each in run.record.checks if each.level == "caution"]
     assert cautions
-    cautions += [each.message for each in run.record.checks if each.code == "exploratory"]
+    cautions += [each.statement for each in run.record.checks if each.code == "exploratory"]
     pages = [run.folder / name for name in ("calculator.html", "points_card.html")]
     texts = [*(each.read_text("utf-8") for each in pages), "".join(dictionary_of(run)["section"])]
     calculator, card, form = map(html.unescape, texts)
