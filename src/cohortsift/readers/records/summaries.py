@@ -249,6 +249,18 @@ def wording_of(text: str, summary: RecordSummary, history: History, *, is_only: 
     return _ending_in(f", {OF_NUMBERS[statistic]}{when(window)}", text)
 
 
+def without_ending(text: str, summary: RecordSummary) -> str:
+    """The item's own wording, which says what was measured.
+
+    >>> without_ending("Heart rate, highest", RecordSummary("HR", "HR", "highest"))
+    'Heart rate'
+    """
+    how = OF_NUMBERS.get(summary.statistic, summary.statistic)
+    for ending in (f", {how}{when(summary.window)}", f" (last answer{when(summary.window)})"):
+        text = text.removesuffix(ending)
+    return text
+
+
 def _ending_in(ending: str, text: str) -> str:
     """A codebook that ``inspect`` wrote has the ending already."""
     return text.removesuffix(ending) + ending

@@ -10,6 +10,7 @@ from cohortsift import checks
 from cohortsift.cohort import Cohort, Table
 from cohortsift.errors import counted
 from cohortsift.readers.codebooks.wording_files import read_glossary
+from cohortsift.readers.records.summaries import without_ending
 from cohortsift.selection.scorers import indicator_texts
 from cohortsift.settings import Settings
 from cohortsift.study.prepare.outcome.definition import Definition
@@ -77,7 +78,15 @@ class StudyWording:
                 f"{counted(n_unworded, 'variable')} of {len(wording):,} had no wording, so the "
                 "column's name stood in. A --codebook gives wording.",
             )
-        concepts = _concepts(table, wording, outcome_texts, loaded) if with_concepts else None
+        # In "NIMAP, lowest in the first 48 hours", the ending alone would find a concept.
+        items = {
+            name: without_ending(text, summary)
+            for name, text in wording.items()
+            if (summary := cohort.variables[name].summary)
+        }
+        concepts = (
+            _concepts(table, wording | items, outcome_texts, loaded) if with_concepts else None
+        )
         return cls(wording, outcome_texts, n_unworded, encoders, fine_tuning, concepts)
 
     def similarity(self, names: Sequence[str], encoder: str | None = None) -> Similarity:
