@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cohortsift import checks
-from cohortsift.cohort import Cohort, Table
+from cohortsift.cohort import Cohort, Table, Variable
 from cohortsift.errors import counted
 from cohortsift.readers.codebooks.wording_files import read_glossary
-from cohortsift.readers.records.summaries import without_ending
 from cohortsift.selection.scorers import indicator_texts
 from cohortsift.settings import Settings
 from cohortsift.study.prepare.outcome.definition import Definition
@@ -78,15 +77,8 @@ class StudyWording:
                 f"{counted(n_unworded, 'variable')} of {len(wording):,} had no wording, so the "
                 "column's name stood in. A --codebook gives wording.",
             )
-        # In "NIMAP, lowest in the first 48 hours", the ending alone would find a concept.
-        items = {
-            name: without_ending(text, summary)
-            for name, text in wording.items()
-            if (summary := cohort.variables[name].summary)
-        }
-        concepts = (
-            _concepts(table, wording | items, outcome_texts, loaded) if with_concepts else None
-        )
+        items = {name: _item_of(cohort.variables[name], text) for name, text in wording.items()}
+        concepts = _concepts(table, items, outcome_texts, loaded) if with_concepts else None
         return cls(wording, outcome_texts, n_unworded, encoders, fine_tuning, concepts)
 
     def similarity(self, names: Sequence[str], encoder: str | None = None) -> Similarity:
@@ -101,6 +93,15 @@ class StudyWording:
         nearest = np.full(len(names), np.nan)
         nearest[found.has_text] = (found.text_vectors @ found.outcome_vectors.T).max(axis=1)
         return nearest
+
+
+def _item_of(variable: Variable, text: str) -> str:
+    """In "NIMAP, lowest in the first 48 hours", the ending alone would find a concept."""
+    if variable.summary is None:
+        return text
+    from cohortsift.readers.records.summaries import without_ending  # It is slow to load.
+
+    return without_ending(text, variable.summary)
 
 
 def _concepts(
