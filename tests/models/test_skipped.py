@@ -31,8 +31,10 @@ def alike(n, k, rng, shared=0.5):
 
 def test_a_skipped_part_takes_its_conditional_mean_and_variance():
     rng = np.random.default_rng(0)
-    root, means, values = rng.normal(size=(5, 5)), rng.normal(size=5), rng.normal(size=(40, 5))
-    covariance, skipped = root @ root.T, rng.random((40, 5)) < 0.5
+    root, means, values = rng.normal(size=(11, 11)), rng.normal(size=11), rng.normal(size=(90, 11))
+    # Rows share their sets of skipped answers, and one set is none and one is all.
+    sets = rng.random((30, 11)) < np.linspace(0, 1, 30)[:, None] ** 2
+    covariance, skipped = root @ root.T, rng.permutation(np.tile(sets, (3, 1)))
     filled, left = Parts(means=means, covariance=covariance.tolist()).given(values, skipped)
     for row, out in enumerate(skipped):
         slopes = covariance[out][:, ~out] @ np.linalg.inv(covariance[~out][:, ~out])

@@ -25,10 +25,10 @@ def scored(y, log_odds, cut=0, prevalence=None, groups=None):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_metrics_equal_scikit_learns_under_weights_and_ties(seed):
-    rng = np.random.default_rng(seed)
-    log_odds = rng.normal(size=150).round(1)
-    y = (rng.random(150) < expit(log_odds - 0.5)).astype(int)
-    draws = rng.integers(0, 3, (2, 150))
+    rng, n_rows = np.random.default_rng(seed), 100 * (seed + 1)
+    log_odds = rng.normal(size=n_rows).round(1)
+    y = (rng.random(n_rows) < expit(log_odds - 0.5)).astype(int)
+    draws = rng.integers(0, 3, (2, n_rows))
     found = scored(y, log_odds, cut=-0.25).measure(draws)
     for at, weights in enumerate(draws):
         called, weighted = log_odds > -0.25, {"sample_weight": weights}
