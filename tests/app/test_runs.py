@@ -88,7 +88,7 @@ def test_a_rehearsal_gives_way_leaves_nothing_and_downloads_nothing(
 ):
     drawn = []
     monkeypatch.setattr("cohortsift.report.write_report", lambda folder, **_: drawn.append(folder))
-    monkeypatch.setattr("cohortsift.wording.hub._cached", lambda name: None)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "none"))
     monkeypatch.setattr("cohortsift.wording.hub.fetch", pytest.fail)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     rehearse(lambda: is_wanted)
@@ -126,12 +126,12 @@ def test_a_second_setting_is_said_to_flatter_and_a_stop_leaves_both_whole(ran, n
     assert [len(cs.load_run(each).selected) for each in user.study.runs()] == [2, 1]
 
 
-def test_with_no_network_it_goes_on_without_wording(ran, no_report, monkeypatch):
+def test_with_no_network_it_goes_on_without_wording(ran, no_report, monkeypatch, tmp_path):
     def fail(*_, **__):
         raise ConnectionError
 
     monkeypatch.setattr("huggingface_hub.model_info", fail)
-    monkeypatch.setattr("cohortsift.wording.hub._cached", lambda name: None)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "none"))
     _named.cache_clear()
     user, _ = ran
     user.choose(wording="true")

@@ -28,7 +28,7 @@ class NotFetched(InputError):
 def fetch(name: str) -> Path:
     """The folder of a named model. The folder's own name is the model's revision."""
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-    if pinned := _pinned(name):
+    if pinned := pinned_copy(name):
         return pinned
     repositories = [name] if "/" in name else [f"sentence-transformers/{name}", name]
     repository, cached = next(filter(None, map(_cached, repositories)), (name, None))
@@ -49,7 +49,7 @@ def fetch(name: str) -> Path:
     return cached
 
 
-def _pinned(name: str) -> Path | None:
+def pinned_copy(name: str) -> Path | None:
     """By the cache's documented layout, as the client's own look-up imports its HTTP library."""
     from huggingface_hub.constants import HF_HUB_CACHE
 

@@ -55,7 +55,7 @@ def load_encoder(spec: EncoderSpec = None) -> Encoder:
 
 def preload_default() -> bool:
     """Have the default model ready for new wording. Returns whether it is on this machine."""
-    if not hub._cached(hub.DEFAULT_MODEL):
+    if not hub.pinned_copy(hub.DEFAULT_MODEL):
         return False
     with _loading:
         _named(hub.DEFAULT_MODEL)._model(["ready"])
