@@ -97,7 +97,7 @@ def sketches_of(
     """In the rows of those ``visits``, if the data have them."""
     frame = cohort.columns(names)
     if visits and EVENT in cohort.variables:
-        events = cohort.columns([EVENT])[EVENT].astype(str)
+        events = cohort.column(EVENT).astype(str)
         is_chosen = events.isin(visits) | events.map(without_arm, na_action="ignore").isin(visits)
         frame = frame[is_chosen] if is_chosen.any() else frame
     return [ColumnSketch.of(cohort.variables[name], frame[name]) for name in names]
@@ -105,7 +105,7 @@ def sketches_of(
 
 def visits_of(cohort: Cohort) -> list[str]:
     """REDCap's events, as its rows first have them; none if there is only one."""
-    events = cohort.columns([EVENT])[EVENT].dropna().unique() if EVENT in cohort.variables else ()
+    events = cohort.column(EVENT).dropna().unique() if EVENT in cohort.variables else ()
     visits = list(dict.fromkeys(without_arm(str(each)) for each in events))
     return visits if visits[1:] else []
 

@@ -148,7 +148,7 @@ def correct(name: str) -> Any:
         raise InputError("A cost is one number, such as 4.50, or 0 for what is free.")
     if (form["name"], form["value"]) == ("type", "binary"):
         cohort = _awaited_data(study).cohort
-        n_answers = cohort.columns([cohort.variable(column).name])[column].nunique()
+        n_answers = cohort.column(column).nunique()
         if n_answers > 2:
             raise InputError(f"It has {n_answers:,} different answers. Mark any that mean none.")
     with study.changing() as settings:

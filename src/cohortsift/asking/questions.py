@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cohortsift.cohort import Code, Kind, Table, Variable, as_code
+from cohortsift.cohort import Code, Kind, Table, Variable, as_code, in_order
 from cohortsift.study.expectations import ends_of
 from cohortsift.study.prepare.outcome.definition import Definition
 from cohortsift.study.prepare.people.rows import People
@@ -72,7 +72,7 @@ def _persons(people: People) -> NDArray[np.intp]:
 
 def _rare_answers(people: People, variable: Variable, min_count: int) -> set[Code]:
     """Those that few people gave, and that no codebook gave a label."""
-    answers = people.cohort.columns([variable.name])[variable.name].astype(object).to_numpy()
+    answers = people.cohort.column(variable.name).astype(object).to_numpy()
     counts = pd.Series(_persons(people)).groupby(answers, sort=False).nunique()
     common = {as_code(each) for each in counts.index[counts >= min_count]}
     known = {*map(as_code, counts.index), *variable.choices}
@@ -84,7 +84,7 @@ def _described(
 ) -> dict[str, Any]:
     codes = list(levels or variable.choices)
     if is_ordered and not all(isinstance(code, str) for code in codes) and not levels:
-        codes.sort(key=lambda code: (isinstance(code, str), code))
+        codes = in_order(codes)
     # Answers that are words have no codes of their own, so the order alone is given.
     answers = [
         str(code) if label == str(code) else f"{code} = {label}"

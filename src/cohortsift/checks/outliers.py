@@ -192,7 +192,7 @@ def _distance(values: NDArray[np.float64], far: NDArray[np.bool_]) -> float:
 
 
 def _tell_of(cohort: Cohort, far: _Far, *, is_first: bool) -> None:
-    values = cohort.columns([far.name])[far.name].to_numpy(float, na_value=np.nan)
+    values = cohort.column(far.name).to_numpy(float, na_value=np.nan)
     low, high = np.nanquantile(values, [0.05, 0.95])
     rows = sorted(far.rows, key=lambda row: -max(values[row] - high, low - values[row]))
     ids = cohort.columns(cohort.id_columns)

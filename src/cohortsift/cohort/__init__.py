@@ -4,7 +4,7 @@ from cohortsift.cohort.calls import PackedCalls
 from cohortsift.cohort.cohort import Block, Cohort, FrameBlock
 from cohortsift.cohort.persons import Persons
 from cohortsift.cohort.table import Table
-from cohortsift.cohort.variable import NO_ANSWER, OTHERS, Code, Kind, Variable, as_code
+from cohortsift.cohort.variable import NO_ANSWER, OTHERS, Code, Kind, Variable, as_code, in_order
 
 __all__ = [
     "NO_ANSWER",
@@ -19,4 +19,5 @@ __all__ = [
     "Table",
     "Variable",
     "as_code",
+    "in_order",
 ]

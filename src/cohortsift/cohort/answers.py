@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 
 import pandas as pd
 
-from cohortsift.cohort.variable import Code, Kind, Variable, as_code
+from cohortsift.cohort.variable import Code, Kind, Variable, as_code, in_order
 
 #: Answers that are nobody's own words.
 _STOCK = frozenset(
@@ -16,7 +16,7 @@ _STOCK = frozenset(
 
 
 def answers_in(answers: pd.Series) -> list[Code]:
-    return sorted(map(as_code, answers.dropna().unique()), key=lambda x: (type(x) is str, x))
+    return in_order(map(as_code, answers.dropna().unique()))
 
 
 def usual_of(answers: pd.Series) -> Code | None:

@@ -172,6 +172,10 @@ class Cohort:
             return pd.DataFrame(index=pd.RangeIndex(len(self)))
         return pd.concat(frames, axis=1)[list(names)]
 
+    def column(self, name: str, role: str = "column") -> pd.Series:
+        """One column of ``data``; ``role`` is as in ``variable``."""
+        return self.columns([self.variable(name, role).name])[name]
+
     def take(self, rows: NDArray[Any]) -> Self:
         """The given rows, by position; -1 gives a row of missing values."""
         return replace(self, blocks=tuple(block.take(rows) for block in self.blocks))

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from cohortsift.cohort.calls import Genotypes
 from cohortsift.cohort.cohort import Cohort
-from cohortsift.cohort.variable import Code, Kind, as_code
+from cohortsift.cohort.variable import Code, Kind, as_code, in_order
 from cohortsift.errors import InputError, listing, near_names
 
 Levels = Mapping[str, tuple[Code, ...]]
@@ -112,7 +112,7 @@ class Table:
                 levels[name] = scales[name]
             else:
                 nominal[position] = True
-                levels[name] = tuple(sorted(present, key=lambda code: (type(code) is str, code)))
+                levels[name] = tuple(in_order(present))
         dense, _ = encode(frame, levels)
         return cls(dense, names, nominal, np.zeros(len(names), bool), levels)
 
@@ -177,6 +177,10 @@ class Table:
             {**self.labels, **other.labels},
             other.packed,
         )
+
+    def named(self, names: Iterable[str]) -> Self:
+        """As ``select``, by name."""
+        return self.select(self.positions(names))
 
     def select(self, columns: Sequence[int] | NDArray[Any]) -> Self:
         """The given columns, in that order and unpacked."""

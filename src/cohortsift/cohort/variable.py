@@ -1,6 +1,6 @@
 """What is known of a column apart from its values."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from numbers import Real
@@ -21,6 +21,11 @@ def as_code(value: object) -> Code:
         number = float(value)
         return int(number) if number.is_integer() else number
     return str(value)
+
+
+def in_order(codes: Iterable[Code]) -> list[Code]:
+    """Numbers first, then words."""
+    return sorted(codes, key=lambda code: (isinstance(code, str), code))
 
 
 class Kind(StrEnum):

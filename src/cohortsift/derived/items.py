@@ -307,7 +307,7 @@ def ask_about_new_direction(settings: Settings, answers: Table) -> None:
         return
     for name, scale in settings.scales.items():
         if {*scale.items} <= {*answers.names}:
-            table, (low, high) = answers.select(answers.positions(scale.items)), scale.range or _ANY
+            table, (low, high) = answers.named(scale.items), scale.range or _ANY
             scores = pd.DataFrame(table.dense, columns=table.names)
             if scale.range:  # An answer in words stands as its place, and a non-answer comes last.
                 scores += [low * (item in table.levels) for item in table.names]

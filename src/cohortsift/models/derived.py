@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from cohortsift import checks
-from cohortsift.cohort import OTHERS, Code, Cohort, Kind, Persons, Table, as_code
+from cohortsift.cohort import OTHERS, Code, Cohort, Kind, Persons, Table, as_code, in_order
 from cohortsift.cohort.answers import impersonal, matching_codes
 from cohortsift.cohort.table import encode
 from cohortsift.errors import counted, listing
@@ -21,7 +21,7 @@ def input_coding(
 
     Words that few people gave, and that no formula names, might point to them, and are not kept.
     """
-    variable, answers = cohort.variables[name], cohort.columns([name])[name]
+    variable, answers = cohort.variables[name], cohort.column(name)
     coding = Coding.of(variable, Table.of_cohort(cohort, [name]), 0, persons)
     if coding.levels is None or coding.ordered:
         return coding
@@ -31,7 +31,7 @@ def input_coding(
         kept.update(matching_codes(wanted, answers, variable.choices))
     if variable.kind is Kind.BINARY and kept <= {0, 1}:
         kept |= {0, 1}
-    levels = sorted(kept, key=lambda code: (isinstance(code, str), code))
+    levels = in_order(kept)
     choices = [(code, label) for code, label in coding.choices if code in kept]
     if not kept.issuperset(coding.levels):
         levels, choices = [*levels, OTHERS], [*choices, (OTHERS, OTHERS)]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from cohortsift import checks
 from cohortsift.checks import Check
-from cohortsift.cohort import OTHERS, Code, Cohort, Kind, Variable, as_code
+from cohortsift.cohort import OTHERS, Code, Cohort, Kind, Variable, as_code, in_order
 from cohortsift.cohort.answers import usual_of
 from cohortsift.errors import counted, listing, nearest
 from cohortsift.readers.columns.scales import folded
@@ -31,7 +31,7 @@ class _CodedOtherwise(Mismatch):
         self, trained: Mapping[Code, str], labels: Mapping[Code, str], given: Sequence[Code]
     ):
         #: Each side's answers, with their labels.
-        self.here = {each: labels.get(each, "") for each in sorted(given, key=_in_order)}
+        self.here = {each: labels.get(each, "") for each in in_order(given)}
         self.trained = trained
         super().__init__(
             f"coded {_coding(self.here)} here, but {_coding(self.trained)} in training."
@@ -63,7 +63,7 @@ def _ask_about_codes(expected: Variable, fault: _CodedOtherwise, cohort: Cohort)
         orders = [[by_label[_folded(label)] for label in here.values()]]
     elif len(here) == len(trained) == 2:
         orders = [[*trained], [*trained][::-1]]
-        usual = usual_of(cohort.columns([name])[name]) if name in cohort.variables else None
+        usual = usual_of(cohort.column(name)) if name in cohort.variables else None
         if usual in here and expected.usual is not None:
             message += f" Most people have {usual} here, and most had {expected.usual} in training."
             orders.sort(key=lambda order: order[[*here].index(usual)] != expected.usual)
@@ -193,10 +193,6 @@ def _ask_about_absent_items(cohort: Cohort, expected: Sequence[Variable]) -> Non
             "as no diagnosis or an unknown result. Check that the records are all given.",
             columns=absent.values(),
         )
-
-
-def _in_order(code: Code) -> tuple[bool, Code]:
-    return isinstance(code, str), code
 
 
 def _folded(text: object) -> str:

@@ -94,7 +94,7 @@ class Recoding:
                     f'--recode names "{source}", which is not in the data.'
                     + near_names(source, cohort.variables)
                 )
-            variable, values = cohort.variables[source], cohort.columns([source])[source]
+            variable, values = cohort.variables[source], cohort.column(source)
             if name in self.names:
                 message = f'The column "{source}" was read as the model\'s "{name}".'
                 checks.mended("other-coding", message, columns=[name])
@@ -115,7 +115,7 @@ class Recoding:
             pairs = {fold(a): fold(b) for a, b in self.answers.get(each.name, {}).items()}
             if not pairs or each.name in own.answers or each.name not in cohort.variables:
                 continue
-            given = set(map(fold, answers_in(cohort.columns([each.name])[each.name])))
+            given = set(map(fold, answers_in(cohort.column(each.name))))
             fits_both = given <= pairs.keys() and given <= set(map(fold, each.choices or given))
             if fits_both and any(pairs[answer] != answer for answer in given):
                 again = as_recode_option(each.name, self.answers[each.name])

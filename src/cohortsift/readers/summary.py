@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from cohortsift.cohort import Cohort, Kind, Variable, as_code
+from cohortsift.cohort import Cohort, Kind, Variable, as_code, in_order
 from cohortsift.errors import counted, listing
 from cohortsift.readers.rows.responses import people_of
 
@@ -87,7 +87,7 @@ def levels_in_words(variable: Variable, values: pd.Series) -> str:
     present = {as_code(value) for value in values.unique()}
     codes = [*variable.choices, *sorted(present - variable.choices.keys(), key=str)]
     if variable.choices.keys() < present or not variable.choices:
-        codes.sort(key=lambda code: (isinstance(code, str), code))
+        codes = in_order(codes)
     labels = ((code, variable.choices.get(code, str(code))) for code in codes)
     words = [label if label == str(code) else f"{code}={label}" for code, label in labels]
     if len(words) > _MOST_LEVELS_LISTED:

@@ -134,7 +134,7 @@ class Resampled:
         names = [self.table.names[position] for position in self.table.positions(picks)]
         often = self.chosen.columns[self.chosen.mean() >= TAKES_TURNS]
         chosen = self.chosen.reindex(columns=often.union(names), fill_value=False)
-        spans = _spans(self.table.select(self.table.positions(chosen.columns)))
+        spans = _spans(self.table.named(chosen.columns))
         rows, kept = [], {self.items.get(name, name) for name in names}
         for name in names:
             instead = chosen[~chosen[name]].sum() / self.n_resamples

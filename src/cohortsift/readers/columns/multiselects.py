@@ -12,7 +12,7 @@ from functools import cache
 import numpy as np
 
 from cohortsift import checks
-from cohortsift.cohort import Code, Kind
+from cohortsift.cohort import Code, Kind, in_order
 from cohortsift.errors import InputError
 from cohortsift.readers import limits
 from cohortsift.readers.columns import lists
@@ -204,7 +204,7 @@ def _indicators(column: Column) -> list[Column]:
         options = lists.options_in(cell, separator, whole)
         ticks.append({known.setdefault(folded(option), code_of(option)) for option in options})
     unlisted = set().union(*ticks) - labels.keys()
-    labels |= {code: str(code) for code in sorted(unlisted, key=lambda c: (type(c) is str, c))}
+    labels |= {code: str(code) for code in in_order(unlisted)}
     if len(labels) > limits.MAX_LEVELS:
         raise InputError(
             f'Column "{column.name}" lists {len(labels):,} different options; the limit is '

@@ -155,7 +155,7 @@ def _index_cells(cohort: Cohort, name: str) -> tuple[str, pa.Array]:
                 f"{near_names(name, cohort.variables)} Name theirs with --index-date."
             )
         name = spelled[header_key(name)]
-    return name, texts_of(cohort.columns([name])[name])
+    return name, texts_of(cohort.column(name))
 
 
 def with_index(cohort: Cohort, name: str, options: ReadOptions) -> tuple[Cohort, Index]:

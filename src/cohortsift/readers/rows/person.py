@@ -164,7 +164,7 @@ def _named_person(cohort: Cohort, variable: Variable) -> Rows | None:
     is_person = any(map(_PERSON.fullmatch, texts))
     if not (is_person or any(map(_CHART.fullmatch, texts))):
         return None
-    values = cohort.columns([variable.name])[variable.name]
+    values = cohort.column(variable.name)
     if not _could_be_key(values):
         return None
     return _keys(values) if is_person or _length(values) >= 4 else None
@@ -185,7 +185,7 @@ def _by_likeness(cohort: Cohort, taken: Collection[str], group: str | None) -> C
         [each.name for each in [*variables[:_MOST_TRIED], *others[:_MOST_TRIED]]]
     )
     likeness, found = None, {}
-    groups = _keys(cohort.columns([group])[group]) if group else None
+    groups = _keys(cohort.column(group)) if group else None
     for name, values in frame.items():
         kind = cohort.variables[name].kind
         if kind is Kind.DATE or not _could_be_key(values) or values.dropna().is_unique:
@@ -301,7 +301,7 @@ def _ask_which(cohort: Cohort, names: list[str]) -> Cohort:
 
 
 def _identified_by(cohort: Cohort, name: str, evidence: str) -> Cohort:
-    n_people = _keys(cohort.columns([name])[name]).max() + 1
+    n_people = _keys(cohort.column(name)).max() + 1
     checks.mended(
         "repeated-person",
         f'"{name}" repeats{evidence}, so it was taken for the person: the {len(cohort):,} rows '
@@ -333,7 +333,7 @@ def with_blank_ids_settled(cohort: Cohort, taken: Collection[str] = ()) -> Cohor
     if len(cohort.id_columns) != 1:
         return cohort
     name = cohort.id_columns[0]
-    ids = cohort.columns([name])[name]
+    ids = cohort.column(name)
     is_blank = ids.isna().to_numpy()
     if (n_blank := int(is_blank.sum())) <= max(1, 0.05 * len(ids)):
         return cohort

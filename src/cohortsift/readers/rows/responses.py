@@ -78,7 +78,7 @@ def _in_order(cohort: Cohort, event_ranks: NDArray[Any]) -> Cohort:
     """Each person's rows together, by event or date, then by instance, then as in the file."""
     instances = np.zeros(len(cohort))
     if INSTANCE in cohort.variables:
-        instances = pd.to_numeric(cohort.columns([INSTANCE])[INSTANCE], errors="coerce").fillna(0)
+        instances = pd.to_numeric(cohort.column(INSTANCE), errors="coerce").fillna(0)
     return cohort.take(np.lexsort((instances, event_ranks, people_of(cohort))))
 
 
@@ -121,8 +121,8 @@ def _with_main_forms(cohort: Cohort, people: NDArray[Any]) -> Cohort:
     """Put the forms that do not repeat into each row of a repeating one, in place of their own."""
     if INSTRUMENT not in cohort.variables:
         return cohort
-    repeats = cohort.columns([INSTRUMENT])[INSTRUMENT].notna().to_numpy()
-    events = cohort.columns([EVENT])[EVENT] if EVENT in cohort.variables else people
+    repeats = cohort.column(INSTRUMENT).notna().to_numpy()
+    events = cohort.column(EVENT) if EVENT in cohort.variables else people
     visits = pd.factorize(pd.MultiIndex.from_arrays([people, events]))[0]
     main_row = np.full(len(cohort), -1)
     main_row[visits[~repeats]] = np.flatnonzero(~repeats)
@@ -141,7 +141,7 @@ def _with_main_forms(cohort: Cohort, people: NDArray[Any]) -> Cohort:
 def _across_events(
     cohort: Cohort, outcomes: Sequence[str], options: ReadOptions, timeline: Timeline
 ) -> Cohort:
-    events, people = cohort.columns([EVENT])[EVENT], people_of(cohort)
+    events, people = cohort.column(EVENT), people_of(cohort)
     for_predictors = np.flatnonzero(events.isin(timeline.predictor_events))
     chosen = cohort.take(for_predictors).counting(
         len(cohort) - len(for_predictors), "of other events"

@@ -318,7 +318,7 @@ class Conclusion:
 
     def _training(self, model: Model) -> Table:
         table, names = self.study.data.rows.table, [each.name for each in model.variables]
-        return table.select(table.positions(names)).take(self.study.final.train)
+        return table.named(names).take(self.study.final.train)
 
     def _spread(self, model: Model) -> float:
         weights = self.study.data.weights_of(self.study.final.train)

@@ -68,7 +68,7 @@ class Results:
             held = study.data.columns(picks.tolist(), beside).take(study.final.test)
             final = replace(final, test=model.fitted.scores(held))
             if external and len(final.external):
-                theirs = external.table.select(external.table.positions(names))
+                theirs = external.table.named(names)
                 final = replace(final, external=model.fitted.scores(theirs))
             by_recipe[recipe] = [final, *outer]
         return replace(self, by_recipe=by_recipe)

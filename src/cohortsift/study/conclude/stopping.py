@@ -31,10 +31,10 @@ def stopping_of(
         asked[CROSS_VALIDATION].append((tuned.model, table.take(fold.test)))
     tested, table = results.tested(recipe), study.data.rows.table
     if HOLD_OUT in tested:
-        held = table.select(table.positions(names)).take(study.final.test)
+        held = table.named(names).take(study.final.test)
         asked[HOLD_OUT] = [(saved.fitted, held)]
     if EXTERNAL in tested and (theirs := results.external):
-        asked[EXTERNAL] = [(saved.fitted, theirs.table.select(theirs.table.positions(names)))]
+        asked[EXTERNAL] = [(saved.fitted, theirs.table.named(names))]
     used = {*names, *(name for _, each in asked[CROSS_VALIDATION] for name in each.names)}
     sources, variables = study.people.derived.sources, study.people.cohort.variables
     questions = as_questions({name: [variables[e] for e in sources([name])] for name in used})

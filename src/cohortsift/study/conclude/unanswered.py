@@ -52,7 +52,7 @@ def caution_of_sites(study: Study, model: Model, training: Table) -> None:
         if each.kind is not Kind.GENOTYPE and _SITE.fullmatch(words_of(name))
     ]
     for site in (cohort.variable(each, "site").name for each in sites):
-        places = pd.factorize(cohort.columns([site])[site].iloc[study.final.train])[0]
+        places = pd.factorize(cohort.column(site).iloc[study.final.train])[0]
         linked = [name for name in blanks if name != site and _goes_with(blanks[name], places)]
         if linked:
             message = (

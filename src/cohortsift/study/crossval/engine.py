@@ -265,7 +265,7 @@ def _predictions(fitter: Fitter, tuned: Tuned, external: External | None) -> Pre
     trained, tested = np.split(scores, [len(fold.train)])
     theirs = tested[:0]
     if external is not None and external.problems.keys().isdisjoint(table.names):
-        theirs = model.scores(external.table.select(external.table.positions(table.names)))
+        theirs = model.scores(external.table.named(table.names))
     return Predictions(
         test=tested,
         inner=list(tuned.inner_scores) if data.settings.tuning == "flat" else [],

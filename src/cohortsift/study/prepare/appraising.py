@@ -45,7 +45,7 @@ class Appraising:
         persons = persons_of(people, settings.min_count).take(final.train)
         for name in dict.fromkeys(settings.subgroup):
             variable = cohort.variable(name, "subgroup")
-            values = cohort.columns([name])[name].iloc[final.train]
+            values = cohort.column(name).iloc[final.train]
             subgroups.append(Division.into_subgroups(variable, values, persons))
         described = [cohort.variable(name, "column to describe").name for name in settings.describe]
         return cls(_sites(people, settings, final), subgroups, described or _age_and_sex(people))
@@ -55,7 +55,7 @@ def _sites(people: People, settings: Settings, final: Fold) -> dict[str, Fold]:
     if not settings.site:
         return {}
     variable = people.cohort.variable(settings.site, "site")
-    values = people.cohort.columns([variable.name])[variable.name]
+    values = people.cohort.column(variable.name)
     persons = persons_of(people, settings.min_count).take(final.train)
     division = Division.into_sites(variable, values.iloc[final.train], persons)
     sites = {k: rows for k, rows in division.members(values).items() if rows[final.train].any()}
@@ -85,7 +85,7 @@ def _check_points(people: People, settings: Settings) -> None:
 
 
 def _check_comparator(people: People, variable: Variable, folds: list[Fold]) -> None:
-    values = people.cohort.columns([variable.name])[variable.name]
+    values = people.cohort.column(variable.name)
     if variable.kind in (Kind.TEXT, Kind.DATE) or values.nunique() < 2:
         raise InputError(f'The comparator "{variable.name}" must hold a score that varies.')
     known = values.notna().to_numpy()

@@ -143,11 +143,11 @@ class Validation:
 
     def _appraised(self, data: str, tested: Sets, comparators: list[Comparator]) -> Appraisal:
         study, own, persons = self.study, tested[data], self.study.persons.numbers
+        column = study.people.cohort.column
         subgroups = [
-            Grouping(name, data, each.members(values), each.variable.wording, persons=persons)
+            Grouping(name, data, each.members(column(name)), each.variable.wording, persons=persons)
             for each in study.appraising.subgroups
             for name in [each.variable.name]
-            for values in [study.people.cohort.columns([name])[name]]
         ]
         sites = None
         if data == EXTERNAL and study.settings.site:
@@ -211,7 +211,7 @@ class Validation:
 
     def _answers_to(self, model: Model) -> Table:
         table = self.study.tables[MODEL]
-        return table.select(table.positions([each.name for each in model.variables]))
+        return table.named([each.name for each in model.variables])
 
     def _points(
         self, models: Mapping[str, Model], in_points: Sets, tested: Sets

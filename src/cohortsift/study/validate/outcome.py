@@ -69,7 +69,7 @@ def ask_if_its_codes_moved(cohort: Cohort, run: Findings) -> None:
         return
     patterns = [outcome] if isinstance(outcome, str) else [*outcome.any, *outcome.all]
     names = [n for n in cohort.variables if any(n == p or fnmatchcase(n, p) for p in patterns)]
-    given = {fold(each) for name in names for each in answers_in(cohort.columns([name])[name])}
+    given = {fold(each) for name in names for each in answers_in(cohort.column(name))}
     now = sorted(int(each) for each in given if re.fullmatch(r"-?\d+", each))
     code, label = next(iter(_answers_named(earlier.case, names[0]) if names else ()), ("", ""))
     if label and cohort.variables[names[0]].choices.get(as_number(code), code) != code:
@@ -98,7 +98,7 @@ def competing_here(cohort: Cohort, settings: Settings, columns: Collection[str])
     """The run's ``columns``, and its answers unless nobody here had a competing event."""
     if not (isinstance(settings.outcome, str) and settings.outcome in cohort.variables):
         return settings.competing
-    answers = cohort.columns([settings.outcome]).iloc[:, 0]
+    answers = cohort.column(settings.outcome)
     labels = cohort.variable(settings.outcome).choices
     return tuple(
         each

@@ -126,7 +126,7 @@ def _present(inherited: dict[str, Any], cohort: Cohort) -> dict[str, Any]:
         if name not in cohort.variables or cohort.variable(name).fault:
             return False
         may_be_constant = option in ("last_seen", "weight", "stratum", "describe")
-        return may_be_constant or cohort.columns([name])[name].nunique() > 1
+        return may_be_constant or cohort.column(name).nunique() > 1
 
     found = dict(inherited)
     for option in (*IF_PRESENT, "last_seen"):
@@ -424,7 +424,7 @@ def _sites(people: People, settings: ValidationSettings) -> dict[str, NDArray[np
     if not settings.site:
         return {}
     variable = people.cohort.variable(settings.site, "site")
-    values = people.cohort.columns([variable.name])[variable.name]
+    values = people.cohort.column(variable.name)
     if not 2 <= values.nunique() <= MOST_SITES:
         raise InputError(
             f'--site takes 2 to {MOST_SITES} sites; "{variable.name}" has {values.nunique():,}.'

@@ -108,7 +108,7 @@ def _ask_about_codes(formula: Formula, cohort: Cohort) -> None:
         variable = cohort.variables[name]
         if variable.kind not in (Kind.BINARY, Kind.NOMINAL):
             continue
-        codes = answers_in(cohort.columns([name])[name])
+        codes = answers_in(cohort.column(name))
         if not {*codes} <= {0, 1}:
             checks.stop(
                 "formula-codes",

@@ -73,7 +73,7 @@ class Timeline:
         """None if there are no events to choose from, or the user keeps the rows of all."""
         if EVENT not in cohort.variables:
             return None
-        column = cohort.columns([EVENT])[EVENT]
+        column = cohort.column(EVENT)
         present = [str(name) for name in column.dropna().unique()]
         is_chosen = options.predictor_event or options.outcome_event
         if not is_chosen and (len(_stems(present)) < 2 or options.responses == "keep"):
@@ -113,9 +113,7 @@ class Timeline:
 
     def ranks(self, cohort: Cohort) -> NDArray[Any]:
         places = {name: place for place, name in enumerate(self.order)}
-        ranks: NDArray[Any] = (
-            cohort.columns([EVENT])[EVENT].astype(object).map(places).to_numpy(float)
-        )
+        ranks: NDArray[Any] = cohort.column(EVENT).astype(object).map(places).to_numpy(float)
         return ranks
 
     def describe(self) -> str:

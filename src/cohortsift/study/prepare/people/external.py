@@ -207,7 +207,7 @@ def _are_ours(study: Study, cohort: Cohort) -> NDArray[np.bool_]:
     theirs = recode_what_fits(cohort, _codings(study, table)).table if common else table
     if not theirs.names:
         return np.zeros(len(cohort), bool)
-    ours, new = table.select(table.positions(theirs.names)).values(), theirs.values()
+    ours, new = table.named(theirs.names).values(), theirs.values()
     is_ours = copies_among(new, ours, np.arange(len(ours)) if groups is None else groups)
     if not cohort.id_columns:
         return is_ours

@@ -48,7 +48,7 @@ def _by_words(people: People, definition: Definition, is_case: NDArray[np.bool_]
         return None
     if any(_DESIGN.search(words_of(text)) for text in (variable.name, variable.wording or "")):
         return "as the outcome's name says"
-    answers = people.cohort.columns([variable.name])[variable.name][~is_case].unique()
+    answers = people.cohort.column(variable.name)[~is_case].unique()
     labels = (variable.choices.get(code, str(code)) for code in map(as_code, answers))
     if any(_CONTROL.fullmatch(words_of(each)) for each in labels):
         return "as the outcome's answers say"
@@ -57,7 +57,7 @@ def _by_words(people: People, definition: Definition, is_case: NDArray[np.bool_]
 
 def _by_counts(people: People, is_case: NDArray[np.bool_]) -> str | None:
     for variable in filter(_may_number_sets, people.cohort.variables.values()):
-        sets = people.cohort.columns([variable.name])[variable.name].to_numpy()
+        sets = people.cohort.column(variable.name).to_numpy()
         counts = pd.Series(is_case).groupby(sets).agg(["sum", "size"])
         is_matched = (counts["sum"] == 1) & (counts["size"] > 1)
         if len(counts) >= _FEWEST_SETS and is_matched.mean() > 0.9:

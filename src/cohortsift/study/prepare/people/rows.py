@@ -73,7 +73,7 @@ class People:
     def column(self, variable: Variable) -> pd.Series | None:
         """In the study's coding; None if these people, from another file, lack it."""
         if self.cohort.variables.get(variable.name) is variable:
-            return self.cohort.columns([variable.name])[variable.name].reset_index(drop=True)
+            return self.cohort.column(variable.name).reset_index(drop=True)
         try:
             with checks.quietly():
                 return align(self.cohort, [variable])[variable.name].reset_index(drop=True)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cohortsift.cohort import NO_ANSWER, OTHERS, Code, Kind, Persons, Variable, as_code
+from cohortsift.cohort import NO_ANSWER, OTHERS, Code, Kind, Persons, Variable, as_code, in_order
 from cohortsift.errors import InputError
 
 MOST_SITES, MOST_SUBGROUPS = 200, 30
@@ -87,4 +87,4 @@ def answers_to_show(
     others = [code for code in map(as_code, common) if code not in named][:most]
     listed = [code for code in variable.choices if code in named or code in others]
     rest = set(others).difference(listed)
-    return *listed, *sorted(rest, key=lambda code: (type(code) is str, code))
+    return *listed, *in_order(rest)

@@ -54,7 +54,7 @@ def has_weight(cohort: Cohort, design: Design) -> NDArray[np.bool_]:
     """A weight of zero, or none, marks someone who is outside the sample."""
     if not design.weight:
         return np.ones(len(cohort), bool)
-    weights = _column(cohort, design.weight, "weight")
+    weights = cohort.column(design.weight, "weight")
     if weights.dtype.kind not in "biuf" or not np.isfinite(weights.dropna()).all():
         raise InputError(f'The weight "{design.weight}" must hold numbers.')
     if n_negative := int((weights < 0).sum()):
@@ -73,7 +73,7 @@ def survey_of(cohort: Cohort, design: Design, groups: NDArray[np.intp] | None) -
         return None
     weights, person = np.ones(len(cohort)), np.arange(len(cohort)) if groups is None else groups
     if design.weight:
-        weights = _column(cohort, design.weight, "weight").to_numpy(float)
+        weights = cohort.column(design.weight, "weight").to_numpy(float)
         # They then sum to the effective number of rows, and are no counts of repeats.
         weights = weights * weights.sum() / (weights @ weights) if np.ptp(weights) else weights**0
     strata = _numbered(cohort, design.stratum, "stratum", 0 * person)
@@ -132,7 +132,7 @@ def _role_of(cohort: Cohort, variable: Variable) -> str | None:
         ):
             return role
     if variable.kind is Kind.NUMERIC and _ANY_WEIGHT.fullmatch(variable.name):
-        values = _column(cohort, variable.name, "column").dropna()
+        values = cohort.column(variable.name).dropna()
         # Weights are scaled to average 1, or are head counts that vary more than any body does.
         is_scaled = abs(values.mean() - 1) < 0.02
         are_counts = values.median() > 1000 and values.std() > 0.6 * values.mean()
@@ -141,16 +141,12 @@ def _role_of(cohort: Cohort, variable: Variable) -> str | None:
     return None
 
 
-def _column(cohort: Cohort, name: str, role: str) -> pd.Series:
-    return cohort.columns([cohort.variable(name, role).name]).iloc[:, 0]
-
-
 def _numbered(
     cohort: Cohort, name: str | None, role: str, otherwise: NDArray[np.intp]
 ) -> NDArray[np.intp]:
     if not name:
         return otherwise
-    values = _column(cohort, name, role)
+    values = cohort.column(name, role)
     if n_missing := int(values.isna().sum()):
         raise InputError(
             f'The {role} "{name}" is empty in {counted(n_missing, "row")}. Fill it in.'
