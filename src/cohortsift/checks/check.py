@@ -128,11 +128,6 @@ class Check:
         return "".join([first, *facts]).rstrip()
 
     @property
-    def link(self) -> str:
-        """Its place in the manual."""
-        return f"docs/reference/checks.md#{self.code}"
-
-    @property
     def public(self) -> "Check":
         """As a run may keep it."""
         return replace(self, private="")

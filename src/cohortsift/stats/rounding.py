@@ -13,13 +13,13 @@ def round_step(least: float) -> float:
     return float(next(f"{each * power:.1g}" for each in (1, 2, 5, 10) if each * power >= least))
 
 
-def widened(low: float, high: float, n_steps: int = 10) -> tuple[float, float]:
+def widened(low: float, high: float) -> tuple[float, float]:
     """Out to round ends that lie beyond both, but not from a positive number to below zero.
 
     >>> widened(2.13, 7.9), widened(0, 34)
     ((2.0, 8.0), (0.0, 35.0))
     """
-    step = round_step((high - low or abs(high) or 1) / n_steps)
+    step = round_step((high - low or abs(high) or 1) / 10)
     start, end = step * (np.ceil(low / step - 1e-9) - 1), step * (np.floor(high / step + 1e-9) + 1)
     return float(f"{max(start, 0) if low >= 0 else start:.12g}"), float(f"{end:.12g}")
 

@@ -70,11 +70,6 @@ class Records(NamedTuple):
     lines: NDArray[np.uint32]
     values: pa.Array
 
-    def take(self, which: NDArray[np.bool_]) -> "Records":
-        return Records(
-            self.rows[which], self.times[which], self.lines[which], self.values.filter(which)
-        )
-
 
 @dataclass
 class Gathering:
