@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 
 from cohortsift import checks
-from cohortsift.cohort import Code, Cohort, Kind, Variable, as_code
+from cohortsift.cohort import OTHERS, Code, Cohort, Kind, Variable, as_code
 from cohortsift.outcomes import Survival
 from cohortsift.readers.codebooks.codebook import load_codebook
 from cohortsift.readers.formats.redcap.dictionary import Dictionary
 from cohortsift.readers.formats.redcap.timeline import EVENT, without_arm
 from cohortsift.readers.summary import levels_in_words, share_in_words
 from cohortsift.settings import Settings
+from cohortsift.stats.rounding import round_step
 from cohortsift.study.prepare.outcome.definition import CasesAndControls, TimeToEvent
 from cohortsift.study.prepare.study import people_with_outcome
 
@@ -70,7 +71,7 @@ def _bars(variable: Variable, given: pd.Series) -> list[Bar]:
     codes = sorted(rows, key=lambda code: (places.get(code, 0), isinstance(code, str), code))
     bars = [Bar(variable.choices.get(code, str(code)), rows[code], code) for code in codes]
     rest = int(counts.iloc[_MOST_BARS:].sum())
-    return [*bars, Bar("Other answers", rest)] if rest else bars
+    return [*bars, Bar(OTHERS, rest)] if rest else bars
 
 
 def _histogram(values: np.ndarray) -> list[Bar]:
@@ -79,9 +80,7 @@ def _histogram(values: np.ndarray) -> list[Bar]:
     >>> [(bar.label, bar.rows) for bar in _histogram(np.arange(-1.0, 34))][:2]
     [('-5 to -1', 1), ('0 to 4', 5)]
     """
-    least = np.ptp(values) / _MOST_BARS
-    power = 10.0 ** np.floor(np.log10(least))
-    width = next(power * each for each in (1, 2, 5, 10) if power * each >= least)
+    width = round_step(np.ptp(values) / _MOST_BARS)
     places = np.floor(np.round(values / width, 9)).astype(int)  # 0.3 / 0.1 falls just short of 3.
     span = width - 1 if (values == values.round()).all() else width
     starts = width * np.arange(places.min(), places.max() + 1)

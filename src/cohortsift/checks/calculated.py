@@ -26,18 +26,18 @@ Floats = NDArray[np.float64]
 
 def tied_by_codebook(variables: Mapping[str, Variable], outcome: Sequence[str]) -> dict[str, str]:
     """The columns that share a calculation with the outcome's, each with how."""
-    sources = _sources(outcome, variables)
+    sources = sources_of(outcome, variables)
     behind = sources.union(outcome)
     derived = (
         name
         for name, each in variables.items()
-        if each.computed_from and not behind.isdisjoint(_sources([name], variables))
+        if each.computed_from and not behind.isdisjoint(sources_of([name], variables))
     )
     tied = dict.fromkeys(derived, DERIVED) | dict.fromkeys(sources, SOURCE)
     return {name: tied[name] for name in variables if name in tied and name not in outcome}
 
 
-def _sources(names: Iterable[str], variables: Mapping[str, Variable]) -> set[str]:
+def sources_of(names: Iterable[str], variables: Mapping[str, Variable]) -> set[str]:
     """Every column that the named ones are calculated from, directly or not."""
     found: set[str] = set()
     waiting = list(names)

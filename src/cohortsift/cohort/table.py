@@ -158,6 +158,10 @@ class Table:
         calls = self.packed.as_floats()
         return np.hstack([self.dense, calls]) if self.dense.shape[1] else calls
 
+    def gaps(self) -> pd.DataFrame:
+        """True where a value is missing, under the columns' names."""
+        return pd.DataFrame(np.isnan(self.values()), columns=self.names)
+
     def take(self, rows: NDArray[Any]) -> Self:
         """The given rows, by position."""
         packed = None if self.packed is None else self.packed.take(rows)

@@ -272,12 +272,15 @@ def _recoded(
             if not checks.is_as_is("out-of-range", coding.name):
                 far[:, column] = coding.is_far(numbers)
             _judge_range(coding, numbers, verb)
+    return Recoded(table_of(frame.mask(unseen | far), codings), unseen, outside, far, problems)
+
+
+def table_of(frame: pd.DataFrame, codings: Sequence[Coding]) -> Table:
+    """Answers that are in a model's codes already, with a column for each coding."""
     levels = {each.name: tuple(each.levels) for each in codings if each.levels is not None}
-    values, _ = encode(frame.mask(unseen | far), levels)
     nominal = np.array([not each.ordered for each in codings], bool)
     genotype = np.array([each.kind is Kind.GENOTYPE for each in codings], bool)
-    table = Table(values, list(frame.columns), nominal, genotype, levels)
-    return Recoded(table, unseen, outside, far, problems)
+    return Table(encode(frame, levels)[0], list(frame.columns), nominal, genotype, levels)
 
 
 def _judge_unseen(coding: Coding, strange: pd.Series, n_answered: int) -> str | None:

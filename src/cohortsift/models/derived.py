@@ -8,10 +8,9 @@ import pandas as pd
 from cohortsift import checks
 from cohortsift.cohort import OTHERS, Code, Cohort, Kind, Persons, Table, as_code, in_order
 from cohortsift.cohort.answers import impersonal, matching_codes
-from cohortsift.cohort.table import encode
 from cohortsift.errors import counted, listing
 from cohortsift.formula import Formula
-from cohortsift.models.coding import Coding, Recoded
+from cohortsift.models.coding import Coding, Recoded, table_of
 
 
 def input_coding(
@@ -71,14 +70,7 @@ def worked_out(
             columns=undefined,
             rows=n_rows,
         )
-    levels = {each.name: tuple(each.levels) for each in variables if each.levels is not None}
-    table = Table(
-        encode(pd.DataFrame(columns), levels)[0],
-        list(columns),
-        np.array([not each.ordered for each in variables], bool),
-        np.array([each.kind is Kind.GENOTYPE for each in variables], bool),
-        levels,
-    )
+    table = table_of(pd.DataFrame(columns), variables)
     unseen, outside, far = (each @ uses for each in (answers.unseen, answers.outside, answers.far))
     return Recoded(table, unseen, outside, far | has_no_value, {})
 

@@ -250,7 +250,7 @@ class Conclusion:
         picked = study.data.columns(self._picks).take(study.final.train)
         names = [*study.appraising.described, *settings.confounders, *settings.comparator]
         cohort = describe_sets(study, self.external, [*names, *picked.names[:MOST_DESCRIBED]])
-        missing = pd.DataFrame(picked.values(), columns=picked.names).isna().mean()
+        missing = picked.gaps().mean()
         return cohort, Masking.of(cohort, missing, self._persons.n_people, settings.min_count)
 
     def _votes(self, progress: Progress) -> tuple[pd.DataFrame | None, record.Votes | None]:

@@ -91,8 +91,7 @@ class MissingData:
     @cached_property
     def _gaps(self) -> pd.DataFrame:
         """Rows by picks."""
-        table = self.study.development.table.select(self.picks)
-        return pd.DataFrame(np.isnan(table.dense), columns=table.names)
+        return self.study.development.table.select(self.picks).gaps()
 
     def _lacks_any(self) -> Mask:
         """Nearly everyone has a failed call, so a genotype counts only if it is a pick."""

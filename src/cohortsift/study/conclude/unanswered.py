@@ -43,8 +43,7 @@ def caution_of_sites(study: Study, model: Model, training: Table) -> None:
     """The site is --site, or else any column that is named like one."""
     if not (at := [at for at, each in enumerate(model.variables) if each.unanswered_effects]):
         return
-    cohort, table = study.people.cohort, training.select(at)
-    blanks = pd.DataFrame(table.values(), columns=table.names).isna()
+    cohort, blanks = study.people.cohort, training.select(at).gaps()
     sites = [study.settings.site] if study.settings.site else []
     sites = sites or [
         name

@@ -231,7 +231,7 @@ class Validation:
     def _tables(self, model: Model, steps: pd.DataFrame, given: Tested) -> dict[str, pd.DataFrame]:
         study, table = self.study, self.study.tables[MODEL]
         cohort = self._cohort_table
-        missing = pd.DataFrame(table.values(), columns=table.names).isna().mean()
+        missing = table.gaps().mean()
         masking = Masking.of(cohort, missing, study.persons.n_people, study.settings.min_count)
         derived = [k for k, each in model.derived.items() if masking.names.intersection(each.names)]
         masking = replace(masking, names=masking.names.union(derived))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from cohortsift import checks
+from cohortsift.checks.calculated import sources_of
 from cohortsift.cohort import Table, Variable
 from cohortsift.cohort.costs import Costs, Price, amount_in_words
 from cohortsift.errors import InputError, listing
@@ -89,12 +90,7 @@ def _costs(
 
 
 def _with_inputs(names: Sequence[str], variables: Mapping[str, Variable]) -> set[str]:
-    found = new = set(names)
-    while new:
-        inputs = {each for name in new for each in variables[name].computed_from}
-        new = {each for each in inputs - found if each in variables}
-        found = found | new
-    return found
+    return {*names, *(sources_of(names, variables) & variables.keys())}
 
 
 def _price(panel: str, amounts: Mapping[str, float], unit: str) -> float:
