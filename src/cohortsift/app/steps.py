@@ -248,7 +248,6 @@ def question(name: str) -> str:
         cases=_ticked(column, listed(settings.get("case")) or (sketch.cases if sketch else ())),
         competing=_ticked(column, listed(settings.get("competing"))),
         has_costs=bool(data and data.cohort.prices),
-        has_dates=bool(data and any(v.kind is Kind.DATE for v in data.cohort.variables.values())),
         default_k=DEFAULT_K,
         methods=_METHODS,
         models={OWN_MODEL: "The guided method’s own"}
