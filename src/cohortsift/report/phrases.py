@@ -7,7 +7,7 @@ import pandas as pd
 
 from cohortsift.errors import counted
 from cohortsift.models.saved import Model
-from cohortsift.runs.record import Counts, Record
+from cohortsift.runs.record import CONFOUNDERS_ALONE, PICKS_AND_CONFOUNDERS, Counts, Record
 from cohortsift.selection.guided.opinions import WORDING
 from cohortsift.study.methods import METHODS
 
@@ -15,9 +15,9 @@ REFERENCE_MODELS = {
     "points": "Points score",
     "without_expectations": "Without expectations",
     "all_variables": "All variables",
-    "confounders_alone": "Confounders alone",
+    CONFOUNDERS_ALONE: "Confounders alone",
     "within_strata": "Picks, within strata",
-    "picks_and_confounders": "Picks and confounders",
+    PICKS_AND_CONFOUNDERS: "Picks and confounders",
 }
 
 

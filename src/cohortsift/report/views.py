@@ -9,7 +9,13 @@ from cohortsift.errors import InputError
 from cohortsift.report.phrases import REFERENCE_MODELS
 from cohortsift.runs.files import MODEL
 from cohortsift.runs.findings import Findings
-from cohortsift.runs.record import COMPARATOR, PICKS_AND, Expectations, Record
+from cohortsift.runs.record import (
+    COMPARATOR,
+    PICKS_AND,
+    PICKS_AND_CONFOUNDERS,
+    Expectations,
+    Record,
+)
 from cohortsift.stats.intervals import Estimate
 from cohortsift.stats.metrics import Metric
 
@@ -146,7 +152,7 @@ def contenders(run: Findings, data: str) -> dict[str, Figures]:
     if run.record.kept_all:  # Only the way of fitting differs.
         titles["all_variables"] = "Ridge regression"
     if run.record.validation:
-        titles["picks_and_confounders"] = "With the confounders"
+        titles[PICKS_AND_CONFOUNDERS] = "With the confounders"
     return {subject(run): run.record.performance[data]} | {
         title: comparisons[name][data]
         for name, title in titles.items()

@@ -31,6 +31,7 @@ from cohortsift.stats.metrics import Metric
 
 #: The names of the reference models in ``comparisons``, or how they begin.
 COMPARATOR, PICKS_AND, POINTS = "comparator:", "picks_and_", "points"
+CONFOUNDERS_ALONE, PICKS_AND_CONFOUNDERS = "confounders_alone", PICKS_AND + "confounders"
 _LONGEST_TITLE = 80
 _OF_VALIDATION = {EXTERNAL: "As given", CROSS_VALIDATION: "Updated, cross-validated"}
 #: The metrics that are in a number's own unit, and those of a time to an event with no horizon.

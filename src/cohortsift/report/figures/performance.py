@@ -33,7 +33,7 @@ from cohortsift.report.phrases import REFERENCE_MODELS, estimate
 from cohortsift.report.views import by_budget, by_size, grid, subject, table_of
 from cohortsift.runs.files import MODEL
 from cohortsift.runs.findings import Findings
-from cohortsift.runs.record import Record
+from cohortsift.runs.record import CONFOUNDERS_ALONE, Record
 from cohortsift.stats.intervals import Estimate
 
 _UNIT = (-0.01, 1.01)
@@ -86,7 +86,7 @@ def _curve(run: Findings, ax: Axes, table: pd.DataFrame, by: str, kept: float) -
             areas = table[f"{PREFIXES[data]}_{key}"]
             ax.plot(sizes, areas, ms=3.5, lw=1.4, label=TITLES[data], **DATA_STYLES[data])
         ax.set_ylabel(label)
-    for name, line in [("all_variables", (0, (5, 2))), ("confounders_alone", ":")]:
+    for name, line in [("all_variables", (0, (5, 2))), (CONFOUNDERS_ALONE, ":")]:
         if figures := record.comparisons.get(name, {}).get(CROSS_VALIDATION):
             ax.axhline(figures[key].value, label=REFERENCE_MODELS[name], **REFERENCE).set(
                 linestyle=line

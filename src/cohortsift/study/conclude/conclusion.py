@@ -26,7 +26,7 @@ from cohortsift.runs.costs import PickCosts
 from cohortsift.runs.files import MODEL, MODEL_IN_POINTS, MODEL_WITH_CONFOUNDERS
 from cohortsift.runs.findings import Findings
 from cohortsift.runs.missing import WITHOUT_IMPUTATION
-from cohortsift.runs.record import POINTS
+from cohortsift.runs.record import PICKS_AND_CONFOUNDERS, POINTS
 from cohortsift.selection.base import Selector
 from cohortsift.selection.guided import GuidedSelector
 from cohortsift.study.conclude.associations import association_tables
@@ -115,7 +115,7 @@ class Conclusion:
         study, settings, recipe = self.study, self.study.settings, self.recipe
         picks, others = self._picks, self._references
         cohort, masking = self._cohort_table()
-        saved = {MODEL: recipe, MODEL_WITH_CONFOUNDERS: others.get("picks_and_confounders")}
+        saved = {MODEL: recipe, MODEL_WITH_CONFOUNDERS: others.get(PICKS_AND_CONFOUNDERS)}
         exact = {name: self._model(each) for name, each in saved.items() if each}
         models = {name: masking.model(each) for name, each in exact.items()}
         results = self.results.as_saved(

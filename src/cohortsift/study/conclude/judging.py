@@ -11,7 +11,7 @@ from cohortsift.appraisal.breakdown import Grouping
 from cohortsift.appraisal.estimates import Tested
 from cohortsift.appraisal.rivals import CONFOUNDERS, Comparator, as_published
 from cohortsift.appraisal.sets import CROSS_VALIDATION, EXTERNAL, ScoredSet
-from cohortsift.runs.record import COMPARATOR, PICKS_AND
+from cohortsift.runs.record import COMPARATOR, CONFOUNDERS_ALONE, PICKS_AND, PICKS_AND_CONFOUNDERS
 from cohortsift.study.conclude.results import Results
 from cohortsift.study.crossval.engine import Engine
 from cohortsift.study.crossval.recipes import Recipe
@@ -29,7 +29,7 @@ def appraise_final(
     external: People | None,
 ) -> Appraisal:
     settings = results.study.settings
-    rivals = [(CONFOUNDERS, "confounders_alone", "picks_and_confounders")]
+    rivals = [(CONFOUNDERS, CONFOUNDERS_ALONE, PICKS_AND_CONFOUNDERS)]
     rivals += [
         (name, COMPARATOR + name, PICKS_AND + COMPARATOR + name)
         for name in dict.fromkeys(settings.comparator)

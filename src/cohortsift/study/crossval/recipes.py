@@ -12,7 +12,13 @@ from cohortsift.errors import InputError, listing, missing_extra
 from cohortsift.information.criteria import CRITERIA
 from cohortsift.models.classifiers import OWN_MODEL
 from cohortsift.runs.missing import WITHOUT_IMPUTATION
-from cohortsift.runs.record import COMPARATOR, PICKS_AND, POINTS
+from cohortsift.runs.record import (
+    COMPARATOR,
+    CONFOUNDERS_ALONE,
+    PICKS_AND,
+    PICKS_AND_CONFOUNDERS,
+    POINTS,
+)
 from cohortsift.selection.importances import BASELINES
 from cohortsift.selection.rules import RULES
 from cohortsift.settings import Settings
@@ -125,8 +131,8 @@ def reference_models(study: Study, recipe: Recipe) -> dict[str, Recipe]:
     nothing = Recipe(Ranker(NO_SELECTION), 0, ridge)
     picks = replace(recipe, classifier=ridge) if recipe.classifier == OWN_MODEL else recipe
     if study.settings.confounders:
-        found["confounders_alone"] = replace(nothing, with_confounders=True)
-        found["picks_and_confounders"] = replace(picks, with_confounders=True)
+        found[CONFOUNDERS_ALONE] = replace(nothing, with_confounders=True)
+        found[PICKS_AND_CONFOUNDERS] = replace(picks, with_confounders=True)
     for name in study.settings.comparator:
         found[COMPARATOR + name] = replace(nothing, comparator=name)
         found[PICKS_AND + COMPARATOR + name] = replace(picks, comparator=name)

@@ -34,7 +34,7 @@ from cohortsift.runs import record
 from cohortsift.runs.cautions import with_cautions
 from cohortsift.runs.files import MODEL, MODEL_IN_POINTS, MODEL_WITH_CONFOUNDERS
 from cohortsift.runs.findings import Findings
-from cohortsift.runs.record import COMPARATOR, POINTS
+from cohortsift.runs.record import COMPARATOR, PICKS_AND_CONFOUNDERS, POINTS
 from cohortsift.study.conclude.cohort_table import MOST_DESCRIBED, cohort_table
 from cohortsift.study.conclude.effects import effects_of
 from cohortsift.study.conclude.provenance import (
@@ -51,7 +51,7 @@ from cohortsift.study.validate.prepare import Validating
 from cohortsift.study.validate.trials import Trials
 
 #: The names in ``comparisons`` of the models that go with the final one.
-_BESIDE = {MODEL_IN_POINTS: POINTS, MODEL_WITH_CONFOUNDERS: "picks_and_confounders"}
+_BESIDE = {MODEL_IN_POINTS: POINTS, MODEL_WITH_CONFOUNDERS: PICKS_AND_CONFOUNDERS}
 
 
 @dataclass(frozen=True)
