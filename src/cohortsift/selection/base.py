@@ -266,6 +266,6 @@ class Selector:
         self.figures_ = figures.set_axis(pd.Index(self.selected_, name="variable"))
         return self
 
-    def picker(self, training: Training) -> Picker:
-        """What gives the picks in a resample of those rows."""
+    def picker(self, training: Training, fitted: Self | None = None) -> Picker:
+        """What gives the picks in a resample of those rows. ``fitted`` is a fit to them all."""
         return lambda resample: np.asarray(copy(self).fit_training(resample).picks_)

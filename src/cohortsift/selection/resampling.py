@@ -181,11 +181,12 @@ def resample(
     on_done: OnDone = None,
     imputations: Imputations | None = None,
     meanwhile: Callable[[], object] = object,
+    on_all: Selector | None = None,
 ) -> Resampled:
     """Repeat the selection, strata and tuning included, on each resample.
 
     ``on_done`` is called, in the caller's thread, once for each. The resamples take any
-    ``imputations`` of the rows in turn.
+    ``imputations`` of the rows in turn. ``on_all`` is the selector's fit to all rows, if at hand.
     """
     draws = draw_resamples(
         training.outcome.bootstrap_strata, n_resamples, groups=training.groups, half=half, seed=seed
@@ -201,7 +202,7 @@ def resample(
         else training
     )
     with checks.quietly():
-        pick = selector.picker(whole)
+        pick = selector.picker(whole, on_all)
 
     def picks_in(number: int) -> Picks:
         drawn = replace(training, sample_weight=training.weights * draws[number])

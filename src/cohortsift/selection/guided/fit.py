@@ -84,7 +84,8 @@ class Fit:
     def without_rows(self) -> Self:
         """Enough for ``picks_in``, and light enough to send to a worker."""
         light = copy(self)
-        del light.training, light.sample, light._evidence, light.projection
+        del light.training, light.sample, light._evidence, light.projection, light._folds
+        vars(light).pop("_cross_fit", None)
         light._terms = replace(self._terms, values=np.empty((0, 0)))
         return light
 

@@ -147,12 +147,12 @@ class GuidedSelector(Selector):
         self._knows_names = True
         return self._with_picks_of(fit)
 
-    def picker(self, training: Training) -> Picker:
+    def picker(self, training: Training, fitted: Self | None = None) -> Picker:
         """Each variable keeps the terms that all the rows gave it, but for a doubtful curve.
 
         A bootstrap doubles the noise, and would fit curves to many that no new cohort gives one.
         """
-        fit = copy(self).fit_training(training)._path
+        fit = (fitted or copy(self).fit_training(training))._path
         assert isinstance(fit, Fit)
         if fit.training.table.shape != training.table.shape:  # Each makes its own shortlist.
             return super().picker(training)

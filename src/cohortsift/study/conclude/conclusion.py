@@ -98,7 +98,9 @@ class Conclusion:
     def findings(self, progress: Progress) -> Findings:
         """Summing up keeps only one core busy, so the bootstraps have the others meanwhile."""
         summed_up = cache(partial(self._summed_up, progress, *self._votes(progress)))
-        resampled = stabilities(self.study, self.engine, self.recipe, progress, summed_up)
+        resampled = stabilities(
+            self.study, self.engine, self.recipe, self.selector, progress, summed_up
+        )
         (stable, stability, false_discovery), found = resampled, summed_up()
         selected = pd.concat([found.tables["selected"], stable.reset_index(drop=True)], axis=1)
         late = {"stability": stability, "false_discovery": false_discovery}

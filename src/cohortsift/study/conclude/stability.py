@@ -38,6 +38,7 @@ def stabilities(
     study: Study,
     engine: Engine,
     recipe: Recipe,
+    final: Selector | None,
     progress: Progress,
     meanwhile: Callable[[], object],
 ) -> tuple[pd.DataFrame, Stability | None, FalseDiscovery | None]:
@@ -64,6 +65,7 @@ def stabilities(
             progress.begin("Resampling the picks", count)
 
         imputed = engine.data_for(study.final, recipe.ranker).imputations
+        is_same = not (imputed or ranker.limit) and getattr(final, "k", None) == k
         resampled = resample(
             _with_few_bootstraps(selector),
             training,
@@ -74,6 +76,7 @@ def stabilities(
             on_done=progress.advance,
             imputations=imputed and imputed.among(study.final.train),
             meanwhile=begin,
+            on_all=final if is_same else None,
         ).by_item(study.data.items)
         turns = resampled.stand_ins(picks)
         columns["frequency"] = turns["frequency"]
