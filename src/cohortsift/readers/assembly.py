@@ -143,7 +143,8 @@ def _frame_block(sheet: Sheet, options: ReadOptions, missing: MissingCodes) -> F
             read, variable = interpreted(without_missing(column, [*map(str, suspects)]), sheet)
         elif suspects:
             ask_about(column.name, suspects, read)
-        if column.field.choices and not column.field.trained:
+        is_all_listed = {"", *map(str, variable.choices)}.issuperset(column.cells)
+        if column.field.choices and not (column.field.trained or is_all_listed):
             unlisted = [each for each in unlisted_in(read, variable) if each not in suspects]
             if unlisted:
                 report_unlisted(variable, column.field, unlisted)

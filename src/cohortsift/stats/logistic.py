@@ -22,8 +22,8 @@ def softplus(x: Floats) -> Floats:
 class LogisticLoss(CompiledLoss):
     def __init__(self, terms: Floats, is_case: NDArray[Any]) -> None:
         # By columns, so that the sums over rows run along the memory.
-        self.design, self._y = np.ones((len(terms), terms.shape[1] + 1), order="F"), dense(is_case)
-        self.design[:, :-1] = terms
+        self.design, self._y = np.empty((terms.shape[1] + 1, len(terms))).T, dense(is_case)
+        self.design[:, :-1], self.design[:, -1] = terms, 1
 
     def value(self, parameters: Floats, weights: Floats) -> Floats:
         against = parameters @ self.design.T * (1 - 2 * self._y)
