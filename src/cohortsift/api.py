@@ -12,7 +12,7 @@ from cohortsift import checks
 from cohortsift.compiled import on_compiling
 from cohortsift.errors import InputError
 from cohortsift.inspection import Inspection, inspect
-from cohortsift.parallel import Cores, single_threaded
+from cohortsift.parallel import Cores, before_loading, single_threaded
 from cohortsift.progress import Progress, cancelled_when
 from cohortsift.readers.new_data import Source
 from cohortsift.result import Run, load_run
@@ -44,6 +44,7 @@ from cohortsift.study.select import prepare_select, run_select
 
 __all__ = ["Inspection", "Run", "compare", "inspect", "load_run", "select", "validate"]
 
+_FIGURES = "cohortsift.report.figures"
 _COMPILING = "Compiling the arithmetic for this processor. Later runs skip this."
 
 
@@ -187,11 +188,15 @@ def _found_and_saved(
         if out:
             check_replaceable(out, check_out(out))
             drawing = Cores.for_small_tasks(n_jobs).started()
-        with single_threaded(), on_compiling(partial(told.say, _COMPILING)):
+        with (
+            single_threaded(),
+            on_compiling(partial(told.say, _COMPILING)),
+            before_loading(_FIGURES) if out else nullcontext(),
+        ):
             run = Run(**vars(find(checkpoints, n_jobs)))
         if out and checkpoints:
             told.begin("Drawing the report")
-            drawing.started("cohortsift.report.figures")  # While this process writes the tables.
+            drawing.started(_FIGURES)  # While this process writes the tables.
             told._found(run)
             run = run._saved(out, drawing, told._wants_pngs)
             checkpoints.clear()

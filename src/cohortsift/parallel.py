@@ -14,7 +14,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future
 from contextlib import closing, contextmanager, nullcontext, suppress
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import chain, count
@@ -74,13 +74,16 @@ class Cores:
         the tasks that were under way here have stopped. Before it takes any task or result, this
         thread calls ``meanwhile``, on a core of its own.
         """
-        has_ended, threads = threading.Event(), set[threading.Thread]()
+        has_ended, is_free, threads = threading.Event(), threading.Event(), set[threading.Thread]()
         room, n_jobs = threading.Semaphore(self.n_threads - 1), self.n_threads + self.n_workers
 
         def wherever_is_free(batch: slice) -> Done[R]:
             threads.add(threading.current_thread())
             with cancelled_when(has_ended.is_set):
-                return _here_or_in_a_worker(tasks, key, batch, room, may_send=self.n_workers > 0)
+                done = _here_or_in_a_worker(tasks, key, batch, room, may_send=self.n_workers > 0)
+            if batch.stop >= len(tasks) and not is_free.is_set():
+                _load_what_comes_next()
+            return done
 
         # A worker waits between two batches. Ten batches a job still end together.
         size = min(_LARGEST_BATCH, len(tasks) // (10 * n_jobs) or 1) if self.n_workers else 1
@@ -96,6 +99,7 @@ class Cores:
         try:
             with _short_turns() if self.n_workers else nullcontext():
                 meanwhile()
+                is_free.set()
                 room.release()
                 for number, result, its_checks in chain.from_iterable(ended):
                     results[number], found[number] = result, its_checks
@@ -223,6 +227,25 @@ def keep_workers(count: int, module: str = _STUDIES) -> None:
             _idle[worker] = worker.submit(_load, module)
     for worker in earlier:
         worker.shutdown(kill_workers=True)
+
+
+_comes_next = ContextVar("comes_next", default=_STUDIES)
+
+
+@contextmanager
+def before_loading(module: str) -> Iterator[None]:
+    """Workers that run out of tasks while this process is busy get on with that module."""
+    token = _comes_next.set(module)
+    try:
+        yield
+    finally:
+        _comes_next.reset(token)
+
+
+def _load_what_comes_next() -> None:
+    with _lock, suppress(BrokenExecutor):
+        for worker in _idle:
+            _idle[worker] = worker.submit(_load, _comes_next.get())
 
 
 def _serve(parent_id: int) -> None:

@@ -4,12 +4,12 @@ Saving to both formats with room for the labels would have matplotlib lay a figu
 Here it draws once, on a renderer that only takes notes. Lengths are in points, and y runs upwards.
 """
 
-import struct
 import zlib
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from copy import copy
 from html import escape
+from io import BytesIO
 from math import cos, radians, sin
 from typing import Any, NamedTuple
 
@@ -26,8 +26,6 @@ from cohortsift.report.figures.lettering import Outline, outline_of
 
 DPI = 300
 _PIXELS, _MARGIN = DPI / 72, 4.3
-#: So many rows of pixels stay in the processor's cache.
-_BAND = 32
 #: SVG's letters for the codes of a path that have a point: move, line, and two kinds of curve.
 _COMMANDS = dict(enumerate("MLQC", 1))
 _ANCHORS = {"left": ("start", 0), "center": ("middle", 0.5), "right": ("end", 1)}
@@ -166,30 +164,11 @@ def as_png(marks: Sequence[Mark], box: Bbox, is_opaque: bool = True) -> bytes:
             renderer.draw_path(pen, mark.path, to_pixels, mark.fill)
         else:
             renderer.draw_markers(pen, mark.path, enlarged, Path(mark.places), to_pixels, mark.fill)
-    return _encoded(pixels, "RGB" if is_opaque else "RGBA")
-
-
-def _encoded(pixels: NDArray[np.uint8], mode: str) -> bytes:
-    """Pillow would try several filters on each row, at four times the cost."""
-    height, width, _ = pixels.shape
-    packer = zlib.compressobj(1 if mode == "RGB" else 6)  # A clear image goes into the page.
-    packed, above = [], np.zeros(width * len(mode), np.uint8)
-    for start in range(0, height, _BAND):
-        band = Image.fromarray(pixels[start : start + _BAND])
-        rows = np.frombuffer(band.tobytes("raw", mode), np.uint8).reshape(band.height, -1)
-        # A row starts with its filter, and filter 2 is the row less the one above.
-        filtered = np.full((len(rows), 1 + len(above)), 2, np.uint8)
-        filtered[0, 1:], filtered[1:, 1:], above = rows[0] - above, rows[1:] - rows[:-1], rows[-1]
-        packed.append(packer.compress(filtered.data))
-    chunks = [
-        b"IHDR" + struct.pack(">2I5B", width, height, 8, {"RGB": 2, "RGBA": 6}[mode], 0, 0, 0),
-        b"pHYs" + struct.pack(">2IB", *[round(DPI / 0.0254)] * 2, 1),
-        b"IDAT" + b"".join(packed) + packer.flush(),
-        b"IEND",
-    ]
-    return b"\x89PNG\r\n\x1a\n" + b"".join(
-        (len(each) - 4).to_bytes(4) + each + zlib.crc32(each).to_bytes(4) for each in chunks
-    )
+    image, png = Image.fromarray(pixels), BytesIO()
+    # A figure is mostly runs of one colour. A clear image goes into the page, which must be light.
+    quickly = {"compress_level": 1, "compress_type": zlib.Z_RLE} if is_opaque else {}
+    (image.convert("RGB") if is_opaque else image).save(png, "png", dpi=(DPI, DPI), **quickly)
+    return png.getvalue()
 
 
 def as_svg(marks: Sequence[Mark], box: Bbox) -> bytes:

@@ -206,7 +206,7 @@ def _copies_of(sample: Sample, reference: Reference, at: int) -> NDArray[np.intp
     """The reference's terms that say the same as that one, in the rows that have both."""
     variances = reference.covariance.diagonal()
     is_close = reference.covariance[at] ** 2 > _SUSPECT * variances[at] * variances
-    if len(suspects := is_close.nonzero()[0]) < 2:
+    if len(suspects := np.flatnonzero(is_close)) < 2:
         return suspects
     suspects = suspects[suspects != at]
     values = sample.terms.values
