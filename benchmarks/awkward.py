@@ -234,7 +234,7 @@ def untrue_methods(run: cs.Run) -> list[str]:
 
     What ran is read from the files' own entries, and not from what the methods are written from.
     """
-    text, summary = Methods(run).paragraph, run.summary
+    text, summary = Methods(run).text, run.summary
     model = json.loads(run.models["model"].model_dump_json())
     curves = [term for each in model["variables"] for term in each["terms"] if term["x"] == "curve"]
     cohort, picks = run.tables["cohort"], run.selected

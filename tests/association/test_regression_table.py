@@ -235,7 +235,7 @@ def test_the_terminal_says_whom_the_table_leaves_out_and_what_brings_them_in(sel
 def test_a_planned_model_claims_no_selection_and_no_stability(select):
     data = trial()[["ill", "treated", "x0", "x1"]]
     run = select(data, method="guided", force=["treated", "x0"], k=2, bootstraps=5, **QUICK)
-    text = Methods(run).paragraph
+    text = Methods(run).text
     assert "2 variables, all named beforehand" in text
     assert "with preparation, tuning and fitting redone" in text
     assert run.record.stability is None

@@ -69,8 +69,8 @@ def test_the_form_and_the_card_ask_for_the_inputs(run):
 def test_the_run_tells_of_its_scales_and_stores_them_settled(run, answers_of):
     assert run.tables["scales"]["scale"].tolist() == ["mood"]
     assert run.tables["scales"]["alpha"][0] == cs.inspect(answers_of(), **MADE).scales["alpha"][0]
-    assert "Its total was a candidate, and its items were not." in Methods(run).paragraph
-    assert 'We calculated "bmi" as kg / (height / 100)^2.' in Methods(run).paragraph
+    assert "Its total was a candidate, and its items were not." in Methods(run).text
+    assert 'We calculated "bmi" as kg / (height / 100)^2.' in Methods(run).text
     stored = run.settings.scales["mood"]
     assert (list(stored.items), stored.range) == (ITEMS, (1, 5))
 
@@ -226,7 +226,7 @@ def test_a_derived_event_is_read_from_a_persons_last_interval(answers_of, prepar
 def test_a_baseline_of_a_change_makes_no_short_form(answers_of, select):
     run = select(answers_of(), "change", derive={"change": "kg - 10 * q3"}, include="q3", folds=2)
     assert "may be arithmetic" in run.summary["cautions"][0]
-    assert "short form" not in Methods(run).paragraph
+    assert "short form" not in Methods(run).text
 
 
 def test_a_short_form_has_its_alpha_and_a_table_to_the_full_score(answers_of, select):
@@ -244,7 +244,7 @@ def test_a_short_form_has_its_alpha_and_a_table_to_the_full_score(answers_of, se
     assert table["high"].max() <= 30
     assert run.summary["derived"][0]["offered"] == "items"
     assert form.with_rest == pytest.approx(sums.corr(full - sums))
-    assert f"shares no answer, is {form.with_rest:.2f}." in Methods(run).paragraph
+    assert f"shares no answer, is {form.with_rest:.2f}." in Methods(run).text
     assert "the picks are among" in run.summary["cautions"][0]
     assert "their p values test nothing" in sections(run)["Associations"][0]
 

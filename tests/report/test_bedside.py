@@ -267,7 +267,7 @@ def test_a_predictor_of_no_answer_is_shown_and_a_link_with_a_site_is_a_caution()
             run = cs.select(cohort, "y", exclude="hospital", wording=False, **options)
         assert ("unanswered-by-site" in [each.code for each in run.record.checks]) == is_linked
     assert "Having no answer is itself a predictor" in run._repr_html_()
-    assert 'no answer to "lactate" was itself a predictor' in Methods(run).paragraph
+    assert 'no answer to "lactate" was itself a predictor' in Methods(run).text
     blank = run.tables["effects"].query("answer == 'No answer'")
     assert blank["variable"].tolist() == ["lactate"]
     assert blank["effect"].item() < -0.5

@@ -32,7 +32,7 @@ def test_keeping_them_all_is_no_warning_and_no_selection(run):
     assert len(run.selected) == 3
     assert "few-variables" not in {each.code for each in run.record.checks}
     assert "picks" not in " ".join(run.record.sample_size.sentences)
-    assert "picks the few" not in Methods(run).paragraph
+    assert "picks the few" not in Methods(run).text
     assert "All variables" not in contenders(run, "cross_validation")
     assert "not picked" not in str(flow_of_variables(run))
 

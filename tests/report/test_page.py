@@ -162,14 +162,12 @@ def test_the_terminal_the_page_and_the_record_give_the_same_cautions(command, tm
 def test_the_methods_tell_only_what_was_run(selected, compared):
     one, many = Methods(selected), Methods(compared)
     for phrase in ('adjusted for "age"', "external data"):
-        assert phrase in one.paragraph
-        assert phrase not in many.paragraph
-    assert "embedded by" not in one.paragraph  # Seven variables are too few to use their wording.
-    assert "We compared 8 models" in many.paragraph
-    assert "3-fold" in many.paragraph
-    assert re.findall(r"\[(\d+)]", many.paragraph) == [
-        str(at + 1) for at in range(len(many.references))
-    ]
+        assert phrase in one.text
+        assert phrase not in many.text
+    assert "embedded by" not in one.text  # Seven variables are too few to use their wording.
+    assert "We compared 8 models" in many.text
+    assert "3-fold" in many.text
+    assert re.findall(r"\[(\d+)]", many.text) == [str(at + 1) for at in range(len(many.references))]
 
 
 def test_a_notebook_needs_no_folder(selected):
@@ -188,7 +186,7 @@ def test_a_comparison_names_its_winner_and_calls_a_tie_a_tie(compared):
     assert winner(tied.record).endswith("It is a tie: no other model is clearly worse.")
     assert "ties with 4 " in winner(changed(compared, grid=grid | {"clearly_worse": 3}).record)
     assert page.count('class="reference"') == 1
-    assert "numbers of variables (1, 3)" in Methods(compared).paragraph
+    assert "numbers of variables (1, 3)" in Methods(compared).text
     table = pd.read_csv(compared.folder / "tables/performance.csv", index_col="metric")
     corrected = compared.performance["cross_validation"]["auroc_corrected"]
     assert table.loc["auroc_corrected", "value"] == pytest.approx(corrected)

@@ -64,7 +64,7 @@ def with_record(run, **entries):
 
 
 def test_the_methods_name_the_variables_that_were_shaped_and_no_idle_step(shaped):
-    text = Methods(shaped).paragraph
+    text = Methods(shaped).text
     assert 'we transformed "marker" towards normal ranks' in text
     assert 'We fitted a curve for "pulse", as' in text
     # Four variables are too few to learn how far to trust their wording.
@@ -76,7 +76,7 @@ def test_the_methods_name_the_variables_that_were_shaped_and_no_idle_step(shaped
 def test_the_methods_tell_of_filling_and_end_with_the_cautions(people):
     data = people[["age", "pain", "y"]].head(40).assign(age=people["age"].mask(people.index < 8))
     run = cs.select(data, "y", method="all", **QUICK)
-    text = Methods(run).paragraph
+    text = Methods(run).text
     assert "In the model, missing" in text
     assert not any(each in text for each in ("normal ranks", "Bayes factor", "selection, "))
     assert text.index("There are only 40 people") > text.index("with random seed")
@@ -104,7 +104,7 @@ def test_column_names_are_not_called_wording(people):
     assert "wording" in run.record.wording.trust
     assert "columns' names" in on_wording(run.record)
     assert "trust" not in on_wording(run.record)
-    assert "each variable's column name" in Methods(run).paragraph
+    assert "each variable's column name" in Methods(run).text
     assert "Wording" not in sections(run)
 
 
@@ -113,7 +113,7 @@ def test_blank_rows_among_the_people_are_in_the_flow_and_the_methods(shaped):
         "403 rows read",
         "3 rows with no answer at all",
     ]
-    assert "We excluded 3 rows with no answer at all." in Methods(shaped).paragraph
+    assert "We excluded 3 rows with no answer at all." in Methods(shaped).text
 
 
 def test_a_blank_row_after_everyone_is_only_spacing(tmp_path):

@@ -172,7 +172,7 @@ def test_a_variable_with_no_cost_is_a_stop_and_both_remedies_work(data):
     without, free = (studied(data, codebook, budget=5, **each.settings) for each in check.remedies)
     assert set(without.selected["variable"]) == {"hb", "wbc", "age"}
     assert set(free.selected["variable"]) == {"mri", "hb", "wbc", "age"}
-    assert "no stated cost counted as free" in Methods(free).paragraph
+    assert "no stated cost counted as free" in Methods(free).text
 
 
 @pytest.mark.parametrize(
@@ -196,7 +196,7 @@ def test_costs_change_no_result_without_a_budget(data):
     assert plain.selected.equals(priced.selected) and plain.results.equals(priced.results)
     assert plain.record.costs is None
     assert priced.record.costs.total == 204.5
-    assert "cost had no part" in Methods(priced).paragraph
+    assert "cost had no part" in Methods(priced).text
 
 
 def test_every_fold_and_resample_keeps_to_the_budget_on_its_own_rows(data, monkeypatch):
@@ -230,7 +230,7 @@ def test_the_report_tells_what_was_spent(data):
     assert curve.get_xdata().tolist() == [4, 6, 8]
     alone = studied(data, budget=4, k=3, force=["crp"], confounders=["age"])
     assert curve.get_ydata()[0] == pytest.approx(alone.performance["cross_validation"]["auroc"])
-    methods = Methods(run).paragraph
+    methods = Methods(run).text
     assert "a budget of £8 per person and at most 3 variables" in methods
     assert 'The cost of "age", outside the picks, was not counted' in methods
 

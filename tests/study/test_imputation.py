@@ -74,7 +74,7 @@ def test_the_back_pain_stack_gives_the_published_rules_values(shared, select):
     crossing = [*np.array(picks)[(p < 0.05) != (run.tables["regression"]["p"] < 0.05)]]
     said = " ".join(each for each in section(run) if isinstance(each, str))
     assert f"alone, whether p is under 0.05 changes for {listing(crossing)}." in said
-    text = Methods(run).paragraph
+    text = Methods(run).text
     cited = [*dict.fromkeys(map(int, re.findall(r"\[(\d+)\]", text)))]
     assert cited == sorted(cited)
     assert "the counts of missing values may be too low" in text

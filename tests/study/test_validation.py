@@ -205,7 +205,7 @@ def test_rows_without_a_weight_are_counted(select):
     data = simulate().assign(w=[0] * 10 + [None] * 5 + [1.5, 2, 3, 4, 5] * 77)
     run = select(data, weight="w")
     assert (run.record.data.rows_read, run.record.data.rows) == (400, 385)
-    assert "15 rows with no weight" in Methods(run).paragraph
+    assert "15 rows with no weight" in Methods(run).text
 
 
 @pytest.mark.parametrize(
@@ -278,7 +278,7 @@ def test_the_shared_external_case_is_a_caution_and_its_rows_are_counted(select, 
     folder = shared / "faults" / "studies"
     run = select(folder / "development.csv", "event", external=folder / "external.csv")
     assert "66% observed" in run.record.cautions[0]
-    assert "162 rows with no outcome" in Methods(run).paragraph
+    assert "162 rows with no outcome" in Methods(run).text
     assert "162 rows with no outcome" in [step.text for step in flow_of_rows(run)]
 
 

@@ -35,7 +35,7 @@ _SHOWN = {
 }
 _WORTH_SAVING = {
     files.REPORT: "The report, as one page that opens anywhere",
-    files.METHODS_TEXT: "A methods paragraph, with its references",
+    files.METHODS_TEXT: "A methods text, with its references",
     "selected.csv": "The variables that were kept",
     files.CALCULATOR: "The calculator, which works offline and on a phone",
     files.CARD: "The score for paper",

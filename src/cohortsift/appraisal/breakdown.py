@@ -181,4 +181,4 @@ def _on_sites(summary: SiteSummary, metric: Metric, n_sites: int) -> str:
     among = f"Over the {summary.sites} with a figure" if summary.sites < n_sites else "Overall"
     mean = "{:.2f} (95% interval {:.2f} to {:.2f})".format(*summary.mean)
     new = "; a new site should lie between {:.2f} and {:.2f}".format(*summary.prediction_interval)
-    return f"{among}, the {metric.label} is {mean}{new * (summary.sites > 2)}.".replace(" -", " −")
+    return f"{among}, {metric.definite} is {mean}{new * (summary.sites > 2)}.".replace(" -", " −")

@@ -37,7 +37,7 @@ class Risks(NamedTuple):
 
 
 class Words(NamedTuple):
-    """How the terminal, the page and the methods paragraph speak of a kind."""
+    """How the terminal, the page and the methods text speak of a kind."""
 
     #: The name that compare gives its own regression, and what that is.
     classifier: str
@@ -52,7 +52,7 @@ class Words(NamedTuple):
     measure: str
     #: What the headline figure means, around it as a percentage.
     reading: str
-    #: Under the table of every metric, and in the methods paragraph.
+    #: Under the table of every metric, and in the methods text.
     metrics: str
     methods: str
     #: What ``Scored.parts`` divides the outcome by.

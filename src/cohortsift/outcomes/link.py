@@ -59,7 +59,7 @@ class BaseLink(BaseModel):
         raise NotImplementedError
 
     def methods(self) -> Iterator[str]:
-        """What the methods paragraph must say of it."""
+        """What the methods text must say of it."""
         yield from ()
 
     @property

@@ -1,4 +1,4 @@
-"""The names and number formats that the page, the figures and the methods paragraph share."""
+"""The names and number formats that the page, the figures and the methods text share."""
 
 import math
 from collections.abc import Sequence

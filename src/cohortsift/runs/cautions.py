@@ -267,7 +267,7 @@ def _on_validation(found: Record) -> Iterator[Check]:
             at_new = f"A new site could give anything from {low:.2f} to {high:.2f}."
             yield _caution(
                 "weaker-elsewhere",
-                f"At sites that were left out of training, the {found.headline.label} is lower: "
+                f"At sites that were left out of training, {found.headline.definite} is lower: "
                 f"{sites.mean[0]:.2f} on average."
                 + f" {at_new}".replace(" -", " −")
                 * (sites.sites > 2),

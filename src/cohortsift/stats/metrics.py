@@ -41,6 +41,11 @@ class Metric:
         """For its first use on a page."""
         return _SPELT_OUT.get(self.label, self.label)
 
+    @property
+    def definite(self) -> str:
+        """Such as "the AUROC", but "Harrell's C"."""
+        return self.label if "'s " in self.label else f"the {self.label}"
+
 
 class Measured(UserDict[str, Any]):
     """Metrics by key. A costly one is given as a function, which runs only if it is looked up."""

@@ -1,4 +1,4 @@
-"""The methods paragraph, from what was really run."""
+"""The methods text, from what was really run."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -54,14 +54,15 @@ class Methods:
         #: In the order of their numbers.
         self.references: list[str] = []
         steps = [*self._steps(), self._software, self._cautions]
-        self.paragraph = " ".join(each for step in steps for each in step())
+        self.paragraphs = [text for step in steps if (text := " ".join(step()))]
+        self.text = "\n\n".join(self.paragraphs)
 
     def _steps(self) -> list[Callable[[], Iterator[str]]]:
         return [self._data, self._selection, self._fitting, self._associations, self._validation]
 
     def __str__(self) -> str:
         numbered = (f"[{number}] {each}\n" for number, each in enumerate(self.references, 1))
-        return f"{self.paragraph}\n\n{''.join(numbered)}"
+        return f"{self.text}\n\n{''.join(numbered)}"
 
     def _cite(self, key: str) -> str:
         if REFERENCES[key] not in self.references:
@@ -400,8 +401,8 @@ class Methods:
             source = self._on_design()
         else:
             source = (
-                "Its 95% intervals came from the influence function of the "
-                f"{record.headline.label} {self._cite('ledell')}, and for other measures from "
+                "Its 95% intervals came from the influence function of "
+                f"{record.headline.definite} {self._cite('ledell')}, and for other measures from "
                 "their variance within the folds"
             )
         return (

@@ -1,4 +1,4 @@
-"""The works that a methods paragraph may cite."""
+"""The works that a methods text may cite."""
 
 REFERENCES = {
     "archer": "Archer L, Snell KIE, Ensor J, et al. Minimum sample size for external validation of "

@@ -1,4 +1,4 @@
-"""The methods paragraph of a validation."""
+"""The methods text of a validation."""
 
 import math
 from collections.abc import Callable, Iterator
