@@ -16,7 +16,7 @@ def test_it_shows_what_was_understood(command, data):
     result = command("inspect", data)
     lines = [" ".join(line.split()) for line in result.out.splitlines()]
     assert result.status == 0
-    assert lines[0] == "data.csv (text table): 4 rows of 4 people (by id), 2 candidate predictors"
+    assert lines[0] == "data.csv (text table): 4 rows of 4 people (by id), 2 usable variables"
     assert "pain ordinal 0% Never < Often < Always" in lines
     assert "[bold]age numeric 25% 47 to 61" in lines
     assert "constant site" in lines

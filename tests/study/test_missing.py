@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from cohortsift.report.sections.missing import section
+from cohortsift.report.sections.missing import in_words, section
 
 pytestmark = pytest.mark.filterwarnings("ignore::cohortsift.CohortsiftWarning")
 QUICK = {"folds": 2, "inner_folds": 2}
@@ -44,7 +44,7 @@ def test_it_says_who_is_complete_and_how_the_others_differ(select):
     assert entry.complete_cases["auroc"].value == pytest.approx(truth, abs=0.02)
     assert run.performance["cross_validation"]["auroc"] < truth - 0.03
     text = " ".join(each for each in section(run) if isinstance(each, str))
-    assert f"{lacks.sum()} lacked at least one" in text
+    assert f"{lacks.sum()} had a missing value" in text
     assert f"{data['ill'].isna().sum()} rows had no outcome" in text
 
 
@@ -64,7 +64,10 @@ def test_a_few_people_are_masked_whatever_their_number(select):
 def test_gaps_in_other_candidates_alone_are_only_counted(select):
     run = select(cohort().dropna(subset="ill"), force="smoker", k=1, **QUICK)
     (text,) = section(run)
-    assert text.endswith("lacked at least one. Nobody lacked a pick.")
+    assert text.endswith("in some candidate. Nobody lacked a pick.")
+    for complete, who in [(0, "All of the"), ("<5", "All but a few of the")]:
+        entry = run.record.missing.model_copy(update={"complete": complete})
+        assert in_words(run.record.model_copy(update={"missing": entry})).startswith(who)
 
 
 def test_complete_data_have_no_such_section(select):

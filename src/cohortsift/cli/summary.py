@@ -17,6 +17,7 @@ from cohortsift.models.updating import STEPS
 from cohortsift.report.phrases import (
     dropped,
     estimate,
+    in_full,
     n_items,
     number,
     on_wording,
@@ -87,8 +88,6 @@ def _show_data(run: Run) -> None:
         say(line)
     if lost := dropped(data):
         say(f"Dropped: {' and '.join(lost)}.")
-    if complete := missing.in_words(record):
-        say(complete)
     if survey := record.design.survey:
         say(
             f"Survey design: {counted(survey.units, 'sampling unit')} in "
@@ -103,6 +102,8 @@ def _show_data(run: Run) -> None:
     for reason, names in run.tables["left_out"].groupby("reason", sort=False)["variable"]:
         if reason != "the outcome":
             say(f"Set aside ({reason}): {listing(names, most=6, quote=False)}.")
+    if incomplete := missing.in_words(record, ", and are still used"):
+        say(incomplete)
     for check in record.checks:
         if check.level == "note" and not check.warns:  # The others have been told, or will be.
             say(check.message)
@@ -174,8 +175,9 @@ def _show_picks(run: Run) -> None:
         turns = picks[beyond_groups(picks, groups).notna()]
         pairs = map(frozenset, zip(turns["variable"], turns["stand_ins"], strict=True))
         for pick in dict(zip(pairs, turns.itertuples(), strict=True)).values():
+            names = listing(str(pick.stand_ins).split("; "), quote=False)
             say(
-                f"{pick.variable} takes turns with {pick.stand_ins}: one of them was picked in "
+                f"{pick.variable} takes turns with {names}: one of them was picked in "
                 f"{pick.frequency_with_stand_ins:.0%}."
             )
     decoys, given = record.false_discovery, notable_expectations(run.record)
@@ -215,7 +217,7 @@ def _show_performance(run: Run) -> None:
     metrics, figures = list(record.metrics.values())[:2], record.performance[record.own_set]
     for data in record.performance:
         rows = [
-            (title, *(estimate(each.get(metric.key), 3) for metric in metrics))
+            (title, *(in_full(each.get(metric.key)) for metric in metrics))
             for title, each in first_contenders(run, data).items()
             if metrics[0].key in each
         ]
@@ -232,7 +234,7 @@ def _show_performance(run: Run) -> None:
                 f"average, and {own['observed_risk'].value:.1%} observed."
             )
     if record.grid:
-        corrected = f"{metrics[0].label} {estimate(figures[f'{metrics[0].key}_corrected'], 3)}"
+        corrected = f"{metrics[0].label} {in_full(figures[f'{metrics[0].key}_corrected'])}"
         say(f"Corrected for being the best of {record.grid.contenders:,}: {corrected}.")
     if record.validation:
         return
@@ -283,7 +285,7 @@ def _show_appraisal(run: Run) -> None:
         table, metric = table[table["data"] == record.own_set], record.headline
         names = _short(table["variable"].astype(object) + ": " + table["subgroup"], 50)
         figures = zip(with_interval(table, metric.key), table["note"], strict=True)
-        cells = [estimate(figure, 3) or note for figure, note in figures]
+        cells = [in_full(figure) or note for figure, note in figures]
         show_table(["Subgroup", metric.label], zip(names, pd.Series(cells).fillna(""), strict=True))
 
 

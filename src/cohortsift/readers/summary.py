@@ -54,12 +54,12 @@ def _named(cohort: Cohort, names: list[str]) -> str:
 
 
 def size_in_words(cohort: Cohort) -> str:
-    n_candidates = len(cohort.variables) - len(cohort.set_aside)
+    n_usable = len(cohort.variables) - len(cohort.set_aside)
     rows = counted(len(cohort), "row")
     if cohort.id_columns:
         people = counted(len(np.unique(people_of(cohort))), "person", "people")
         rows += f" of {people} (by {listing(cohort.id_columns, quote=False)})"
-    return f"{rows}, {counted(n_candidates, 'candidate predictor')}"
+    return f"{rows}, {counted(n_usable, 'usable variable')}"
 
 
 def share_in_words(share: float) -> str:

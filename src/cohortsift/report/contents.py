@@ -120,7 +120,7 @@ def _short_form(run: Findings) -> Iterator[Part]:
 
 def _cohort(run: Findings) -> Iterator[Part]:
     flows = [
-        ("rows", "Read downwards, from the file to the model. Side boxes leave the flow."),
+        ("rows", "Read downwards, from the file to the model. Any side box was left out."),
         ("variables", "tables/left_out.csv names each column that was set aside."),
     ]
     for of, caption in flows[: 1 if run.record.validation else None]:
@@ -186,11 +186,16 @@ def _performance(run: Findings) -> Iterator[Part]:
             f"{name} by predicted risk: {record.titles[data].lower()}",
             "People are split into equal groups by a model that did not learn from them. The "
             "further apart the curves, the better. Bands are 95% intervals, the dotted line is the "
-            "horizon, and a curve ends where fewer than 10 are at risk.",
+            "horizon, and a curve ends where fewer than 10 are at risk. The curves step only at "
+            "round times, so that no one's own time shows: each step holds the events since the "
+            "last.",
             "kaplan_meier",
             {"data": data},
         )
+    is_apart = getattr(run.models[MODEL].link, "recruited_apart", False)
     for curve, figure in _CURVES.items():
+        if is_apart and curve in ("calibration", "net_benefit"):
+            figure = replace(figure, caption=f"{figure.caption} {_NO_RISKS}")
         if curve in has and record.kind.words.part and not record.outcome.horizons:
             for data in curves.loc[curves["curve"] == curve, "data"].unique():
                 title = (
@@ -203,6 +208,10 @@ def _performance(run: Findings) -> Iterator[Part]:
             yield replace(figure, title=figure.title + by)
 
 
+_NO_RISKS = (
+    "But cases and controls were recruited apart, so these risks hold for this sample alone, and "
+    "for no clinic."
+)
 #: By the curve that each needs.
 _CURVES = {
     "observed": Figure(

@@ -62,6 +62,16 @@ def estimate(figure: Sequence[float] | None, decimals: int = 2) -> str:
     return f"{number(value, decimals)} ({ends})" if ends else number(value, decimals)
 
 
+def in_full(figure: Sequence[float] | None) -> str:
+    """A measure of performance, as tables give it. A large error needs fewer decimals.
+
+    >>> in_full((0.8, 0.7, 0.9)), in_full((54.87, 51.494, 58.247))
+    ('0.800 (0.700 to 0.900)', '54.9 (51.5 to 58.2)')
+    """
+    size = abs(figure[0]) if figure is not None and not pd.isna(figure[0]) else 0
+    return estimate(figure, 0 if size >= 1000 else 1 if size >= 10 else 3)
+
+
 def p_value(p: float) -> str:
     return "<0.001" if p < 0.001 else number(p, 3)
 

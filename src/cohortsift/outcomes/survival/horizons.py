@@ -71,10 +71,10 @@ class RiskByHorizon(BaseLink):
 
     def by_hand(self) -> str:
         pairs = zip(self.baseline_hazard, self.horizons, strict=True)
-        listed = "; ".join(f"{hazard:.6g} by {at:g}" for hazard, at in pairs)
+        listed = "; ".join(f"{hazard:.6g} at time {at:g}" for hazard, at in pairs)
         return (
             "The score is any intercept plus the sum of coefficient × z. The risk by a horizon is "
-            f"1 − exp(−H × exp(score)), where the baseline hazard H is {listed}."
+            f"1 − exp(−H × exp(score)), where the cumulative baseline hazard H is {listed}."
         )
 
 

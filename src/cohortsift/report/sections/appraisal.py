@@ -8,7 +8,7 @@ import pandas as pd
 from cohortsift.appraisal.cutoffs import MEASURES
 from cohortsift.appraisal.sets import CROSS_VALIDATION
 from cohortsift.report import views
-from cohortsift.report.phrases import estimate, percentage, wording_of
+from cohortsift.report.phrases import estimate, in_full, percentage, wording_of
 from cohortsift.report.sections.parts import Figure, Part, Table
 from cohortsift.report.views import with_interval
 from cohortsift.runs.findings import Findings
@@ -50,7 +50,7 @@ def comparators(run: Findings) -> Iterator[Part]:
     record, ours = run.record, views.subject(run)
     cells = pd.DataFrame(
         [
-            (each.name, record.titles[data], estimate(gap, 3), estimate(each.added.get(data), 3))
+            (each.name, record.titles[data], in_full(gap), in_full(each.added.get(data)))
             for each in rivals
             for data, gap in each.difference.items()
         ],
@@ -91,7 +91,7 @@ def _as_published(run: Findings) -> Table:
     keys = (run.record.headline.key, "brier", "observed_to_expected", "calibration_slope")
     cells = pd.DataFrame(
         [
-            (title, run.record.titles[data], *(estimate(own[key], 3) for key in keys))
+            (title, run.record.titles[data], *(in_full(own[key]) for key in keys))
             for data in run.record.performance
             for title, own in views.published(run, data).items()
         ],

@@ -39,10 +39,10 @@ def section(run: Findings) -> Iterator[Part]:
     text = f"Each candidate was also tested on its own in the training rows,{allowing} as a "
     text += "straight line."
     if len(table):
+        found = f"{n_found:,}" if n_found else "none"
         text += (
-            f" Of {table['p'].count():,}{' that were not forced in' * bool(forced)}, "
-            f"{f'{n_found:,}' if n_found else 'none'} {'have' if n_found > 1 else 'has'} an "
-            "adjusted p under 0.05."
+            f" The adjusted p is under 0.05 for {found} of the {table['p'].count():,}"
+            f"{' that were not forced in' * bool(forced)}."
         )
     if 0 < table["fewest"].count() < len(table):  # Some are shown as picks, and some are not.
         text += (
@@ -192,8 +192,9 @@ def _groups(groups: pd.DataFrame) -> Table:
     shown = shown.dropna(axis=1, how="all")
     caption = (
         "Report the group, and not its pick alone. If one candidate is behind a signal, the group "
-        "holds it about 95 times in 100. A pick with no clear signal has no chances, and its "
-        f"group is whatever has an r² of 0.8 or more. Only the file has members under {_RELATED}."
+        "holds it about 95 times in 100. Where a pick has no clear signal, its group is simply "
+        f"whatever has an r² of 0.8 or more with it. Members with an r² under {_RELATED} are only "
+        "in the file."
     )
     caption += f" The closest {_MOST_IN_GROUP} are shown." * bool((sizes > _MOST_IN_GROUP).any())
     title = "What the data cannot tell from a pick"

@@ -8,7 +8,7 @@ from cohortsift.appraisal.sets import CROSS_VALIDATION
 from cohortsift.errors import counted, listing
 from cohortsift.report.phrases import (
     count_of,
-    estimate,
+    in_full,
     n_of,
     number,
     rows_noun,
@@ -54,17 +54,16 @@ def section(run: Findings) -> Iterator[Part]:
         yield _comparison(run, "no_outcome", "How those with no outcome differ", headings)
 
 
-def in_words(record: Record) -> str:
-    """How many are complete; empty if all are."""
+def in_words(record: Record, more: str = "") -> str:
+    """How many are incomplete, with ``more`` to end that sentence. It is empty if nobody is."""
     if not ((entry := record.missing) and entry.incomplete):
         return ""
-    every = "every candidate" + " and confounder" * bool(record.confounders)
-    return (
-        f"Of the {training_rows(record)}, {count_of(entry.complete)} had {every}, and "
-        f"{count_of(entry.incomplete)} lacked at least one."
-        + " A genotype counts here only if it is a pick."
-        * bool(record.data.genotypes)
-    )
+    who = f"Of the {training_rows(record)}, {count_of(entry.incomplete)}"
+    if not entry.complete or str(entry.complete).startswith("<"):
+        who = f"All{' but a few' * bool(entry.complete)} of the {training_rows(record)}"
+    variable = "candidate" + " or confounder" * bool(record.confounders)
+    genotypes = " A genotype counts here only if it is a pick." * bool(record.data.genotypes)
+    return f"{who} had a missing value in some {variable}{more}.{genotypes}"
 
 
 def _on_picks(run: Findings, entry: MissingEntry) -> str:
@@ -132,8 +131,8 @@ def _figures(record: Record, entry: MissingEntry) -> Table:
     keys, everyone = values["metric"], record.performance[CROSS_VALIDATION]
     cells = {
         "Measure": [record.label_of(record.metrics[key]) for key in keys],
-        "Everyone": [estimate(everyone[key], 3) for key in keys],
-        "Those with every pick": [estimate(entry.complete_cases[key], 3) for key in keys],
+        "Everyone": [in_full(everyone[key]) for key in keys],
+        "Those with every pick": [in_full(entry.complete_cases[key]) for key in keys],
     }
     caption = "In cross-validation, with 95% intervals. The models are the same for both columns."
     title, file = "The figures on complete cases", "tables/complete_cases.csv"

@@ -12,7 +12,7 @@ from cohortsift.cohort import Kind
 from cohortsift.models.saved import Model, ModelVariable, SavedTerm
 from cohortsift.outcomes import Binary
 from cohortsift.report import views
-from cohortsift.report.phrases import estimate, number, p_value, wording_of
+from cohortsift.report.phrases import in_full, number, p_value, wording_of
 from cohortsift.report.sections.parts import Table
 from cohortsift.runs.files import MODEL
 from cohortsift.runs.findings import Findings
@@ -66,7 +66,7 @@ def performance(run: Findings) -> Table:
     )
     cells = {"Measure": list(map(run.record.label_of, run.record.metrics.values()))} | {
         run.record.titles[data]: [
-            number(figures[name].value, 3) if name == "prevalence" else estimate(figures[name], 3)
+            number(figures[name].value, 3) if name == "prevalence" else in_full(figures[name])
             for name in run.record.metrics
         ]
         for data, figures in run.record.performance.items()
@@ -76,7 +76,7 @@ def performance(run: Findings) -> Table:
         key, title = f"{metric.key}_corrected", f"{metric.label}, corrected for being the best"
         corrected = run.record.performance[CROSS_VALIDATION][key]
         values.loc[len(values)] = [CROSS_VALIDATION, "The picks", key, *corrected]
-        measures.loc[0.5] = {"Measure": title, TITLES[CROSS_VALIDATION]: estimate(corrected, 3)}
+        measures.loc[0.5] = {"Measure": title, TITLES[CROSS_VALIDATION]: in_full(corrected)}
     others = {
         0.75: (POINTS, "of the points score"),
         0.8: ("without_expectations", "without expectations"),
@@ -84,8 +84,7 @@ def performance(run: Findings) -> Table:
     for at, (name, whose) in others.items():
         if sets := run.record.comparisons.get(name):
             own = {
-                run.record.titles[data]: estimate(each[metric.key], 3)
-                for data, each in sets.items()
+                run.record.titles[data]: in_full(each[metric.key]) for data, each in sets.items()
             }
             measures.loc[at] = {"Measure": f"{metric.label} {whose}", **own}
     restated = run.record.design.prevalence
@@ -107,7 +106,7 @@ def parts(run: Findings) -> Table:
     labels = {each.key: each.label for each in (*Binary.metrics, *record.kind.metrics)}
     shown = table[table["metric"].isin(_FOR_PARTS)]
     cells = shown.assign(
-        cell=[estimate(each, 3) for each in shown[["value", "low", "high"]].to_numpy()]
+        cell=[in_full(each) for each in shown[["value", "low", "high"]].to_numpy()]
     )
     cells = cells.pivot_table("cell", ["data", "part"], "metric", aggfunc="first", sort=False)
     cells, heading = cells.rename(columns=labels).reset_index(), record.kind.words.part
@@ -198,7 +197,7 @@ def best_by_classifier(run: Findings) -> Table:
     best, metric = views.best_by_classifier(run), run.record.headline
     cells = _described(best) | {
         TITLES[data]: [
-            estimate(figure, 3)
+            in_full(figure)
             for figure in views.with_interval(best, f"{PREFIXES[data]}_{metric.key}")
         ]
         for data in run.record.performance

@@ -96,7 +96,8 @@ def verdict(trust: pd.DataFrame) -> str:
     if WORDING not in trust.index:
         return "The wording played no part in the picks."
     wording = trust.loc[WORDING]
-    figures = "trust {trust:.2f}, 95% interval {low:.2f} to {high:.2f}".format(**wording)
+    figures = "trust {trust:z.2f}, 95% interval {low:z.2f} to {high:z.2f}".format(**wording)
+    figures = figures.replace("-", "−")
     if wording["low"] > 0:
         return (
             "The wording helped: questions worded like the outcome were more strongly associated "

@@ -74,8 +74,8 @@ class StudyWording:
         if n_unworded:
             checks.note(
                 "no-wording",
-                f"{counted(n_unworded, 'variable')} of {len(wording):,} had no wording, so the "
-                "column's name stood in. A --codebook gives wording.",
+                f"{counted(n_unworded, 'variable')} had no wording, so the column's name stood in. "
+                "A --codebook gives wording.",
             )
         items = {name: _item_of(cohort.variables[name], text) for name, text in wording.items()}
         concepts = _concepts(table, items, outcome_texts, loaded) if with_concepts else None
