@@ -271,7 +271,7 @@ def test_a_predictor_of_no_answer_is_shown_and_a_link_with_a_site_is_a_caution()
     blank = run.tables["effects"].query("answer == 'No answer'")
     assert blank["variable"].tolist() == ["lactate"]
     assert blank["effect"].item() < -0.5
-    assert "No answer" in [text.get_text() for text in effects(run).texts]
+    assert "No answer" in [text.get_text() for text in effects(run).get_legend().get_texts()]
 
 
 def test_every_caution_goes_with_the_model_and_each_form_says_how_it_differs(run_of):

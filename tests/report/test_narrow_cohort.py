@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from scipy.special import expit
 
 import cohortsift as cs
@@ -35,6 +36,22 @@ def test_keeping_them_all_is_no_warning_and_no_selection(run):
     assert "picks the few" not in Methods(run).text
     assert "All variables" not in contenders(run, "cross_validation")
     assert "not picked" not in str(flow_of_variables(run))
+    keys = cs.figures.size_curve(run, Figure().gca()).get_legend_handles_labels()[1]
+    assert "Ridge regression" in keys
+
+
+def test_round_percentages_have_no_decimals(run):
+    ax = cs.figures.decision_curve(run, Figure().gca())
+    ax.set(xlim=(0, 0.3), ylim=(-0.02, 0.2))
+    assert "10%" in [each.get_text() for each in ax.get_xticklabels()]
+    assert "10" in [each.get_text() for each in ax.get_yticklabels()]
+
+
+def test_the_methods_have_a_paragraph_for_each_step(run):
+    first, *_, software = (each for each in str(Methods(run)).split("\n\n") if each[:3] == "We ")
+    assert first.startswith("We analysed")
+    assert "The final model" not in first
+    assert software.startswith("We used cohortsift")
 
 
 def test_a_row_of_the_cohort_table_has_one_number_of_decimals(run):

@@ -141,16 +141,19 @@ def first_contenders(run: Findings, data: str) -> dict[str, Figures]:
     return found
 
 
+def reference_titles(record: Record) -> dict[str, str]:
+    """Where the model has all the variables too, only the way of fitting differs."""
+    return REFERENCE_MODELS | ({"all_variables": "Ridge regression"} if record.kept_all else {})
+
+
 def contenders(run: Findings, data: str) -> dict[str, Figures]:
     """The figures of the picks and of each reference model, by title, on one set of test rows."""
-    comparisons, titles = run.record.comparisons, dict(REFERENCE_MODELS)
+    comparisons, titles = run.record.comparisons, reference_titles(run.record)
     for name in run.settings.comparator:
         titles |= {
             COMPARATOR + name: f"{name}, recalibrated",
             PICKS_AND + COMPARATOR + name: f"Picks and {name}",
         }
-    if run.record.kept_all:  # Only the way of fitting differs.
-        titles["all_variables"] = "Ridge regression"
     if run.record.validation:
         titles[PICKS_AND_CONFOUNDERS] = "With the confounders"
     return {subject(run): run.record.performance[data]} | {

@@ -15,6 +15,7 @@ from matplotlib.transforms import Bbox, BboxTransform, ScaledTranslation, Transf
 
 from cohortsift.errors import InputError
 from cohortsift.report.figures.canvas import (
+    BLUE,
     FAINT,
     GREY,
     INK,
@@ -33,6 +34,7 @@ from cohortsift.runs.findings import Findings
 _WIDTH, _HEIGHT, _LEFT, _ABOVE = 2.2, 1.1, 0.32, 0.42
 _RATIOS = (1.01, 1.02, 1.05, 1.1, 1.25, 1.5, 2, 3, 5, 10, 20, 50, 100, 1e3, 1e4, 1e6)
 _LETTERS_ACROSS, _LETTERS_UPRIGHT, _MOST_UPRIGHT = 34, 22, 15
+_NO_ANSWER: dict[str, Any] = {"linewidth": 1.1, "dashes": (4, 2)}
 _UPWARDS: dict[str, Any] = {"rotation": 90, "rotation_mode": "anchor"}
 
 
@@ -124,10 +126,7 @@ class _Panel(NamedTuple):
         line([left, right], [0, 0], **REFERENCE)
         for blank in self.blanks:
             colour = by_part[blank.part]["color"]
-            line([left, right], [blank.effect] * 2, color=colour, lw=1.1, dashes=(4, 2))
-        for blank in self.blanks[:1]:
-            aside, side = (-2, "top") if blank.effect > np.mean(limits) else (2, "bottom")
-            _write(ax, view, (left, blank.effect), (2.5, aside), "No answer", va=side)
+            line([left, right], [blank.effect] * 2, color=colour, **_NO_ANSWER)
         for part, rows in self.lines.items():
             line(
                 x,
@@ -141,9 +140,8 @@ class _Panel(NamedTuple):
             )
 
         if not has_answers:
-            places = [
-                each for each in MaxNLocator(4).tick_values(left, right) if left <= each <= right
-            ]
+            rounds = MaxNLocator(4, steps=[1, 2, 2.5, 5, 10], integer=True).tick_values(left, right)
+            places = [each for each in rounds if left <= each <= right]
             labels = _Labels(places, [f"{each:z.10g}".replace("-", "−") for each in places])
         line([left, left, right], [high, low, low], color=GREY, lw=0.8, solid_joinstyle="miter")
         tick: dict[str, Any] = {"linestyle": "none", "color": GREY, "ms": 2, "mew": 0.8}
@@ -209,8 +207,11 @@ def effects(run: Findings, ax: Axes | None = None, *, top: int = 12) -> Axes:
                 va="bottom",
             )
     for part, style in by_part.items():
-        ax.plot([], [], label=part, ms=3.5, **style)
-    if len(by_part) > 1:
+        ax.plot([], [], label=part if len(by_part) > 1 else "", ms=3.5, **style)
+    if has_blanks := any(each.blanks for each in panels):
+        colour = GREY if len(by_part) > 1 else BLUE
+        ax.plot([], [], label="No answer", color=colour, **_NO_ANSWER)
+    if len(by_part) > 1 or has_blanks:
         legend(ax, 4)
     return ax
 

@@ -89,6 +89,7 @@ def _forest(
     ax.set(xlim=limits, ylim=(places[-1] + 0.6, -0.6))
     ax.set_xlabel(run.record.label_of(metric))
     label_rows(ax, [wrapped(each, 40, 1) for each in (*labels, *summaries)], places)
+    ax.tick_params(axis="y", pad=7)  # Room for an arrow.
     notes = [*table["note"].astype(object).fillna(""), *[""] * len(summaries)]
     names = [*[""] * len(table), *summaries]
     for place, figure, name, note in zip(places, figures, names, notes, strict=True):

@@ -1,6 +1,7 @@
 """How well the final model predicts, on each set of test rows."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import cycle
 from typing import Any
 
@@ -29,8 +30,8 @@ from cohortsift.report.figures.canvas import (
     styles,
 )
 from cohortsift.report.figures.lettering import as_typed, wrapped
-from cohortsift.report.phrases import REFERENCE_MODELS, estimate
-from cohortsift.report.views import by_budget, by_size, grid, subject, table_of
+from cohortsift.report.phrases import estimate
+from cohortsift.report.views import by_budget, by_size, grid, reference_titles, subject, table_of
 from cohortsift.runs.files import MODEL
 from cohortsift.runs.findings import Findings
 from cohortsift.runs.record import CONFOUNDERS_ALONE, Record
@@ -88,7 +89,7 @@ def _curve(run: Findings, ax: Axes, table: pd.DataFrame, by: str, kept: float) -
         ax.set_ylabel(label)
     for name, line in [("all_variables", (0, (5, 2))), (CONFOUNDERS_ALONE, ":")]:
         if figures := record.comparisons.get(name, {}).get(CROSS_VALIDATION):
-            ax.axhline(figures[key].value, label=REFERENCE_MODELS[name], **REFERENCE).set(
+            ax.axhline(figures[key].value, label=reference_titles(record)[name], **REFERENCE).set(
                 linestyle=line
             )
     headline = record.performance[CROSS_VALIDATION][key].value
@@ -324,10 +325,14 @@ def _cases(run: Findings) -> str:
     return run.record.by_horizon("Events") if run.record.outcome.horizons else "Cases"
 
 
+def _per_hundred(unit: str, share: float, _: int | None) -> str:
+    return f"{round(100 * share, 8):zg}{unit}".replace("-", "−")
+
+
 def _finished(ax: Axes, x: str, y: str, y_unit: str = "%", columns: int = 2) -> Axes:
     ax.set(xlabel=x, ylabel=y)
     for axis, unit in [(ax.xaxis, "%"), (ax.yaxis, y_unit)]:
         axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-        axis.set_major_formatter(PercentFormatter(1, symbol=unit))
+        axis.set_major_formatter(partial(_per_hundred, unit))
     legend(ax, columns)
     return ax

@@ -122,7 +122,8 @@ def _cloud(run: Findings, ax: Axes | None, table: pd.DataFrame, xy: list[str]) -
     crowded = len(table) > MOST_VECTOR_POINTS
     dots: dict[str, Any] = {"marker": "o", "linestyle": "", "mew": 0, "rasterized": crowded}
     size = 1.5 if crowded else 3.5
-    ax.plot(*others[xy].to_numpy().T, ms=size, color=GREY, alpha=0.5, label="Not picked", **dots)
+    label = "Not picked" if len(others) else ""
+    ax.plot(*others[xy].to_numpy().T, ms=size, color=GREY, alpha=0.5, label=label, **dots)
     ax.plot(*picked[xy].to_numpy().T, ms=5.5, color=BLUE, label="Picked", **dots)
     ax.margins(0.06)
     first = run.tables["selected"][["variable", "rank"]].head(_MOST_NUMBERED).merge(picked)
