@@ -17,7 +17,11 @@ from cohortsift.models.coding import Coding
         # Even so, a rating out of 10 never reaches 11.
         (np.repeat(range(11), [5] * 10 + [4]), (0, 10)),
         (np.repeat(np.arange(0, 10.5, 0.5), 5), (0, 11)),
-        (np.repeat(range(21), 5), (0, 22)),
+        # The Glasgow Coma Scale, with many at both ends, and with few at either.
+        (np.repeat(range(3, 16), 5), (3, 15)),
+        (np.repeat(range(3, 16), [4] + [5] * 12), (2, 15)),
+        (np.repeat(range(3, 16), [5] * 12 + [4]), (3, 16)),
+        (np.repeat(range(41), 5), (0, 45)),
     ],
 )
 def test_a_short_scale_keeps_its_ends_and_a_measurement_is_widened(answers, span):

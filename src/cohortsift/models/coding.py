@@ -32,6 +32,8 @@ _SKEWED = 20
 #: Such a range has room for a tenfold change of unit, which shows as a median this far off.
 _TIMES_OFF = 5
 _MOST_POINTS = 11
+#: Whole numbers within so wide a range may be a clinical scale, such as 3 to 15, or 0 to 30.
+_WIDEST_SCALE = 30
 COPIES, CARRIERS = ("No copy", "1 copy", "2 copies"), ("Not a carrier", "Carrier")
 
 
@@ -181,14 +183,19 @@ def _span(values: NDArray[np.floating], kind: Kind) -> tuple[float, float]:
     least, most = float(values.min()), float(values.max())
     if kind is Kind.ORDINAL:
         return -_scale_end(-values, (-1, 0, 5, 10)) + 0, _scale_end(values, (1, 5, 10))
-    if not (kind is Kind.DATE or (kind is Kind.NUMERIC and not _is_whole_scale(values))):
+    if kind not in (Kind.DATE, Kind.NUMERIC):
         return least, most
     low, high = widened(least, most)
     # Zero would take in any smaller unit. A count that starts at 1 or 2 may well be 0, though.
     if low == 0 and least > (0 if (values % 1).any() else 5):
         low = round_below(least)
     is_out_of_ten = np.isin(values, range(_MOST_POINTS)).all()
-    return low, min(high, _MOST_POINTS - 1) if is_out_of_ten else high
+    high = min(high, _MOST_POINTS - 1) if is_out_of_ten else high
+    if kind is Kind.NUMERIC and 0 < most - least <= _WIDEST_SCALE and not (values % 1).any():
+        # An end of a scale that many people share is no one's own answer.
+        low = least if (values == least).sum() >= ROWS_A_KNOT else low
+        high = most if (values == most).sum() >= ROWS_A_KNOT else high
+    return low, high
 
 
 def _scale_end(values: NDArray[np.floating], usual: Sequence[int]) -> float:
@@ -197,13 +204,6 @@ def _scale_end(values: NDArray[np.floating], usual: Sequence[int]) -> float:
     if (values == end).sum() >= ROWS_A_KNOT:
         return end
     return float(next((each for each in usual if each >= end), widened(0, abs(end))[1]))
-
-
-def _is_whole_scale(values: NDArray[np.floating]) -> bool:
-    """A few whole numbers, such as 0 to 10, with ends that are no one's own answer."""
-    points, counts = np.unique(values, return_counts=True)
-    is_short = 0 < points[-1] - points[0] < _MOST_POINTS and not (points % 1).any()
-    return bool(is_short and counts[[0, -1]].min() >= ROWS_A_KNOT)
 
 
 @dataclass(frozen=True)
