@@ -35,6 +35,13 @@ def test_a_cut_off_finds_the_cases_above_it():
     assert table.loc[0.5, "sensitivity"] == pytest.approx(np.mean(SCORE[Y == 1] >= 0))
 
 
+def test_a_cut_off_that_calls_a_few_people_is_not_shown():
+    three_high = predicted(np.where(np.arange(900) < 3, 3, SCORE.clip(max=0.2)))
+    for min_count, highest in [(5, 0.5), (3, 0.7)]:
+        found = appraise(three_high, min_count=min_count, round_risks=[0.3, 0.5, 0.7])
+        assert found.tables["cutoffs"]["threshold"].max() == highest
+
+
 def test_an_existing_score_is_compared_on_the_rows_that_have_it_with_no_joint_model():
     old, known = SCORE + 2 * NOISE, np.arange(900) < 600
     alone = {EXTERNAL: predicted(old)[EXTERNAL].within(known)}

@@ -49,7 +49,7 @@ def appraise(
         "curves": curves.reset_index(0).reset_index(drop=True),
         "parts": _parts(tested),
         "calibration": smooth_curves(tested),
-        "cutoffs": cutoffs_table(tested, threshold, round_risks),
+        "cutoffs": cutoffs_table(tested, threshold, min_count, round_risks),
         "net_benefit": net_benefit(tested, comparators),
     }
     off, summary, cutoff = list(miscalibration(tested, is_validation)), None, None

@@ -116,7 +116,7 @@ def at_cutoff(pooled: Tested, risks: Risks, called: NDArray[np.bool_]) -> dict[s
 
 
 def cutoffs_table(
-    tested: Sets, own_threshold: float | None, round_risks: Sequence[float] = ()
+    tested: Sets, own_threshold: float | None, min_count: int, round_risks: Sequence[float] = ()
 ) -> pd.DataFrame:
     """In cross-validation, each fold's model has its own threshold for the sensitivity."""
     rows, thresholds = [], list(round_risks)
@@ -127,7 +127,9 @@ def cutoffs_table(
         predicted = expit(risks.log_odds)
         thresholds = thresholds or round_thresholds(risks.weights @ predicted)
         calls = [(at, False, predicted >= at) for at in thresholds]
-        calls = [(at, own, called) for at, own, called in calls if 0 < called.mean() < 1]
+        # A round risk that sets only a few people apart would give their outcomes away.
+        least = (min_count - 1e-6) / len(np.unique(each.pooled.rows[0]))
+        calls = [call for call in calls if min(call[2].mean(), (~call[2]).mean()) >= least]
         if own_threshold is not None:
             called = np.concatenate([fold.link.calls(fold.scores) for fold in each.folds])
             calls.append((own_threshold, True, called))
