@@ -6,12 +6,13 @@ import sys
 import threading
 import time
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, wait
+from contextlib import suppress
 from contextvars import ContextVar
 from functools import partial
 
 import psutil
 import pytest
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limits
 
 from cohortsift import Cancelled, checks, parallel
 from cohortsift.parallel import Cores, keep_workers, single_threaded
@@ -112,6 +113,14 @@ def test_a_worker_is_sent_what_tasks_share_once_for_each_run(with_a_worker, tmp_
         assert packed.count(folder) <= 2  # Each of two threads may find the worker without them.
 
 
+@pytest.mark.parametrize("divisor", [1, 0])
+def test_a_worker_keeps_no_task_once_the_run_has_ended(with_a_worker, divisor):
+    (worker,) = parallel._idle
+    with suppress(ZeroDivisionError):
+        with_a_worker.run([lambda: 1 / divisor])
+    assert worker.submit(eval, "__import__('cohortsift').parallel._kept").result() == {}
+
+
 def test_checks_come_back_once_and_in_the_order_of_their_tasks(with_a_worker):
     def task(number):
         time.sleep(0.2 * (number == 0))
@@ -132,6 +141,13 @@ def test_nothing_waits_for_a_worker_that_is_still_loading(monkeypatch):
     keep_workers(0)
     assert Cores(1, 1).started().run([os.getpid] * 3) == [os.getpid()] * 3
     keep_workers(0)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_worker_that_is_ended_just_after_it_was_given_a_job_prints_nothing(with_a_worker):
+    with_a_worker.started("json")
+    keep_workers(0)
+    assert not parallel._idle
 
 
 def test_a_task_that_cannot_be_sent_is_done_here(with_a_worker):
@@ -257,3 +273,21 @@ def test_blas_keeps_to_one_thread_until_the_last_study_ends():
                 other.submit(first.__exit__, None, None, None).result()
                 assert counts() == {1}
         assert counts() == {2}
+
+
+def test_openmp_is_limited_though_a_task_began_while_scikit_learn_was_loading(monkeypatch):
+    import sklearn  # noqa: F401
+
+    def counts():
+        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "openmp"}
+
+    parallel._pools_found.cache_clear()
+    without_openmp = ThreadpoolController().select(user_api="blas")
+    with monkeypatch.context() as half_loaded:
+        half_loaded.delitem(sys.modules, "sklearn.utils._openmp_helpers")
+        half_loaded.setattr(parallel, "ThreadpoolController", lambda: without_openmp)
+        with single_threaded():
+            pass
+    with threadpool_limits(2, "openmp"), single_threaded():
+        assert counts() <= {1}
+    parallel._pools_found.cache_clear()

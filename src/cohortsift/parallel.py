@@ -19,7 +19,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 from itertools import chain, count
 from pickle import PicklingError
-from typing import Any, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 import psutil
 from joblib import Parallel, delayed, parallel_config
@@ -34,7 +34,9 @@ from cohortsift.progress import cancelled_when, stop_if_cancelled
 #: For all but a long grid. Each takes about 0.3 GB, and more would find little left to do.
 _FEW_WORKERS = 2
 _STUDIES, _LARGEST_BATCH = "cohortsift.api", 5
-IDLE_SECONDS, _POLL_SECONDS, _SHORT_TURN_SECONDS = 60, 0.02, 0.0005
+IDLE_SECONDS, _POLL_SECONDS = 60, 0.02
+#: Windows rounds down to whole milliseconds. With none, threads would do little but take turns.
+_SHORT_TURN_SECONDS = 0.001 if sys.platform == "win32" else 0.0005
 _ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
 )
@@ -75,19 +77,20 @@ class Cores:
         thread calls ``meanwhile``, on a core of its own.
         """
         has_ended, is_free, threads = threading.Event(), threading.Event(), set[threading.Thread]()
-        room, n_jobs = threading.Semaphore(self.n_threads - 1), self.n_threads + self.n_workers
+        n_jobs = self.n_threads + self.n_workers
+        step = _Step(tasks, threading.Semaphore(self.n_threads - 1))
 
         def wherever_is_free(batch: slice) -> Done[R]:
             threads.add(threading.current_thread())
             with cancelled_when(has_ended.is_set):
-                done = _here_or_in_a_worker(tasks, key, batch, room, may_send=self.n_workers > 0)
+                done = step.here_or_in_a_worker(batch, may_send=self.n_workers > 0)
             if batch.stop >= len(tasks) and not is_free.is_set():
                 _load_what_comes_next()
             return done
 
         # A worker waits between two batches. Ten batches a job still end together.
         size = min(_LARGEST_BATCH, len(tasks) // (10 * n_jobs) or 1) if self.n_workers else 1
-        batches, key = [slice(at, at + size) for at in range(0, len(tasks), size)], next(_keys)
+        batches = [slice(at, at + size) for at in range(0, len(tasks), size)]
         pool = partial(Parallel, return_as="generator_unordered", batch_size=1)
         if self.clustered:
             ended = pool(-1)(delayed(partial(_do, tasks[each], each.start))() for each in batches)
@@ -100,7 +103,7 @@ class Cores:
             with _short_turns() if self.n_workers else nullcontext():
                 meanwhile()
                 is_free.set()
-                room.release()
+                step.room.release()
                 for number, result, its_checks in chain.from_iterable(ended):
                     results[number], found[number] = result, its_checks
                     if on_done:
@@ -111,6 +114,7 @@ class Cores:
         finally:
             for thread in threads - {threading.current_thread()}:
                 thread.join()
+            step.take_back()
         for check in chain.from_iterable(found[number] for number in sorted(found)):
             checks.report(check)
         return [results[number] for number in sorted(results)]
@@ -148,28 +152,64 @@ def _do_kept(key: int, batch: slice, tasks: Tasks[R]) -> Done[R]:
     return _do(_kept.get(key, ())[batch], batch.start)
 
 
-def _here_or_in_a_worker(
-    tasks: Tasks[R], key: int, batch: slice, room: threading.Semaphore, may_send: bool
-) -> Done[R]:
+def _forget(key: int) -> None:
+    _kept.pop(key, None)
+
+
+class _Worker(ProcessPoolExecutor):
+    def __init__(self) -> None:
+        super().__init__(
+            1, timeout=IDLE_SECONDS, initializer=_serve, initargs=[os.getpid()], env=_ONE_THREAD
+        )
+
+    def submit(self, *job: Any) -> Future[Any]:
+        future: Future[Any] = super().submit(*job)
+        self._newest = future
+        return future
+
+    def kill(self) -> None:
+        """loky's thread fails, with a traceback, on a job that it has not yet taken up."""
+        deadline = time.monotonic() + 0.2
+        while not (self._newest.running() or self._newest.done() or time.monotonic() > deadline):
+            time.sleep(0.001)
+        self.shutdown(kill_workers=True)
+
+
+class _Step(Generic[R]):
     """Tasks share their table, so a worker is sent them all at once, and then only their places."""
-    to_send: Tasks[R] = ()
-    while True:
-        stop_if_cancelled()
-        if may_send and (worker := _borrow()):
-            try:
-                if done := _in_worker(worker, partial(_do_kept, key, batch, to_send)):
-                    return done
-                to_send = tasks
-            except PicklingError:  # Such as a user's classifier that holds a lock or a file.
-                may_send = False
-        elif room.acquire(timeout=_POLL_SECONDS):
-            try:
-                return _do(tasks[batch], batch.start)
-            finally:
-                room.release()
+
+    def __init__(self, tasks: Tasks[R], room: threading.Semaphore) -> None:
+        self.tasks, self.key = tasks, next(_keys)
+        #: How many more may run in this process.
+        self.room = room
+        self.holders = set[_Worker]()
+
+    def here_or_in_a_worker(self, batch: slice, may_send: bool) -> Done[R]:
+        to_send: Tasks[R] = ()
+        while True:
+            stop_if_cancelled()
+            if may_send and (worker := _borrow()):
+                self.holders.add(worker)
+                try:
+                    if done := _in_worker(worker, partial(_do_kept, self.key, batch, to_send)):
+                        return done
+                    to_send = self.tasks
+                except PicklingError:  # Such as a user's classifier that holds a lock or a file.
+                    may_send = False
+            elif self.room.acquire(timeout=_POLL_SECONDS):
+                try:
+                    return _do(self.tasks[batch], batch.start)
+                finally:
+                    self.room.release()
+
+    def take_back(self) -> None:
+        """The tasks hold patients' data, and a worker outlives the study."""
+        for worker in self.holders:
+            with suppress(RuntimeError):  # It has ended.
+                worker.submit(_forget, self.key)
 
 
-def _in_worker(worker: ProcessPoolExecutor, task: Callable[[], R]) -> R:
+def _in_worker(worker: _Worker, task: Callable[[], R]) -> R:
     has_answered = threading.Event()
     try:
         future = worker.submit(task)
@@ -184,7 +224,7 @@ def _in_worker(worker: ProcessPoolExecutor, task: Callable[[], R]) -> R:
             with _lock:
                 _idle[worker] = future
         else:
-            worker.shutdown(kill_workers=True)
+            worker.kill()
         raise
     with _lock:
         _idle[worker] = future
@@ -193,7 +233,7 @@ def _in_worker(worker: ProcessPoolExecutor, task: Callable[[], R]) -> R:
 
 #: The workers that no task has borrowed, each with its last job. They serve every study in turn.
 #: Each has its own executor, so that a cancelled study ends only those at work for it.
-_idle: dict[ProcessPoolExecutor, Future[Any]] = {}
+_idle: dict[_Worker, Future[Any]] = {}
 _switch_intervals: list[float] = []
 _keys, _kept = count(), dict[int, Tasks[Any]]()
 _lock = threading.Lock()
@@ -201,10 +241,10 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)
 
 
-def _borrow() -> ProcessPoolExecutor | None:
+def _borrow() -> _Worker | None:
     with _lock:
-        worker = next((each for each, last_job in _idle.items() if last_job.done()), None)
-        _idle.pop(worker, None)
+        if worker := next((each for each, last_job in _idle.items() if last_job.done()), None):
+            del _idle[worker]
     return worker
 
 
@@ -217,16 +257,10 @@ def keep_workers(count: int, module: str = _STUDIES) -> None:
             with suppress(BrokenExecutor):  # It was killed between two studies.
                 _idle[worker] = worker.submit(_load, module)
         while len(_idle) < count:
-            worker = ProcessPoolExecutor(
-                1,
-                timeout=IDLE_SECONDS,
-                initializer=_serve,
-                initargs=[os.getpid()],
-                env=_ONE_THREAD,
-            )
+            worker = _Worker()
             _idle[worker] = worker.submit(_load, module)
     for worker in earlier:
-        worker.shutdown(kill_workers=True)
+        worker.kill()
 
 
 _comes_next = ContextVar("comes_next", default=_STUDIES)
@@ -269,13 +303,15 @@ def _load(module: str) -> None:
         gc.freeze()  # Or loky would search all its objects for garbage before the first task.
 
 
-# Finding them is slow. scikit-learn brings OpenMP, and may be loaded only by a later study.
-_pools_found = cache(lambda has_sklearn: ThreadpoolController())
+# Finding them is slow. OpenMP may come only with a later study, and with this part of scikit-learn:
+# the package itself is listed as loaded as soon as another thread has begun on it.
+_BRINGS_OPENMP = "sklearn.utils._openmp_helpers"
+_pools_found = cache(lambda has_openmp: ThreadpoolController())
 _blas_limits: list[Any] = []
 
 
 def _thread_pools(kind: str) -> Any:
-    return _pools_found("sklearn" in sys.modules).select(user_api=kind)
+    return _pools_found(_BRINGS_OPENMP in sys.modules).select(user_api=kind)
 
 
 @contextmanager
