@@ -13,7 +13,7 @@ from cohortsift.information.threads import spread, thread_count
 
 
 def test_a_kernel_with_nowhere_to_be_cached_runs_and_announces_only_its_compilation():
-    # A function with no source file is the case in which numba finds no folder to write to.
+    # A function with no source file is the case in which there is no folder to write to.
     doubled, told = kernel(eval("lambda number: 2 * number")), []
     for _ in range(2):
         with on_compiling(lambda: told.append("compiling")):
@@ -72,6 +72,22 @@ def test_an_upgrade_of_another_file_reaches_a_cached_kernel(
     path = package / f"{module}.py"
     path.write_text(path.read_text().replace(old, new))
     assert total() == expected
+
+
+def test_a_read_only_install_keeps_its_kernels_in_the_users_cache(package, monkeypatch):
+    (package / "__pycache__").touch()  # Not even an administrator can write in it now.
+    monkeypatch.setattr("cohortsift.compiled.cache._USERS_CACHE", package / "mine")
+    monkeypatch.setattr(numba.config, "CACHE_DIR", "")
+    monkeypatch.setattr("tempfile.TemporaryFile", pytest.fail)  # On Windows it would not return.
+    monkeypatch.syspath_prepend(package)
+    told = []
+    for _ in range(2):
+        with on_compiling(lambda: told.append("compiling")):
+            assert import_module("parts").shifted(1) == 2
+        del sys.modules["parts"]
+    fingerprint.cache_clear()
+    assert told == ["compiling"]
+    assert [each.suffix for each in package.glob("mine/*/*")] == [".nbc"]
 
 
 @pytest.mark.slow

@@ -1,14 +1,15 @@
-"""Kernels kept on disk, in numba's folders: beside the source, or else in the user's cache.
+"""Kernels kept on disk: in NUMBA_CACHE_DIR, beside the source, or else in the user's cache.
 
 numba's own cache notices a change only in a kernel's own file, so after an upgrade it would run
-the old parts from other files. It also loads the whole compiler before it reads a kernel.
+the old parts from other files. It also loads the whole compiler before it reads a kernel. And it
+tries each folder with ``tempfile``, which on Windows never returns from one that is read-only.
 """
 
 import pickle
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,12 +19,15 @@ import llvmlite
 import numba
 import numpy as np
 from llvmlite.binding import add_symbol
-from numba.core.caching import CompileResultCacheImpl, NullCache
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
 from numba.core.serialize import dumps
+from platformdirs import user_cache_path
 
 _COMPILER = repr((numba.__version__, llvmlite.__version__)).encode() + b"".join(
     path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))
 )
+_USERS_CACHE = user_cache_path("cohortsift") / "kernels"
 
 
 @cache
@@ -75,33 +79,33 @@ class KernelCache(NullCache):
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function, self._source = function, fingerprint(function.__module__)
 
-    @cached_property
-    def _store(self) -> Any:
-        with suppress(RuntimeError):  # No folder can be written to.
-            return CompileResultCacheImpl(self._function)
-        return None
-
-    def _path(self, signature: Any, context: Any) -> Path:
-        variant = repr((signature, context.codegen().magic_tuple(), sys.implementation.cache_tag))
-        name = f"{self._function.__module__.rpartition('.')[2]}.{self._function.__name__}"
-        folder = Path(self._store.locator.get_cache_path())
-        return folder / f"{name}-{sha256(variant.encode()).hexdigest()[:12]}.nbc"
+    def _paths(self, signature: Any, context: Any) -> list[Path]:
+        """The best place first."""
+        if not (source := Path(self._function.__code__.co_filename)).is_file():
+            return []
+        variant = signature, context.codegen().magic_tuple(), sys.implementation.cache_tag
+        name = f"{source.stem}.{self._function.__name__}-{_short(variant)}.nbc"
+        own = f"{source.parent.name}-{_short(str(source.parent))}"
+        if chosen := numba.config.CACHE_DIR:
+            return [Path(chosen, own, name)]
+        return [source.parent / "__pycache__" / name, _USERS_CACHE / own / name]
 
     def _seal(self, code: bytes) -> bytes:
         return sha256(self._source + code).digest()
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        try:
-            stored = self._path(signature, context).read_bytes() if self._store else b""
-        except OSError:
-            return None
-        seal, code = stored[:32], stored[32:]
-        if seal != self._seal(code):  # It is of other source, or was cut short.
-            return None
-        callees, reduced = pickle.loads(code)
-        for callee in callees:
-            callee.load()
-        return self._noted(signature, self._store.rebuild(context, reduced))
+        for path in self._paths(signature, context):
+            try:
+                stored = path.read_bytes()
+            except OSError:
+                continue
+            seal, code = stored[:32], stored[32:]
+            if seal == self._seal(code):  # Otherwise it is of other source, or was cut short.
+                callees, reduced = pickle.loads(code)
+                for callee in callees:
+                    callee.load()
+                return self._noted(signature, CompileResult._rebuild(context, *reduced))
+        return None
 
     def _noted(self, signature: Any, result: Any) -> Any:
         where = self._function.__module__, self._function.__name__
@@ -110,12 +114,24 @@ class KernelCache(NullCache):
 
     def save_overload(self, signature: Any, result: Any) -> None:
         self._noted(signature, result)
-        if self._store and self._store.check_cachable(result):
-            path = self._path(signature, result.target_context)
-            code = dumps((result.library.callees, self._store.reduce(result)))
-            draft = path.with_suffix(f".{uuid4().hex[:8]}")
-            with suppress(OSError):  # The disk is full, or Windows has the file open elsewhere.
-                draft.write_bytes(self._seal(code) + code)
-                draft.replace(path)
-            with suppress(OSError):
-                draft.unlink()
+        if result.library.has_dynamic_globals:  # Addresses that hold only in this process.
+            return
+        for path in self._paths(signature, result.target_context):
+            code = dumps((result.library.callees, result._reduce()))
+            with suppress(OSError):  # Read-only or full, or Windows has the file open elsewhere.
+                _replace(path, self._seal(code) + code)
+                return
+
+
+def _short(value: object) -> str:
+    return sha256(ascii(value).encode()).hexdigest()[:12]
+
+
+def _replace(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_suffix(f".{uuid4().hex[:8]}")
+    try:
+        draft.write_bytes(content)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
