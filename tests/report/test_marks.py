@@ -70,6 +70,14 @@ def test_the_svg_has_text_as_text_and_everything_in_its_place():
     ]
 
 
+@pytest.mark.parametrize("odd", ["\x00", "\x0b", "\t", "\x85", "\uffff"])
+def test_a_control_character_in_any_text_is_drawn_as_a_space(odd):
+    def labelled(text):
+        return drawn(lambda ax: ax.set(xticks=[], yticks=[], xlabel=text), with_png=False)
+
+    assert labelled(f"mg{odd}daily") == labelled("mg daily")
+
+
 def test_a_crowd_of_dots_is_a_clear_image_where_they_lie():
     def draw(ax):
         ax.figure.set_size_inches(1, 1)

@@ -1,5 +1,6 @@
 """Users' text in a figure: wrapped, never read as mathematics, in a font that has its letters."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
@@ -14,6 +15,12 @@ from matplotlib.textpath import text_to_path
 
 _PREFERRED = ("Arial", "Liberation Sans")
 _BUNDLED = "DejaVu Sans"
+_NO_LETTER = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
+def visible(text: str) -> str:
+    """With a space for each control character. No font has them, and an SVG with one won't open."""
+    return _NO_LETTER.sub(" ", text)
 
 
 def wrapped(text: str, width: int = 46, most_lines: int = 3) -> str:
@@ -24,8 +31,7 @@ def wrapped(text: str, width: int = 46, most_lines: int = 3) -> str:
     >>> wrapped("No symptoms", 8)
     'No\\nsymptoms'
     """
-    visible = "".join(" " if unicodedata.category(each) == "Cc" else each for each in str(text))
-    rest = " ".join(visible.split())
+    rest = " ".join(visible(str(text)).split())
     lines: list[str] = []
     while _columns(rest) > width and len(lines) < most_lines - 1:
         lines.append(_start(rest, width))

@@ -22,7 +22,7 @@ from matplotlib.transforms import Affine2D, Bbox, BboxBase
 from numpy.typing import NDArray
 from PIL import Image
 
-from cohortsift.report.figures.lettering import Outline, outline_of
+from cohortsift.report.figures.lettering import Outline, outline_of, visible
 
 DPI = 300
 _PIXELS, _MARGIN = DPI / 72, 4.3
@@ -97,7 +97,7 @@ class Recorder(RendererBase):
         self._is_rasterized = False
 
     def get_text_width_height_descent(self, s: str, prop: Any, ismath: Any) -> Any:
-        return tuple(prop.get_size() * each for each in _outline(s, prop)[1:])
+        return tuple(prop.get_size() * each for each in _outline(visible(s), prop)[1:])
 
     def draw_text(
         self,
@@ -112,7 +112,7 @@ class Recorder(RendererBase):
     ) -> None:
         is_anchored = mtext and (not angle or mtext.get_rotation_mode() == "anchor")
         align = mtext.get_horizontalalignment() if is_anchored else "left"
-        if s.strip():
+        if (s := visible(s)).strip():
             self.marks.append(Label(copy(gc), s, prop, x, y, angle, align))
 
     def draw_path(self, gc: Any, path: Path, transform: Any, rgbFace: Any = None) -> None:
