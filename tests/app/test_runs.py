@@ -9,6 +9,7 @@ import shlex
 import shutil
 import zipfile
 from pathlib import Path
+from unittest.mock import Mock
 
 import pandas as pd
 import pytest
@@ -94,6 +95,27 @@ def test_a_rehearsal_gives_way_leaves_nothing_and_downloads_nothing(
     rehearse(lambda: is_wanted)
     assert len(drawn) == (not is_wanted)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_rehearsal_that_fails_leaves_its_process_to_the_run(monkeypatch):
+    broken = Mock(side_effect=ImportError("DLL load failed while importing onnxruntime"))
+    monkeypatch.setattr("cohortsift.app.rehearsal.preload_default", broken)
+    rehearse(lambda: False)
+    broken.assert_called_once()
+
+
+def test_a_run_whose_process_was_killed_before_its_pngs_opens_and_gets_them_again(ran):
+    user, address = ran
+    for png in (pngs := list((folder := user.study.runs()[0]).glob("figures/*.png"))):
+        png.unlink()
+    with cs.checks.collecting() as found:
+        cs.load_run(folder)
+    assert not [each for each in found if "png" in each.message]
+    assert (
+        "report.html" in zipfile.ZipFile(io.BytesIO(user.ask(f"{address}/run.zip").data)).namelist()
+    )
+    cs.load_run(folder).save(folder)
+    assert pngs and all(map(Path.is_file, pngs))
 
 
 @pytest.mark.parametrize("stored", ["format_1/select", "format_2/select", "format_3/survival"])

@@ -13,7 +13,6 @@ import pandas as pd
 
 from cohortsift import api
 from cohortsift.checks import Check
-from cohortsift.errors import InputError
 from cohortsift.progress import Cancelled, Progress, cancelled_when
 from cohortsift.wording.loading import preload_default
 
@@ -35,7 +34,7 @@ def rehearse(is_wanted: Callable[[], bool]) -> None:
     values[rng.random(values.shape) < 0.03] = np.nan
     people = pd.DataFrame(values).add_prefix("blood test ").assign(ill=is_ill)
     with (
-        suppress(Cancelled, InputError, OSError),
+        suppress(Cancelled, Exception),
         cancelled_when(is_wanted),
         tempfile.TemporaryDirectory() as out,
     ):
