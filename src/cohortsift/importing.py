@@ -5,10 +5,13 @@ import sys
 from importlib import import_module
 from types import ModuleType
 
+#: Python 3.12 freezes a few hundred objects of its own. A program that freezes has thousands.
+_FROZEN_BY_PYTHON = 1000
+
 
 def imported(module: str) -> ModuleType:
     """They make half a million objects that live to the end, and a search would find no garbage."""
-    if module in sys.modules or not gc.isenabled() or gc.get_freeze_count():
+    if module in sys.modules or not gc.isenabled() or gc.get_freeze_count() > _FROZEN_BY_PYTHON:
         return import_module(module)
     gc.disable()
     try:
