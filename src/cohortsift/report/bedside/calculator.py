@@ -16,7 +16,7 @@ from cohortsift.formula import JAVASCRIPT
 from cohortsift.models.uncertainty import CRITICAL
 from cohortsift.outcomes.link import Output
 from cohortsift.report.bedside.formulas import Formulas, added, variables_from
-from cohortsift.report.bedside.questions import NOT_MEASURED, Questionnaire
+from cohortsift.report.bedside.questions import NOT_MEASURED, Questionnaire, on_other_codes
 from cohortsift.report.bedside.stepwise import Stepwise
 from cohortsift.report.phrases import estimate, number, people, wording_of
 from cohortsift.report.sections.overview import headline
@@ -141,10 +141,19 @@ def card_of(run: Findings) -> dict[str, Any]:
     differences = " ".join(_differences(run, outputs[0], bool(is_telling.any())))
     validation = " ".join(validation_of(run, True))
     texts = points.drop_duplicates("variable").set_index("variable")["text"]
-    workings = {
-        text: how for name, text in texts.items() if (how := how_to_work_out(run, str(name)))
-    }
+    workings = {text: how for name, text in texts.items() if (how := _working(run, str(name)))}
     return _card(record, items, workings, meanings, differences, validation)
+
+
+def _working(run: Findings, name: str) -> str:
+    model = run.models[MODEL_IN_POINTS]
+    inputs = model.derived[name].names if name in model.derived else ()
+    codes = (
+        f"{each.name}: " * bool(inputs) + how
+        for each in model.asked
+        if each.name in (inputs or [name]) and (how := on_other_codes(run, each))
+    )
+    return " ".join([how_to_work_out(run, name), *codes]).strip()
 
 
 def short_form_card(run: Findings) -> dict[str, Any] | None:
@@ -156,7 +165,7 @@ def short_form_card(run: Findings) -> dict[str, Any] | None:
         question = form.asking[term.names[0]]
         scores = term.on(pd.DataFrame({term.names[0]: list(question.stored)})).numbers
         # Beside its score, a bare number could be taken for it.
-        labels = ("Answer " * each.label.isdecimal() + each.label for each in question.choices)
+        labels = ("Answer " * c.label.lstrip("-").isdecimal() + c.label for c in question.choices)
         answers = [(a, f"{n:g}") for a, n in zip(labels, scores, strict=True) if not np.isnan(n)]
         items.append((question.text, answers))
     if not (items and all(answers for _, answers in items)):

@@ -15,6 +15,7 @@ from cohortsift.models.coding import Coding
 from cohortsift.models.rare import FEW_PEOPLE
 from cohortsift.models.saved import Model, ModelVariable
 from cohortsift.models.skipped import MOST_VARIABLES
+from cohortsift.readers.recoding import Recoding, as_number
 from cohortsift.runs.files import MODEL, MODEL_IN_POINTS
 from cohortsift.runs.findings import Findings
 
@@ -37,6 +38,8 @@ class Question:
     choices: list[Choice]
     #: Whether having no answer is itself a predictor.
     is_telling: bool = False
+    #: How the codes differ where the model was last tested, if they do.
+    other_codes: str = ""
 
     @classmethod
     def of(cls, coding: ModelVariable) -> Self:
@@ -92,6 +95,7 @@ class Question:
 
     def _hints(self) -> Iterator[str]:
         coding = self.coding
+        yield from filter(None, [self.other_codes])
         if coding.alleles and coding.alleles[0] != "present":
             yield f"This counts the allele {coding.alleles[0]}."
         if rare := coding.rare_answers:
@@ -101,6 +105,19 @@ class Question:
             unit = f" {coding.unit}" if coding.unit and not self.is_date else ""
             yield "The study’s range is about {} to {}{}.".format(*self.ends, unit)
             yield from (f"{code} is “{label}”." for code, label in coding.choices)
+
+
+def on_other_codes(run: Findings, coding: Coding) -> str:
+    """A model keeps its first study's codes, also where it was updated on data with others."""
+    entries = run.settings.recode if run.record.validation else ()
+    pairs = Recoding.of(entries, [coding.name], is_typed=False).answers.get(coding.name, {})
+    changes = [
+        f"“{coding.label(as_number(new))}” for “{old}”" for old, new in pairs.items() if old != new
+    ]
+    return bool(changes) * (
+        "This takes the codes of the model’s first study, not those of the cohort that it was last "
+        f"tested on: give {listing(changes, most=len(changes), quote=False)}."
+    )
 
 
 def _own_code(coding: Coding, value: float) -> Code:
@@ -140,7 +157,10 @@ class Questionnaire:
                 # An item's summaries are looked up together.
                 items = [each.variable.item or each.name for each in ranked]
                 ranked.sort(key=lambda each: items.index(each.variable.item or each.name))
-                questions = _questions(model, ranked)
+                questions = [
+                    replace(each, other_codes=on_other_codes(run, each.coding))
+                    for each in _questions(model, ranked)
+                ]
                 terms = run.record.short_form.terms if run.record.short_form else ()
                 return cls(questions, model, points, run.record.parts, run.record.in_unit, terms)
         return None
