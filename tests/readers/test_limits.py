@@ -72,6 +72,7 @@ def test_impossible_records_are_in_no_summary_and_new_people_are_held_to_the_sam
         assert said(each.checks, "impossible") == [
             'Counted 2 impossible values as missing: "pH" at or below 0 or above 8.'
         ]
+        assert not any("2" in text for text in said([c.public for c in each.checks], "impossible"))
 
 
 @pytest.fixture(scope="module")
@@ -98,3 +99,12 @@ def test_a_pick_with_a_wild_value_is_a_caution(strays):
         assert not found
         caution_of_stray_picks(strays, ["plain", "x11"])
     assert [(each.level, each.columns) for each in found] == [("caution", ("x11",))]
+
+
+@pytest.mark.parametrize(
+    "limit", ["pH>8 units", "pH≥8", "pH<−1", "8<pH", "p*>1e3", "seen<2020-01-01", "seen>9", "arm>1"]
+)
+def test_a_limit_that_could_blank_nothing_is_refused(limit):
+    frame = pd.DataFrame({"pH": [7.3, 735], "seen": ["2019-05-06"] * 2, "arm": ["a", "b"]})
+    with pytest.raises(cs.InputError, match="limit"):
+        cs.read_cohort(frame, missing=limit)

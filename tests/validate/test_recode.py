@@ -7,6 +7,7 @@ from scipy.special import expit
 
 import cohortsift as cs
 from cohortsift import checks
+from cohortsift.report.bedside.questions import Questionnaire
 from cohortsift.study.validate.given import load_given
 from cohortsift.study.validate.prepare import Validating, read_for
 
@@ -152,3 +153,81 @@ def test_nor_is_its_threshold_on_a_scale_that_starts_elsewhere(select):
     run = select(graded(ward(0), 0), case=">=2", k=2, folds=2)
     assert prepared(run, graded(NEW, 0))[0].people.outcome.y.sum() == NEW["ill"].sum()
     assert stop_of(prepared, run, graded(NEW, 1)).code == "other-coding"
+
+
+@pytest.mark.parametrize("recode", ["sex:0=1;1=0", "sex:0=1 1=0", "sex:0=1,1=0,", "sex:0=1,1="])
+def test_pairs_that_cannot_be_told_apart_are_refused(run, recode):
+    """Each once left the answers as they were, or swapped only one."""
+    with pytest.raises(cs.InputError, match="--recode"):
+        run.predict(NEW, recode=recode)
+
+
+def test_half_a_recoding_does_not_make_everyone_alike(run):
+    stop = stop_of(run.predict, NEW.assign(sex=NEW["sex"] + 1), recode="sex:2=1")
+    assert "the same answer" in stop.message
+    with pytest.warns(cs.CohortsiftWarning):
+        scores = run.predict(TURNED, recode="sex:2=1", **stop.remedies[0].settings)
+    pd.testing.assert_frame_equal(scores, run.predict(NEW.assign(sex=1)))
+
+
+def test_only_what_was_recoded_is_recorded(run):
+    for recode, level, words in [
+        ("sex:2=0,9=1", "mended", "model: 2 as 0."),
+        (["sex:M=1", "sex:F=0"], "note", "not recoded"),
+    ]:
+        data = TURNED if level == "mended" else NEW
+        [told] = (c for c in prepared(run, data, recode=recode)[1] if c.code == "other-coding")
+        assert told.level == level and words in told.message
+
+
+def with_grade(data):
+    """With a grade from 0 to 2, and five impossible ages."""
+    number = np.arange(len(data))
+    return data.assign(grade=number % 3, age=data["age"].mask(number < 5, 45))
+
+
+@pytest.fixture(scope="module")
+def limited(select):
+    return select(with_grade(ward(0)), k=3, folds=2, missing=["ag*<46", "grade>2", "grade=3"])
+
+
+BLANKED = with_grade(NEW).assign(age=with_grade(NEW)["age"].where(lambda age: age >= 46))
+
+
+@pytest.mark.filterwarnings("ignore::cohortsift.CohortsiftWarning")
+@pytest.mark.parametrize(
+    ("change", "recode"),
+    [
+        (lambda data: data.rename(columns={"age": "years"}), "years=age"),
+        (lambda data: data.rename(columns={"age": "AGE"}), ()),
+        (cs.read_cohort, ()),
+        (lambda data: data.assign(grade=data["grade"] + 1), "grade:1=0,2=1,3=2"),
+        (lambda data: data.assign(age=data["age"].replace(45, "young")), "age:young=45"),
+    ],
+)
+def test_the_runs_limits_and_codes_are_for_the_models_own_names_and_codes(limited, change, recode):
+    expected = limited.predict(BLANKED)
+    pd.testing.assert_frame_equal(limited.predict(change(with_grade(NEW)), recode=recode), expected)
+    assert expected["unanswered"].sum() == (with_grade(NEW)["age"] < 46).sum() >= 5
+
+
+@pytest.mark.filterwarnings("ignore::cohortsift.CohortsiftWarning")
+def test_an_updated_model_keeps_its_limits_and_says_whose_codes_it_takes(limited):
+    data = with_grade(NEW).rename(columns={"age": "years"})
+    data["grade"] = data["grade"].map({0: 1, 1: 0, 2: 2})
+    recode = ["years=age", "grade:0=1,1=0"]
+    updated = cs.validate(limited, data, update="intercept", recode=recode, **QUICK)
+    assert stop_of(updated.predict, data, recode=recode[0]).columns == ("grade",)
+    scores = (updated.predict(each, as_is="other-coding") for each in (with_grade(NEW), BLANKED))
+    pd.testing.assert_frame_equal(*scores)
+    hints = {name: each.hint for name, each in Questionnaire.of(updated).asking.items()}
+    assert "give “1” for “0” and “0” for “1”." in hints["grade"] and "give" not in hints["sex"]
+
+
+def test_a_formulas_inputs_are_recoded(tmp_path):
+    formula = tmp_path / "formula.toml"
+    formula.write_text('kind = "binary"\nscore = "1.5 * sex + (age - 72) / 8"\n')
+    renamed, recode = TURNED.rename(columns={"sex": "gender"}), ["gender=sex", "sex:2=0"]
+    study, _ = prepared(formula, renamed, outcome="ill", recode=recode)
+    scores = study.models["model"].fitted.scores(study.tables["model"])
+    np.testing.assert_allclose(scores[:, 0], 1.5 * NEW["sex"] + (NEW["age"] - 72) / 8)

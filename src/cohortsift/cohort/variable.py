@@ -120,6 +120,8 @@ class Variable:
     span: tuple[float, float] | None = None
     #: For a model's variable with two answers: the one that clearly most gave in training.
     usual: Code | None = field(default=None, compare=False)
+    #: For a model's variable: new data's answers that --recode turns into the model's.
+    to_recode: tuple[str, ...] = field(default=(), compare=False)
     summary: RecordSummary | None = None
 
     @property

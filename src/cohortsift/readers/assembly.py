@@ -17,8 +17,10 @@ from cohortsift.readers.columns.faults import unreadable, warn_of_unreadable
 from cohortsift.readers.columns.identifiers import is_identifier, person_columns
 from cohortsift.readers.columns.interpret import interpret
 from cohortsift.readers.columns.missing import (
+    Limit,
     MissingCodes,
     beyond,
+    for_other_names,
     report_impossible,
     without_missing,
 )
@@ -42,7 +44,9 @@ def assemble(
     """A codebook's ``entries`` override the file's own labels, and those override ``expected``."""
     if not len(sheet.rows):
         raise InputError(f"There are no rows under the header of {sheet.source}.")
-    missing = MissingCodes.of(options.missing)
+    trained = ((name, each.trained) for name, each in expected.items())
+    respelled = {each.name: name for name, each in trained if each and each.name != name}
+    missing = MissingCodes.of([*options.missing, *for_other_names(options.missing, respelled)])
     headers, renamed = sheet.names, sheet.number_repeated_names()
     describe_columns(sheet, entries)
     sheet.columns = [
@@ -132,8 +136,8 @@ def _frame_block(sheet: Sheet, options: ReadOptions, missing: MissingCodes) -> F
     values, variables = {}, []
     for column in sheet.columns:
         read, variable = interpreted(column, sheet)
-        limits = missing.limits_of(column.name) if variable.kind is not Kind.ID else []
-        if limits and (is_beyond := beyond(column.name, read, limits, sheet)).any():
+        limits = _limits_of(column, variable, read, missing)
+        if limits and (is_beyond := beyond(column.name, read, limits, sheet.impossible)).any():
             column = column.blanked(is_beyond)
             read, variable = interpreted(column, sheet)
         suspects = suspects_in(read, variable, column.field)
@@ -152,6 +156,15 @@ def _frame_block(sheet: Sheet, options: ReadOptions, missing: MissingCodes) -> F
         variables.append(variable)
     report_reading(sheet, variables)
     return FrameBlock(_frame_of(values), variables)
+
+
+def _limits_of(column: Column, variable: Variable, read: Any, missing: MissingCodes) -> list[Limit]:
+    """Answers that are to be recoded meet theirs afterwards, as those are in the model's codes."""
+    trained = column.field.trained
+    is_idle = variable.kind is Kind.ID or (read.dtype.kind != "f" and not variable.fault)
+    if is_idle and not trained and column.name in dict(missing.limits):
+        raise InputError(f'--missing sets a limit for "{column.name}", which is no measurement.')
+    return [] if is_idle or (trained and trained.to_recode) else missing.limits_of(column.name)
 
 
 def _frame_of(columns: Mapping[str, Any]) -> pd.DataFrame:
@@ -173,7 +186,7 @@ def report_reading(sheet: Sheet, variables: Sequence[Variable]) -> None:
             f"Counted {listing(sheet.non_answers)} as no answer in {listing(names)}.",
             columns=names,
         )
-    report_impossible(sheet)
+    report_impossible(sheet.impossible)
     kept = {each.name for each in variables if not each.set_aside}
     report_limits({name: n for name, n in sheet.beyond_limits.items() if name in kept})
     warn_of_unreadable(sheet.source, variables)

@@ -11,11 +11,19 @@ from cohortsift import checks
 from cohortsift.checks import Check
 from cohortsift.cohort import Cohort, Kind, Variable
 from cohortsift.errors import InputError
-from cohortsift.readers.columns.missing import BLANKED, MissingCodes
+from cohortsift.readers.columns.missing import (
+    BLANKED,
+    Impossible,
+    MissingCodes,
+    beyond,
+    for_other_names,
+    report_impossible,
+)
 from cohortsift.readers.columns.scales import folded
 from cohortsift.readers.read import read_cohort, records_apart
 from cohortsift.readers.recoding import Recoding
 from cohortsift.readers.records.long_form import LONG_FORM
+from cohortsift.readers.replacing import with_columns
 from cohortsift.readers.rows.person import with_blank_ids_settled, with_person
 from cohortsift.readers.rows.responses import arrange
 from cohortsift.settings import ReadOptions
@@ -31,20 +39,43 @@ def read_like(
     reading: ReadOptions,
     own: Mapping[str, Any],
     outcomes: Sequence[str] = (),
+    inputs: Sequence[str] = (),
 ) -> tuple[Cohort, ReadOptions]:
-    """New data, read as a study's was unless ``own`` says otherwise; and the options for that."""
+    """New data, read as a study's was unless ``own`` says otherwise; and the options for that.
+
+    ``inputs`` are those of a formula, which has no variables yet.
+    """
     entries = own.get("recode") or (isinstance(source, Cohort) and source.read_with.get("recode"))
     plain = [each for each in variables if not each.summary and each.kind is not Kind.GENOTYPE]
-    known = [*dict.fromkeys([*(each.name for each in plain), *outcomes])]
+    known = [*dict.fromkeys([*(each.name for each in plain), *inputs, *outcomes])]
     recoding = Recoding.of(ReadOptions.of(recode=entries or ()).recode, known)
     like = [*map(recoding.as_in_the_file, variables)]
-    missing = [*map(recoding.for_the_file, ReadOptions.of(missing=own.get("missing")).missing)]
-    own = {**own, "missing": missing} if missing else own
-    cohort, options = _read_like(source, like, reading, own, outcomes)
+    names = {each.name for each in like}
+    inherited = for_other_names(reading.missing, recoding.names)
+    missing = [each for each in inherited if not MissingCodes.of([each]).unused_patterns(names)]
+    missing += for_other_names(ReadOptions.of(missing=own.get("missing")).missing, recoding.names)
+    cohort, options = _read_like(source, like, reading, {**own, "missing": missing}, outcomes)
+    # In the model's names, they also hold for the next file that it meets.
+    back = {here: name for name, here in recoding.names.items()}
+    missing = [*for_other_names([*missing, *cohort.read_with.get("missing", ())], back)]
+    read_with = {**cohort.read_with, "missing": tuple(dict.fromkeys(missing))}
     with checks.collecting() as found:
-        cohort = recoding.applied(cohort, plain)
+        cohort = _within_limits(recoding.applied(cohort, plain), MissingCodes.of(missing), known)
         Recoding.of(reading.recode, known, is_typed=False).ask_if_it_holds(cohort, plain, recoding)
-    return replace(cohort, checks=(*cohort.checks, *found)), options
+    return replace(cohort, checks=(*cohort.checks, *found), read_with=read_with), options
+
+
+def _within_limits(cohort: Cohort, missing: MissingCodes, names: Sequence[str]) -> Cohort:
+    """For what reading did not hold to them: recoded answers, and a cohort read beforehand."""
+    spellings = {folded(name): name for name in cohort.variables} if missing.limits else {}
+    columns, impossible = {}, Impossible()
+    for name in filter(missing.limits_of, names):
+        if own := name if name in cohort.variables else spellings.get(folded(name)):
+            values = cohort.column(own)
+            if (is_beyond := beyond(own, values, missing.limits_of(name), impossible)).any():
+                columns[own] = values.mask(is_beyond)
+    report_impossible(impossible)
+    return with_columns(cohort, pd.DataFrame(columns), [cohort.variables[n] for n in columns])
 
 
 def _read_like(
@@ -60,11 +91,6 @@ def _read_like(
         _refuse_other_windows(source, variables)
         asked = tuple(each for each in source.checks if not _is_known(each, source, variables))
         return replace(source, checks=asked), ReadOptions.of(**options | source.read_options)
-    names = {each.name for each in variables}
-    missing = [
-        code for code in reading.missing if not MissingCodes.of([code]).unused_patterns(names)
-    ]
-    options["missing"] = [*missing, *ReadOptions.of(**options).missing]
     kept = [each for each in reading.as_is if each.partition(":")[0] in (BLANKED, LONG_FORM)]
     options["as_is"] = [*kept, *ReadOptions.of(**options).as_is]
     if any(each.summary for each in variables):

@@ -265,8 +265,9 @@ def _check_ids(options: ReadOptions, names: set[str]) -> None:
 
 
 def _check_missing(options: ReadOptions, names: set[str], expected: Sequence[str]) -> None:
+    (missing := MissingCodes.of(options.missing)).refuse_misspelt_limits(names)
     # New data need not have every column that the study's own codes were for.
-    if patterns := MissingCodes.of(options.missing).unused_patterns({*names, *expected}):
+    if patterns := missing.unused_patterns({*names, *expected}):
         raise InputError(
             f"--missing names {listing(patterns)}, which matches no column."
             + near_names(patterns[0], names)

@@ -16,6 +16,8 @@ from cohortsift.readers.replacing import with_columns, without_columns
 
 #: An answer may itself hold the sign, as ">=65" does.
 _PAIR = re.compile(r"\s*(.*[^<>\s])\s*=\s*(.+?)\s*")
+_HAS_PAIR = re.compile(r"[^<>]=")
+_MANY_PEOPLE = 10
 
 
 def as_number(code: Code) -> Code:
@@ -54,7 +56,7 @@ class Recoding:
                 if found := re.fullmatch(rf"{re.escape(name)}\s*:(.+)", entry):
                     parts = found[1].split(",")
                     parts = parts if all("=" in each for each in parts) else [found[1]]
-                    if pairs := [each for each in map(_PAIR.fullmatch, parts) if each]:
+                    if len(pairs := [*filter(None, map(_PAIR.fullmatch, parts))]) == len(parts):
                         answers.setdefault(name, {}).update((each[1], each[2]) for each in pairs)
                         break
                 if found := re.fullmatch(rf"(.+?)\s*=\s*{re.escape(name)}", entry):
@@ -63,23 +65,19 @@ class Recoding:
             else:
                 if is_typed:
                     raise InputError(
-                        f'--recode "{entry}" fits none of the model\'s variables, which are '
-                        f'{listing(known, most=20)}. Write "sex:2=0" if 2 here is the model\'s 0 '
-                        'for sex, or "Gender=sex" if the column Gender is the model\'s sex.'
+                        f'--recode "{entry}" fits none of the model\'s columns'
+                        + f", which are {listing(known, most=20)}" * bool(known)
+                        + '. Write "sex:2=0" if 2 here is the model\'s 0 for sex, or "Gender=sex" '
+                        "if the column Gender is the model's sex. It is not for records."
                     )
         return cls(names, answers)
 
     def as_in_the_file(self, variable: Variable) -> Variable:
         """For reading it. Answers that are to be recoded must stay as they are written."""
-        if variable.name in self.answers:
-            variable = Variable(variable.name, Kind.NOMINAL)
+        if pairs := self.answers.get(variable.name):
+            variable = Variable(variable.name, Kind.NOMINAL, to_recode=(*pairs,))
         name = self.names.get(variable.name)
         return replace(variable, name=name) if name else variable
-
-    def for_the_file(self, missing: str) -> str:
-        """A code of --missing, which may name a column as the model does."""
-        name, sign, codes = missing.rpartition("=")
-        return self.names.get(name, name) + sign + codes
 
     def applied(self, cohort: Cohort, trained: Sequence[Variable]) -> Cohort:
         kinds = {each.name: each.kind for each in trained}
@@ -99,11 +97,8 @@ class Recoding:
                 message = f'The column "{source}" was read as the model\'s "{name}".'
                 checks.mended("other-coding", message, columns=[name])
             if pairs := self.answers.get(name):
-                variable, values = _recoded(variable, values, pairs)
+                variable, values = _recoded(replace(variable, name=name), values, pairs)
                 variable = replace(variable, kind=kinds.get(name, variable.kind))
-                told = listing((f"{a} as {b}" for a, b in pairs.items()), most=10, quote=False)
-                message = f'"{name}" was recoded to match the model: {told}.'
-                checks.mended("other-coding", message, columns=[name])
             columns[name] = values
             variables.append(replace(variable, name=name))
         cohort = without_columns(cohort, self.names.values())
@@ -116,8 +111,9 @@ class Recoding:
             if not pairs or each.name in own.answers or each.name not in cohort.variables:
                 continue
             given = set(map(fold, answers_in(cohort.column(each.name))))
-            fits_both = given <= pairs.keys() and given <= set(map(fold, each.choices or given))
-            if fits_both and any(pairs[answer] != answer for answer in given):
+            fits_theirs = given.isdisjoint({*pairs.values()} - pairs.keys())
+            fits_both = fits_theirs and given <= set(map(fold, each.choices or given))
+            if fits_both and any(pairs.get(answer, answer) != answer for answer in given):
                 again = as_recode_option(each.name, self.answers[each.name])
                 checks.stop(
                     "other-coding",
@@ -133,12 +129,29 @@ def _recoded(
     variable: Variable, values: pd.Series, pairs: Mapping[str, str]
 ) -> tuple[Variable, pd.Series]:
     """All at once, so that two answers can swap. Those that change lose their labels."""
-    codes = {
-        code: as_number(new)
-        for old, new in pairs.items()
-        for code in matching_codes(old, values, variable.choices)
-    }
+    name, found = variable.name, {a: matching_codes(a, values, variable.choices) for a in pairs}
+    if slips := [old for old in pairs if not found[old] and _HAS_PAIR.search(old)]:
+        raise InputError(
+            f'--recode takes "{slips[0]}" for one answer, which "{name}" has not. Put one comma '
+            f'between pairs, as in "{name}:1=0,2=1". An answer with a comma needs its own --recode.'
+        )
+    if done := [f"{old} as {new}" for old, new in pairs.items() if found[old]]:
+        message = f'"{name}" was recoded to match the model: {listing(done, most=10, quote=False)}.'
+        checks.mended("other-coding", message, columns=[name])
+    else:
+        message = f'"{name}" was not recoded to match the model, as nobody has {listing(pairs)}.'
+        checks.warn("other-coding", message, columns=[name])
+    codes = {code: as_number(new) for old, new in pairs.items() for code in found[old]}
     given = {each: each for each in answers_in(values)}
     gone = {*codes, *codes.values()}
     choices = {code: label for code, label in variable.choices.items() if code not in gone}
-    return replace(variable, choices=choices), values.map(given | codes)
+    recoded = values.map(given | codes)
+    if recoded.nunique() == 1 < len(given) and recoded.count() >= _MANY_PEOPLE:
+        checks.stop(
+            "other-coding",
+            f'Recoding gave everyone the same answer to "{name}". An answer that --recode does '
+            "not name stays as it is.",
+            columns=[name],
+            as_is="If they all mean the same",
+        )
+    return replace(variable, choices=choices), recoded

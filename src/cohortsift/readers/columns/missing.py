@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from typing import Any
@@ -17,7 +17,7 @@ from cohortsift.readers.columns.non_answers import may_be_no_answer
 from cohortsift.readers.columns.numbers import code_of, number
 from cohortsift.readers.columns.scales import folded
 from cohortsift.readers.columns.suspects import CODES, as_missing_option, suspected_codes
-from cohortsift.readers.sheet import Column, Sheet
+from cohortsift.readers.sheet import Column
 
 #: What statistics programs and spreadsheets write for a blank, in lower case.
 _BLANKS = {"na", "n/a", "n.a.", "nan", "-nan", "<na>", "nat", "null", "#null!", "#n/a", "\\n"}
@@ -29,6 +29,7 @@ _BLANKS |= {"[unknown]", "[discrepancy]", "[completed]", "[pending]"}
 _DIGITS = re.compile(r"[\d.eE+-]*")
 BLANKED = "real-values-blanked"
 _LIMIT = re.compile(r"(.*?[^<>=\s])\s*([<>]=?)\s*([+-]?\d*[.,]?\d+)\s*")
+_COMPARING = re.compile(r"\s*(?:[<>]=?|[≤≥])\s*")
 _BEYOND = {
     "<": (np.less, "below {}"),
     "<=": (np.less_equal, "at or below {}"),
@@ -37,6 +38,8 @@ _BEYOND = {
 }
 #: A sign and a number, such as (">", 8).
 Limit = tuple[str, float]
+#: By column: the limits that it went beyond, in words, and how many of its values did.
+Impossible = dict[str, tuple[str, int]]
 
 
 @dataclass
@@ -69,7 +72,11 @@ class MissingCodes:
         return [code for codes in scoped for code in codes]
 
     def limits_of(self, name: str) -> list[Limit]:
-        return [limit for pattern, limit in self.limits if matches(name, pattern)]
+        return sorted({limit for pattern, limit in self.limits if matches(name, pattern)})
+
+    @property
+    def patterns(self) -> list[str]:
+        return [pattern for pattern, _ in (*self.by_pattern, *self.limits)]
 
     def to_blank(self, column: Column) -> list[str]:
         """--missing 7 is meant for a scale from 0 to 3, and 7 hours of sleep are asked about."""
@@ -92,11 +99,36 @@ class MissingCodes:
                 ],
                 as_is="To keep them as real values",
             )
-        return [code for code in self.of_column(name) if _key(code) not in real]
+        kept = {*real, *map(_key, column.field.trained.to_recode if column.field.trained else ())}
+        return [code for code in self.of_column(name) if _key(code) not in kept]
 
     def unused_patterns(self, names: Collection[str]) -> list[str]:
-        patterns = (pattern for pattern, _ in (*self.by_pattern, *self.limits))
-        return [each for each in patterns if not any(matches(name, each) for name in names)]
+        return [each for each in self.patterns if not _matches_any(names, each)]
+
+    def refuse_misspelt_limits(self, names: Collection[str]) -> None:
+        """As a code, "pH>8 units" would match no cell, and do nothing."""
+        for code in self.everywhere:
+            sides = _COMPARING.split(code.strip())
+            if sides[1:] and all(sides) and (meant := [n for n in sides if _matches_any(names, n)]):
+                raise InputError(
+                    f'Write the limit in --missing "{code}" as a column, a sign and a plain '
+                    f'number, such as "{meant[0]}>8" or "{meant[0]}<=-0.5".'
+                )
+
+
+def for_other_names(given: Iterable[str], names: Mapping[str, str]) -> Iterator[str]:
+    """The values of --missing, for a table that has the keys' columns under the values' names.
+
+    >>> [*for_other_names(["99", "pH>8", "*P=0,9"], {"pH": "acid", "BP": "bp"})]
+    ['99', 'acid>8', 'bp=0,9', '*P=0,9']
+    """
+    for each in given:
+        patterns = MissingCodes.of([each]).patterns
+        for pattern in patterns:
+            rule = each.strip().removeprefix(pattern)
+            yield from (new + rule for old, new in names.items() if matches(old, pattern))
+        if names.keys().isdisjoint(patterns):
+            yield each
 
 
 def _limit_in(text: str, given: str) -> float:
@@ -105,28 +137,34 @@ def _limit_in(text: str, given: str) -> float:
     return float(text.replace(",", "."))
 
 
-def beyond(name: str, values: Any, limits: Collection[Limit], sheet: Sheet) -> NDArray[np.bool_]:
-    """Which values the user's limits rule out. The sheet notes it, for ``report_impossible``."""
+def beyond(name: str, values: Any, limits: Iterable[Limit], noted: Impossible) -> NDArray[np.bool_]:
+    """Which values the user's limits rule out. That is ``noted``, for ``report_impossible``."""
     found, parts = np.zeros(len(values), bool), []
-    for sign, limit in limits if values.dtype.kind == "f" else ():
+    for sign, limit in limits if values.dtype.kind in "fi" else ():
         test, words = _BEYOND[sign]
-        if (is_beyond := test(values, limit)).any():
+        if (is_beyond := test(np.asarray(values), limit)).any():
             found |= is_beyond
             parts.append(words.format(as_code(limit)))
     if parts:
-        sheet.impossible[name] = " or ".join(parts), int(found.sum())
+        noted[name] = " or ".join(parts), int(found.sum())
     return found
 
 
-def report_impossible(sheet: Sheet) -> None:
-    if found := sheet.impossible:
+def report_impossible(found: Impossible) -> None:
+    """No run keeps their number, which is often that of a masked cell of missing values."""
+    if found:
         rules = "; ".join(f'"{name}" {rule}' for name, (rule, _) in found.items())
         values = counted(sum(n_values for _, n_values in found.values()), "impossible value")
-        checks.mended("impossible", f"Counted {values} as missing: {rules}.", columns=found)
+        message, told = (f"Counted {n} as missing: {rules}." for n in ("impossible values", values))
+        checks.mended("impossible", message, columns=found, private=told)
 
 
 def matches(name: str, pattern: str) -> bool:
     return name == pattern or fnmatchcase(name, pattern)
+
+
+def _matches_any(names: Iterable[str], pattern: str) -> bool:
+    return any(matches(name, pattern) for name in names)
 
 
 def _key(cell: str) -> Code:

@@ -84,8 +84,7 @@ def with_records(
 
 
 def _refuse_codes_of_no_record(variables: Sequence[Variable], options: ReadOptions) -> None:
-    missing = MissingCodes.of(options.missing)
-    named = {pattern for pattern, _ in (*missing.by_pattern, *missing.limits)}
+    named = MissingCodes.of(options.missing).patterns
     for each in variables:
         if each.name in named and each.summary and each.summary.statistic in ("count", "change"):
             raise InputError(

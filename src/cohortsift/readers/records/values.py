@@ -86,7 +86,7 @@ class ValueReader:
             return Results(*self._interpreted(column), tuple(codes))
 
         def possible(found: Results) -> Results:
-            if limits and (is_beyond := beyond(name, found.values, limits, sheet)).any():
+            if (is_beyond := beyond(name, found.values, limits, sheet.impossible)).any():
                 found = found._replace(values=np.where(is_beyond, np.nan, found.values))
             return found._replace(limits=tuple(limits))
 

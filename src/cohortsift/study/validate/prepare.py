@@ -87,14 +87,15 @@ def read_for(
     if "outcome" in inherited:
         missing = ReadOptions.of(missing=own.get("missing")).missing
         own["missing"] = [*_missing_in_outcome(given, trained), *missing]
+    inputs = given.published.formula.names if given.published else ()
     with checks.collecting():
-        cohort, reading = read_like(source, given.variables, trained, own, outcomes)
+        cohort, reading = read_like(source, given.variables, trained, own, outcomes, inputs)
     if given.run and "outcome" in inherited and "case" not in typed:
         with checks.collecting() as found:
             ask_if_its_codes_moved(cohort, given.run)
         cohort = replace(cohort, checks=(*cohort.checks, *found))
     as_read = reading.model_dump(exclude_defaults=True) | {"data": cohort.read_with.get("data")}
-    as_read["missing"] = [*dict.fromkeys(cohort.read_with.get("missing", ()))]
+    as_read["missing"] = cohort.read_with["missing"]
     if EVENT in cohort.variables:
         as_read.setdefault("outcome_event", trained.outcome_event)
     elif "predictor_event" not in own:
