@@ -73,6 +73,15 @@ def test_the_methods_name_the_variables_that_were_shaped_and_no_idle_step(shaped
     assert untrue_methods(shaped) == []
 
 
+def test_with_competing_events_the_regressions_are_named_as_fine_and_grays(people):
+    rng = np.random.default_rng(0)
+    data = people[["age", "pain"]].assign(days=rng.integers(1, 900, N), end=rng.integers(0, 3, N))
+    text = Methods(cs.select(data, "end", case=1, competing=2, time="days", **QUICK)).text
+    assert "Cox regression, as" not in text
+    assert "one unpenalised Fine and Gray regression" in text
+    assert "subdistribution hazard ratio" in text
+
+
 def test_the_methods_tell_of_filling_and_end_with_the_cautions(people):
     data = people[["age", "pain", "y"]].head(40).assign(age=people["age"].mask(people.index < 8))
     run = cs.select(data, "y", method="all", **QUICK)

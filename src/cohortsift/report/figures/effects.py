@@ -140,8 +140,9 @@ class _Panel(NamedTuple):
             )
 
         if not has_answers:
-            rounds = MaxNLocator(4, steps=[1, 2, 2.5, 5, 10], integer=True).tick_values(left, right)
-            places = [each for each in rounds if left <= each <= right]
+            are_short = bool(right - left > 0.1 and max(-left, right) < 1e4)
+            rounds = MaxNLocator(4 + are_short, steps=[1, 2, 2.5, 5, 10], integer=True)
+            places = [each for each in rounds.tick_values(left, right) if left <= each <= right]
             labels = _Labels(places, [f"{each:z.10g}".replace("-", "−") for each in places])
         line([left, left, right], [high, low, low], color=GREY, lw=0.8, solid_joinstyle="miter")
         tick: dict[str, Any] = {"linestyle": "none", "color": GREY, "ms": 2, "mew": 0.8}

@@ -262,7 +262,8 @@ class Methods:
         table = self._tables["associations"]
         tests = set(table["test"]) | set(table["conditional_test"])
         yield (
-            f"Each candidate's {entry.effect.replace('_', ' ')} was estimated in the training rows"
+            f"Each candidate's {'subdistribution ' * bool(self._record.data.competing)}"
+            f"{entry.effect.replace('_', ' ')} was estimated in the training rows"
             + ", adjusted for the confounders" * bool(self._record.confounders)
             + ", with sandwich variances" * entry.allows_for_design
             + (

@@ -94,6 +94,8 @@ def _model(run: Findings) -> str:
     name = record.kind.words.regression
     if "class" in table:
         name = "logistic regression for each class against the rest"
+    elif record.data.competing:
+        name = "Fine and Gray regression"
     model = f"one {'ordinary' if table['test'].isin(_MARKS).any() else 'unpenalised'} {name}"
     model += ", as straight lines" * (not table["per"].str.contains(" against ").all())
     parts = ["the confounders"] * bool(record.confounders)
