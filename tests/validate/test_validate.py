@@ -330,7 +330,9 @@ class TestOutcome:
     def test_1_beside_2_is_not_taken_for_the_1_beside_0(self, kind, patients_of):
         new = patients_of(kind, seed=1)[0]
         with pytest.raises(cs.Stopped, match="Say which are cases"):
-            validate(stored(kind), new.assign(y=new["y"] + 1))
+            validate(stored(kind), moved := new.assign(y=new["y"] + 1))
+        outcome = prepared(stored(kind), moved, case=2)[0].people.outcome
+        assert list(outcome.status if kind == "survival" else outcome.y) == list(new["y"])
 
     def test_a_reversed_outcome_is_asked_about(self, built):
         data = hospital(200, 1)[0]

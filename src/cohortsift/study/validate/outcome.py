@@ -76,7 +76,9 @@ def ask_if_its_codes_moved(cohort: Cohort, run: Findings) -> None:
         return  # Both have a label for it, and those are compared.
     # Runs of earlier formats do not list their codes.
     then = earlier.codes or [0, 1] * (code == "1")
-    if {*then} - {*now} and {*now} - {*then}:
+    # Beside 1 alone, a 2 is more often the event than the competing one that it was.
+    plain = {each for each in then if str(each) not in run.settings.competing}
+    if any(codes - {*now} and {*now} - codes for codes in ({*then}, plain)):
         here, there = (listing(each, most=10, quote=False) for each in (now, then))
         definition = run.record.definition
         checks.stop(
@@ -103,6 +105,7 @@ def competing_here(cohort: Cohort, settings: Settings, columns: Collection[str])
     return tuple(
         each
         for each in settings.competing
+        if each not in settings.case
         if each in columns or answers.nunique() > 2 or matching_codes(each, answers, labels)
     )
 
