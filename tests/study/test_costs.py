@@ -200,13 +200,19 @@ def test_costs_change_no_result_without_a_budget(data):
 
 
 def test_every_fold_and_resample_keeps_to_the_budget_on_its_own_rows(data, monkeypatch):
-    fits, fit = [], GuidedSelector.fit_training
+    fits, fit, picks_in = [], GuidedSelector.fit_training, GuidedSelector._picks_in
 
     def watched(selector, training):
         fits.append((len(training.table), set(fit(selector, training).selected_)))
         return selector
 
+    def watched_resample(selector, whole, resample):
+        picks = picks_in(selector, whole, resample)
+        fits.append((len(resample.table), {resample.table.names[at] for at in picks}))
+        return picks
+
     monkeypatch.setattr(GuidedSelector, "fit_training", watched)
+    monkeypatch.setattr(GuidedSelector, "_picks_in", watched_resample)
     run = studied(data, budget=5, bootstraps=4)
     assert sum(n_rows < len(data) for n_rows, _ in fits) == 2 + 4
     assert all(found <= {"hb", "wbc", "age"} or found <= {"crp", "age"} for _, found in fits)
