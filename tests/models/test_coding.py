@@ -17,6 +17,9 @@ from cohortsift.models.coding import Coding
         # Even so, a rating out of 10 never reaches 11.
         (np.repeat(range(11), [5] * 10 + [4]), (0, 10)),
         (np.repeat(np.arange(0, 10.5, 0.5), 5), (0, 11)),
+        # A rating or a count from 1 may well be 0 in the next person.
+        (np.repeat(range(1, 11), [5] * 9 + [2]), (0, 10)),
+        (np.repeat(range(1, 21), 5), (0, 20)),
         # The Glasgow Coma Scale, with many at both ends, and with few at either.
         (np.repeat(range(3, 16), 5), (3, 15)),
         (np.repeat(range(3, 16), [4] + [5] * 12), (2, 15)),

@@ -193,8 +193,9 @@ def _span(values: NDArray[np.floating], kind: Kind) -> tuple[float, float]:
     high = min(high, _MOST_POINTS - 1) if is_out_of_ten else high
     if kind is Kind.NUMERIC and 0 < most - least <= _WIDEST_SCALE and not (values % 1).any():
         # An end of a scale that many people share is no one's own answer.
-        low = least if (values == least).sum() >= ROWS_A_KNOT else low
-        high = most if (values == most).sum() >= ROWS_A_KNOT else high
+        is_floor, is_ceiling = ((values == end).sum() >= ROWS_A_KNOT for end in (least, most))
+        may_be_zero = low == 0 and not (is_ceiling and most - least < _MOST_POINTS)
+        return least if is_floor and not may_be_zero else low, most if is_ceiling else high
     return low, high
 
 
