@@ -168,6 +168,14 @@ def coarse_p(p: float) -> float:
     return float(f"{p:.1g}" if not p < 0.001 else f"1e{np.ceil(np.log10(max(p, 1e-300))):.0f}")
 
 
+def _percent(share: float) -> str:
+    """
+    >>> [_percent(each) for each in (0, 6 / 1578, 0.25, 0.998, 1)]
+    ['0%', '<1%', '25%', '>99%', '100%']
+    """
+    return "<1%" if 0 < share <= 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
 def masked_rows(parts: Sequence[NDArray[np.bool_]], total: int, persons: Persons) -> list[str]:
     """A table's cells for parts of the rows, each masked if it has few people."""
     counts, people = [int(each.sum()) for each in parts], list(map(persons.count, parts))
@@ -180,7 +188,7 @@ def masked(
     """Cells for counts of rows that add up to a known total. By default each row is a person."""
     people = people or counts
     cells = [
-        f"<{min_count}" if 0 < n_people < min_count else f"{count:,} ({count / total:.0%})"
+        f"<{min_count}" if 0 < n_people < min_count else f"{count:,} ({_percent(count / total)})"
         for count, n_people in zip(counts, people, strict=True)
     ]
     small = [at for at, n_people in enumerate(people) if 0 < n_people < min_count]
@@ -200,6 +208,6 @@ def masked(
     to_lead = max((counts[at] + (at > commonest) for at in others), default=min_count)
     low, high = max(hidden - most, to_lead), hidden - least
     if low < high:
-        cells[commonest] = f"{low:,}–{high:,} ({(low + high) / 2 / total:.0%})"
+        cells[commonest] = f"{low:,}–{high:,} ({_percent((low + high) / 2 / total)})"
         return cells
     return [WITHHELD if count else cell for count, cell in zip(counts, cells, strict=True)]
