@@ -1,6 +1,6 @@
 """A release beside the working tree, on simulated data.
 
-    python -m benchmarks.release [command] [select] [fit] [report] [reading] [--release COMMIT]
+    python -m benchmarks.release [JOB]... [--release COMMIT]
 
 Each side is a fresh process on its own source, with the same libraries. The sides take turns, so
 that a busy machine slows both, and the best run counts. With --quick and no --release, only the
@@ -82,7 +82,18 @@ def reading(scratch: Path, quick: bool) -> Work:
     return lambda: cs.read_cohort(*files).data
 
 
-JOBS = {each.__name__: each for each in (command, select, fit, report, reading)}
+def biobank(scratch: Path, quick: bool) -> Work:
+    """The command on genotypes, 5,000 × 100,000"""
+    from benchmarks.scale import write_biobank
+
+    write_biobank(stem := scratch / "biobank", *(400, 200) if quick else (5_000, 100_000))
+    words = ["select", f"{stem}.bed", "--join", f"{stem}.eigenvec", "--outcome", "phenotype"]
+    words += [word for n in range(1, 11) for word in ("--confounder", f"PC{n}")]
+    words += ["--bootstraps", 0, "--out", scratch / "run"]
+    return partial(_python, "-m", "cohortsift", *words)
+
+
+JOBS = {each.__name__: each for each in (command, select, fit, report, reading, biobank)}
 
 
 def measured(job: str, quick: bool) -> tuple[float, float]:
