@@ -120,7 +120,7 @@ def _short_form(run: Findings) -> Iterator[Part]:
 
 def _cohort(run: Findings) -> Iterator[Part]:
     flows = [
-        ("rows", "Read downwards, from the file to the model. Any side box was left out."),
+        ("rows", "Read downwards, from the file to the model. Those in a side box were not used."),
         ("variables", "tables/left_out.csv names each column that was set aside."),
     ]
     for of, caption in flows[: 1 if run.record.validation else None]:
