@@ -89,6 +89,9 @@ def main(arguments: list[str] | None = None) -> None:
         _collect_garbage_rarely()
         # Or pydantic searches every installed package for some, and shows them what it checks.
         os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"
+        if {*sys.argv[1:2]} & {"demo", "select", "compare"}:
+            # A study gives BLAS one thread. Its others would spin while the libraries load.
+            os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         # Left to fetch them itself, Typer on Windows turns --exclude "pain*" into files' names.
         arguments = (
             [*map(_as_a_shell_would, sys.argv[1:])] if sys.platform == "win32" else sys.argv[1:]
