@@ -165,7 +165,7 @@ def glmnet(scratch: Path, quick: bool) -> None:
             first, ours = best_time(job.select, 1), best_time(job.select, 1 if quick else 3)
             data = job.select().summary["data"]
             keep_workers(0)
-            whole = best_time(partial(job.command, scratch / "run"), job.repeats)
+            whole = best_time(partial(job.command, scratch / "run"), 1 if quick else 3)
             clicked = job.app(scratch, waits=not quick)
             yield (
                 f"{job.name}, {data['rows']:,} × {data['candidates']:,}",
