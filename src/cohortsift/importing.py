@@ -9,6 +9,11 @@ from types import ModuleType
 _FROZEN_BY_PYTHON = 1000
 
 
+def collect_rarely() -> None:
+    """For a process of our own, which would search the libraries' objects again and again."""
+    gc.set_threshold(100_000)
+
+
 def imported(module: str) -> ModuleType:
     """They make half a million objects that live to the end, and a search would find no garbage."""
     if module in sys.modules or not gc.isenabled() or gc.get_freeze_count() > _FROZEN_BY_PYTHON:

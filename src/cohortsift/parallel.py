@@ -28,7 +28,7 @@ from threadpoolctl import ThreadpoolController
 
 from cohortsift import checks
 from cohortsift.errors import InputError, missing_extra
-from cohortsift.importing import imported
+from cohortsift.importing import collect_rarely, imported
 from cohortsift.progress import cancelled_when, stop_if_cancelled
 
 #: For all but a long grid. Each takes about 0.3 GB, and more would find little left to do.
@@ -294,7 +294,7 @@ def _serve(parent_id: int) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=end_with_parent, daemon=True).start()
-    gc.set_threshold(100_000)  # Or it searches the libraries' objects again and again.
+    collect_rarely()
 
 
 def _load(module: str) -> None:

@@ -23,7 +23,7 @@ import psutil
 from cohortsift import checks
 from cohortsift.checks import Check
 from cohortsift.errors import InputError
-from cohortsift.importing import imported
+from cohortsift.importing import collect_rarely, imported
 from cohortsift.progress import Progress
 
 #: Left in a run's folder if the text model could not be fetched.
@@ -84,7 +84,7 @@ def _serve(pipe: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_the_app, daemon=True).start()
     os.environ["PYTHONWARNINGS"] = "ignore"  # Or a cancelled run's helpers complain as they end.
-    gc.set_threshold(100_000)  # Or it searches the libraries' objects again and again.
+    collect_rarely()
     with suppress(EOFError, ConnectionError), pipe:
         _warm_up(pipe)
         command, options, out = pipe.recv()

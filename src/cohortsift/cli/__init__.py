@@ -17,6 +17,7 @@ from cohortsift import __version__, checks
 from cohortsift.cli.console import show_check, show_error, show_warning, write_utf_8
 from cohortsift.cli.options import with_flags
 from cohortsift.errors import InputError
+from cohortsift.importing import collect_rarely
 
 #: Each is a function, in a module of its own name unless it runs a study.
 COMMANDS = (
@@ -76,17 +77,12 @@ def _as_a_shell_would(argument: str) -> str:
     return os.path.expanduser(argument) if argument[:2] in ("~/", "~\\") else argument  # noqa: PTH111
 
 
-def _collect_garbage_rarely() -> None:
-    """The libraries' many objects live to the end, and would be searched again and again."""
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
-
-
 def main(arguments: list[str] | None = None) -> None:
     """Exit with 0 when done, 2 when the input or the options are at fault, 1 otherwise."""
     write_utf_8()
     if arguments is None:
-        _collect_garbage_rarely()
+        collect_rarely()
+        atexit.register(gc.freeze)  # Or every object would be searched at the end.
         # Or pydantic searches every installed package for some, and shows them what it checks.
         os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"
         if {*sys.argv[1:2]} & {"demo", "select", "compare"}:

@@ -23,7 +23,7 @@ from cohortsift.readers.columns.scales import folded
 from cohortsift.readers.read import read_cohort, records_apart
 from cohortsift.readers.recoding import Recoding
 from cohortsift.readers.records.long_form import LONG_FORM
-from cohortsift.readers.replacing import with_columns
+from cohortsift.readers.replacing import as_spelled, with_columns
 from cohortsift.readers.rows.person import with_blank_ids_settled, with_person
 from cohortsift.readers.rows.responses import arrange
 from cohortsift.settings import ReadOptions
@@ -67,10 +67,9 @@ def read_like(
 
 def _within_limits(cohort: Cohort, missing: MissingCodes, names: Sequence[str]) -> Cohort:
     """For what reading did not hold to them: recoded answers, and a cohort read beforehand."""
-    spellings = {folded(name): name for name in cohort.variables} if missing.limits else {}
     columns, impossible = {}, Impossible()
     for name in filter(missing.limits_of, names):
-        if own := name if name in cohort.variables else spellings.get(folded(name)):
+        if own := as_spelled(name, cohort):
             values = cohort.column(own)
             if (is_beyond := beyond(own, values, missing.limits_of(name), impossible)).any():
                 columns[own] = values.mask(is_beyond)

@@ -11,8 +11,7 @@ from cohortsift import checks
 from cohortsift.cohort import Code, Cohort, Kind, Variable, as_code
 from cohortsift.cohort.answers import answers_in, fold, matching_codes
 from cohortsift.errors import InputError, listing, near_names
-from cohortsift.readers.columns.scales import folded
-from cohortsift.readers.replacing import with_columns, without_columns
+from cohortsift.readers.replacing import as_spelled, with_columns, without_columns
 
 #: An answer may itself hold the sign, as ">=65" does.
 _PAIR = re.compile(r"\s*(.*[^<>\s])\s*=\s*(.+?)\s*")
@@ -82,11 +81,10 @@ class Recoding:
     def applied(self, cohort: Cohort, trained: Sequence[Variable]) -> Cohort:
         kinds = {each.name: each.kind for each in trained}
         wanted = dict.fromkeys([*self.names, *self.answers])
-        spellings = {folded(name): name for name in cohort.variables} if wanted else {}
         columns, variables = {}, []
         for name in wanted:
             source = self.names.get(name, name)
-            source = source if source in cohort.variables else spellings.get(folded(source), source)
+            source = as_spelled(source, cohort) or source
             if source not in cohort.variables:
                 raise InputError(
                     f'--recode names "{source}", which is not in the data.'

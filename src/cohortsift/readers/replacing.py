@@ -9,6 +9,13 @@ from cohortsift.cohort import Block, Cohort, FrameBlock, Variable
 from cohortsift.readers.columns.scales import folded
 
 
+def as_spelled(name: str, cohort: Cohort) -> str | None:
+    """The cohort's column of that name, in any letter case."""
+    if name in cohort.variables:
+        return name
+    return {folded(each): each for each in cohort.variables}.get(folded(name))
+
+
 def with_columns(cohort: Cohort, values: pd.DataFrame, variables: Sequence[Variable]) -> Cohort:
     """They replace any columns of their names."""
     if not variables:

@@ -192,23 +192,19 @@ def resample(
         training.outcome.bootstrap_strata, n_resamples, groups=training.groups, half=half, seed=seed
     )
 
-    def table_of(number: int, rows: Picks) -> Table:
-        assert imputations
-        return imputations.only(number % imputations.count).stacked(training.table, rows)
+    def imputed(drawn: Training, rows: Picks, number: int) -> Training:
+        if not imputations:
+            return drawn
+        one = imputations.only(number % imputations.count)
+        return replace(drawn, table=one.stacked(training.table, rows))
 
-    whole = (
-        replace(training, table=table_of(0, np.arange(len(training.table))))
-        if imputations
-        else training
-    )
     with checks.quietly():
-        pick = selector.picker(whole, on_all)
+        pick = selector.picker(imputed(training, np.arange(len(training.table)), 0), on_all)
 
     def picks_in(number: int) -> Picks:
         drawn = replace(training, sample_weight=training.weights * draws[number])
-        drawn = drawn.take(rows := np.flatnonzero(draws[number]))
-        if imputations:
-            drawn = replace(drawn, table=table_of(number, rows))
+        rows = np.flatnonzero(draws[number])
+        drawn = imputed(drawn.take(rows), rows, number)
         if not drawn.outcome.varies(drawn.weights):
             raise InputError("The outcome is the same in all of its rows.")
         return pick(drawn)

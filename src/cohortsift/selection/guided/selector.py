@@ -240,7 +240,6 @@ class GuidedSelector(Selector):
 
     def wording_verdict(self) -> str:
         """Whether the wording helped, in a sentence."""
-        self._check_fitted()
         return explanation.verdict(self.trust_)
 
     def _check_fitted(self) -> None:

@@ -153,9 +153,7 @@ class Engine:
         alike = defaultdict(list)
         for recipe in recipes:
             like = replace(recipe, ranker=Ranker(NO_SELECTION, imputed=recipe.ranker.imputed))
-            if (
-                like.classifier == OWN_MODEL
-            ):  # These are fitted already, so one task takes them all.
+            if like.classifier == OWN_MODEL:  # Fitted already, so one task takes them all.
                 like = replace(like, size=0, points=False)
             alike[like].append(recipe)
         # A key names every recipe, or a later step could take up an earlier one's checkpoint.
